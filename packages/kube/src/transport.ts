@@ -1,0 +1,41 @@
+export interface ApiRequest {
+  readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  /** Starts at `/api` or `/apis`, and includes the query. */
+  readonly path: string;
+  readonly accept?: string | undefined;
+  readonly contentType?: string | undefined;
+  readonly body?: string | undefined;
+  /** On abort, the call or its stream rejects with the signal's reason. */
+  readonly signal?: AbortSignal | undefined;
+  /**
+   * Called at the last moment before the request goes on the wire: after any wait for credentials or a connection.
+   * If it throws, nothing is sent and the call rejects with that error.
+   */
+  readonly beforeSend?: (() => void) | undefined;
+}
+
+export interface ApiResponse<Body> {
+  readonly status: number;
+  /** Names are in lower case. */
+  readonly headers: Readonly<Record<string, string | string[] | undefined>>;
+  readonly body: Body;
+}
+
+/**
+ * Carries requests to one API server, with its credentials. Everything above it is free of I/O, so a test can put
+ * anything here.
+ *
+ * Every HTTP status is an answer. When there is no answer, a transport throws a `ConnectionError`, and never sends a
+ * write again by itself.
+ */
+export interface Transport {
+  /** Names the server in messages. */
+  readonly server: string;
+  request(request: ApiRequest): Promise<ApiResponse<Buffer>>;
+  /**
+   * Opens a watch. The body ends when the server ends it, and throws when the connection breaks or goes silent.
+   * Leaving the iteration closes it. A transport may shorten the path's `timeoutSeconds`.
+   */
+  watch(request: ApiRequest): Promise<ApiResponse<AsyncIterable<Buffer>>>;
+  close(): Promise<void>;
+}
