@@ -1,0 +1,146 @@
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
+import { systemClock } from '../clock.js';
+import { ConnectionError } from '../errors.js';
+import type { ApiRequest, ApiResponse, Transport } from '../transport.js';
+import { unlessAborted } from './abort.js';
+import { Credentials } from './credentials.js';
+import { Dialer } from './dialer.js';
+import { endpointOf } from './endpoint.js';
+import { Exchange, type Network } from './exchange.js';
+import { closedFault, connectionError, Fault, isTlsFailure } from './failures.js';
+import type { Identity } from './identity.js';
+import { loadProfile } from './kubeconfig.js';
+import { Link } from './link.js';
+import { defaultTimeouts, type ConnectOptions } from './options.js';
+import { StreamReceiver, WholeReceiver } from './receiver.js';
+import { Watchdog } from './watchdog.js';
+
+const TICKS_IN_SILENCE = 40;
+
+/**
+ * Makes the transport to the cluster that kubectl would use. It reads the configuration at once, and throws a
+ * `KeelsonError` if that is missing or bad. It opens no socket and runs no plugin before the first request.
+ */
+export function connect(options: ConnectOptions = {}): Transport {
+  const { clock = systemClock, env = process.env, userAgent = 'keelson' } = options;
+  const timeouts = { ...defaultTimeouts, ...options.timeouts };
+  const profile = loadProfile(options, env);
+  const endpoint = endpointOf(profile.cluster, env);
+  const watchdog = new Watchdog(clock, timeouts.silenceMs / TICKS_IN_SILENCE);
+  const credentials = new Credentials(profile, {
+    endpoint,
+    clock,
+    watchdog,
+    timeouts,
+    env,
+    reloadProfile: () => loadProfile({ ...options, context: profile.context }, env),
+  });
+  const dialer = new Dialer(endpoint, watchdog, timeouts.connectMs);
+  return new HttpTransport({ endpoint, dialer, watchdog, timeouts, unfinished: new Set() }, credentials, userAgent);
+}
+
+type Try<Body> = (request: ApiRequest, identity: Identity) => Promise<ApiResponse<Body>>;
+
+class HttpTransport implements Transport {
+  readonly server: string;
+  readonly #network: Network;
+  readonly #credentials: Credentials;
+  readonly #userAgent: string;
+  #link: Link | undefined;
+  #closed = false;
+
+  constructor(network: Network, credentials: Credentials, userAgent: string) {
+    this.server = network.endpoint.server;
+    this.#network = network;
+    this.#credentials = credentials;
+    this.#userAgent = userAgent;
+  }
+
+  request(request: ApiRequest): Promise<ApiResponse<Buffer>> {
+    const response = this.#authenticated(request, this.#tryRequest);
+    return this.#network.endpoint.gzip ? response.then(this.#decompress) : response;
+  }
+
+  watch(request: ApiRequest): Promise<ApiResponse<AsyncIterable<Buffer>>> {
+    return this.#authenticated(request, this.#tryWatch);
+  }
+
+  /** Requests and watches in flight fail with a `ConnectionError`. */
+  close(): Promise<void> {
+    this.#closed = true;
+    this.#credentials.close();
+    for (const exchange of this.#network.unfinished) exchange.close();
+    this.#link?.retire();
+    this.#link = undefined;
+    this.#network.dialer.close();
+    return Promise.resolve();
+  }
+
+  /** Tries a second time only when the server has certainly not acted: it answered 401, or the handshake failed. */
+  async #authenticated<Body>(request: ApiRequest, attempt: Try<Body>): Promise<ApiResponse<Body>> {
+    for (let last = false; ; last = true) {
+      this.#assertWanted(request);
+      let identity = this.#credentials.current();
+      if (identity instanceof Promise) {
+        identity = await unlessAborted(identity, request.signal);
+        this.#assertWanted(request);
+      }
+      try {
+        const response = await attempt(request, identity);
+        if (response.status !== 401 || last) return response;
+        if (response.body instanceof StreamReceiver) void response.body.return();
+        this.#credentials.refused(identity);
+      } catch (error) {
+        if (last || !(error instanceof ConnectionError) || !isTlsFailure(error.cause)) throw error;
+        if (!this.#credentials.reloadCertificates(identity) || error.maybeSent) throw error;
+      }
+    }
+  }
+
+  #assertWanted({ signal }: ApiRequest): void {
+    signal?.throwIfAborted();
+    if (this.#closed) throw connectionError(closedFault(), this.#network.endpoint, false);
+  }
+
+  readonly #tryRequest: Try<Buffer> = (request, identity) =>
+    new Promise((resolve, reject) => {
+      const { prefix, gzip } = this.#network.endpoint;
+      const headers = this.#headers(request, identity);
+      if (gzip) headers.push('accept-encoding', 'gzip');
+      const exchange = new Exchange(this.#network, request, new WholeReceiver(resolve, reject));
+      this.#linkFor(identity).request(exchange, prefix + request.path, headers);
+    });
+
+  readonly #tryWatch: Try<StreamReceiver> = (request, identity) =>
+    new Promise((resolve, reject) => {
+      const path = this.#network.endpoint.prefix + request.path;
+      const exchange = new Exchange(this.#network, request, new StreamReceiver(resolve, reject));
+      void this.#linkFor(identity).watch(exchange, path, this.#headers(request, identity));
+    });
+
+  readonly #decompress = async (response: ApiResponse<Buffer>): Promise<ApiResponse<Buffer>> => {
+    if (response.headers['content-encoding'] !== 'gzip') return response;
+    const { 'content-encoding': _encoding, 'content-length': _length, ...headers } = response.headers;
+    try {
+      return { status: response.status, headers, body: await promisify(gunzip)(response.body, { chunkSize: 1 << 18 }) };
+    } catch {
+      const fault = new Fault('its gzip reply is damaged. Check any proxy on the way, or set "disable-compression".');
+      throw connectionError(fault, this.#network.endpoint, true);
+    }
+  };
+
+  #headers({ accept = 'application/json', contentType, body }: ApiRequest, identity: Identity): string[] {
+    const headers = ['user-agent', this.#userAgent, 'accept', accept, ...identity.headers];
+    if (body !== undefined) headers.push('content-type', contentType ?? 'application/json');
+    return headers;
+  }
+
+  #linkFor({ tls }: Identity): Link {
+    if (!this.#link || this.#link.tls !== tls) {
+      this.#link?.retire();
+      this.#link = new Link(this.#network, tls);
+    }
+    return this.#link;
+  }
+}

@@ -1,0 +1,98 @@
+import { once } from 'node:events';
+import { connect, isIP, type Socket } from 'node:net';
+import { checkServerIdentity, connect as connectTls, type ConnectionOptions, type SecureContext } from 'node:tls';
+import { messageOf } from '../errors.js';
+import { addressOf, type Endpoint } from './endpoint.js';
+import { closedFault, codeOf, Fault } from './failures.js';
+import { tunnel } from './tunnel.js';
+import type { Watchdog } from './watchdog.js';
+
+type Keep = <S extends Socket>(socket: S) => S;
+
+/** Opens every socket to the API server, and can close them all. */
+export class Dialer {
+  readonly #sockets = new Set<Socket>();
+  readonly #endpoint: Endpoint;
+  readonly #watchdog: Watchdog;
+  readonly #connectMs: number;
+  #closed = false;
+
+  constructor(endpoint: Endpoint, watchdog: Watchdog, connectMs: number) {
+    this.#endpoint = endpoint;
+    this.#watchdog = watchdog;
+    this.#connectMs = connectMs;
+  }
+
+  /** Without a secure context the socket is plain TCP. */
+  dial(secureContext: SecureContext | undefined, protocols: string[]): Promise<Socket> {
+    return new Promise((resolve, reject) => {
+      if (this.#closed) throw closedFault();
+      const layers: Socket[] = [];
+      let dialing = true;
+      const fail = (error: unknown): void => {
+        if (!dialing) return;
+        dialing = false;
+        vigil.stop();
+        for (const layer of layers.toReversed()) layer.destroy();
+        reject(this.#closed ? closedFault() : error);
+      };
+      const vigil = this.#watchdog.watch(this.#connectMs, () => {
+        const advice = 'Check the address, and your firewall, proxy or VPN.';
+        fail(new Fault(`connecting timed out after ${this.#connectMs / 1000} s. ${advice}`));
+      });
+      const keep: Keep = (socket) => {
+        layers.push(socket);
+        this.#sockets.add(socket);
+        // The listener stays, so that an error is never unhandled while the socket changes hands.
+        socket.on('error', () => {});
+        socket.once('close', () => {
+          this.#sockets.delete(socket);
+          // The step in progress may have a better account of the failure.
+          if (dialing) setImmediate(fail, new Error('closed while connecting'));
+        });
+        return socket;
+      };
+      this.#open(keep, secureContext, protocols).then((socket) => {
+        dialing = false;
+        vigil.stop();
+        resolve(socket);
+      }, fail);
+    });
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const socket of [...this.#sockets].toReversed()) socket.destroy();
+  }
+
+  async #open(keep: Keep, secureContext: SecureContext | undefined, ALPNProtocols: string[]): Promise<Socket> {
+    const { proxy, serverName, verify } = this.#endpoint;
+    const { host, port } = proxy ? addressOf(proxy) : this.#endpoint;
+    let socket = keep(connect({ host, port, noDelay: true }));
+    try {
+      await once(socket, 'connect');
+      if (proxy?.protocol === 'https:') socket = await secure(keep, host, { socket });
+    } catch (error) {
+      if (!proxy) throw error;
+      const advice = 'Check "proxy-url" in the kubeconfig, or HTTPS_PROXY and NO_PROXY.';
+      throw new Fault(`connecting to the proxy failed (${codeOf(error) || messageOf(error)}). ${advice}`);
+    }
+    if (proxy) await tunnel(socket, proxy, this.#endpoint);
+    if (!secureContext) return socket;
+    return secure(keep, serverName, { socket, secureContext, ALPNProtocols, rejectUnauthorized: verify });
+  }
+}
+
+async function secure(keep: Keep, name: string, options: ConnectionOptions): Promise<Socket> {
+  if (options.socket?.destroyed) throw new Error('closed while connecting');
+  const socket = keep(
+    connectTls({
+      ...options,
+      // An address is checked against the certificate, but may not be sent as a server name.
+      servername: isIP(name) ? '' : name,
+      checkServerIdentity: (_, certificate) => checkServerIdentity(name, certificate),
+    }),
+  );
+  await once(socket, 'secureConnect');
+  return socket;
+}

@@ -1,0 +1,65 @@
+import { ConnectionError, messageOf } from '../errors.js';
+import { isRecord } from '../json.js';
+import type { Endpoint } from './endpoint.js';
+
+export function codeOf(error: unknown): string {
+  return isRecord(error) && typeof error.code === 'string' ? error.code : '';
+}
+
+/** A failure that this folder found by itself. Its message gives cause and fix, and lacks only the server. */
+export class Fault extends Error {}
+
+export const closedFault = (): Fault => new Fault('this client has been closed. Connect again to use it.');
+
+export const silenceFault = (ms: number): Fault =>
+  new Fault(`it sent nothing for ${ms / 1000} s. Check its health, and any firewall or load balancer on the way.`);
+
+/** Whether other certificates might cure the failure. */
+export function isTlsFailure(error: unknown): boolean {
+  return /CERT|SIGNATURE|ERR_SSL_|INVALID_CA/.test(codeOf(error));
+}
+
+function explain(error: unknown, { serverName, proxy }: Endpoint): string {
+  if (error instanceof Fault) return error.message;
+  const code = codeOf(error);
+  if (code === 'ECONNREFUSED') {
+    return 'the connection was refused. Check that the cluster is running, and that the kubeconfig has its address.';
+  }
+  if (code === 'ENOTFOUND' || code === 'EAI_AGAIN') {
+    return `its name was not found in DNS (${code}). Check the address in the kubeconfig, and your DNS or VPN.`;
+  }
+  if (/^E(HOSTUNREACH|NETUNREACH|TIMEDOUT)$/.test(code)) {
+    return `the network does not reach it (${code}). Check the address, and your firewall, proxy or VPN.`;
+  }
+  if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') {
+    const names = isRecord(error) && isRecord(error.cert) ? error.cert.subjectaltname : undefined;
+    return (
+      `its certificate is not valid for "${serverName}"${typeof names === 'string' ? `, only for ${names}` : ''}. ` +
+      `Use one of its names in "server", or set "tls-server-name" in the kubeconfig.`
+    );
+  }
+  if (code === 'CERT_HAS_EXPIRED' || code === 'CERT_NOT_YET_VALID') {
+    return `its certificate is not valid at this time (${code}). Renew it, or correct this machine's clock.`;
+  }
+  if (/^ERR_SSL_.*ALERT.*(CERTIFICATE|UNKNOWN_CA)/.test(code)) {
+    return `it demands a valid client certificate (${code}). Set or renew "client-certificate" in the kubeconfig.`;
+  }
+  if (code.startsWith('ERR_SSL_'))
+    return `TLS failed (${code}). Check the scheme and port of "server" in the kubeconfig.`;
+  if (isTlsFailure(error)) {
+    return `its certificate is not trusted (${code}). Set "certificate-authority" in the kubeconfig to the cluster's CA.`;
+  }
+  if (code === 'UND_ERR_INVALID_ARG') return `the request cannot be sent (${messageOf(error)}). Correct the call.`;
+  const advice = `Check that it is running, and ${proxy ? 'the' : 'any'} proxy on the way.`;
+  return `the connection broke (${messageOf(error) || code}). ${advice}`;
+}
+
+export function connectionError(error: unknown, endpoint: Endpoint, maybeSent: boolean): ConnectionError {
+  const { server, proxy } = endpoint;
+  const route = proxy ? ` through the proxy ${proxy.protocol}//${proxy.host}` : '';
+  const lead = maybeSent ? 'Lost contact with' : 'Cannot reach';
+  return new ConnectionError(`${lead} the API server at ${server}${route}: ${explain(error, endpoint)}`, {
+    cause: error,
+    maybeSent,
+  });
+}

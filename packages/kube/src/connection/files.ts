@@ -1,0 +1,23 @@
+import { readFileSync } from 'node:fs';
+import { KeelsonError } from '../errors.js';
+import { codeOf } from './failures.js';
+
+const REASONS: Readonly<Record<string, string>> = {
+  ENOENT: 'there is no such file. Correct the path',
+  EISDIR: 'it is a folder. Name a file',
+  EACCES: 'permission is denied. Let this user read it',
+};
+
+export function readText(path: string, what: string): string {
+  try {
+    const bytes = readFileSync(path);
+    // PowerShell redirects output as UTF-16, which kubectl reads.
+    const encoding = bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8';
+    return new TextDecoder(encoding).decode(bytes);
+  } catch (error) {
+    const code = codeOf(error);
+    // A common slip puts a file's content, keys included, where its path belongs.
+    const name = path.length > 512 || path.includes('\n') ? '(content was given in place of a path)' : path;
+    throw new KeelsonError(`Cannot read ${what} ${name}: ${REASONS[code] ?? `${code}. Correct the path`}.`);
+  }
+}

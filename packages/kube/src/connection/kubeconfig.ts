@@ -1,0 +1,106 @@
+import { existsSync } from 'node:fs';
+import { isIPv6 } from 'node:net';
+import { homedir } from 'node:os';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { parseAllDocuments } from 'yaml';
+import { KeelsonError } from '../errors.js';
+import { readText } from './files.js';
+import type { ConnectOptions, Env } from './options.js';
+import { Section } from './section.js';
+
+/** The cluster and the user of one context. */
+export interface Profile {
+  /** Absent for a pod's service account. */
+  readonly context: string | undefined;
+  readonly cluster: Section;
+  readonly user: Section;
+}
+
+const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+/** Finds, merges and selects as kubectl does. */
+export function loadProfile({ kubeconfig, context, serviceAccountDir }: ConnectOptions, env: Env): Profile {
+  if (typeof kubeconfig === 'object') {
+    const label = 'the given KubeConfig';
+    return select(parse(kubeconfig.exportConfig(), label, process.cwd()), context, label);
+  }
+  const listed = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  const searched = listed.length > 0 ? listed : [join(env.HOME || homedir(), '.kube', 'config')];
+  const paths = kubeconfig ? [kubeconfig] : searched.filter((path) => existsSync(path));
+  const configs = paths.flatMap((path) =>
+    parse(readText(path, 'kubeconfig'), `kubeconfig ${path}`, dirname(resolve(path))),
+  );
+  const empty = configs.every((config) => config.sections('contexts').length === 0);
+  const pod = !kubeconfig && !context && empty && podProfile(env, serviceAccountDir ?? SERVICE_ACCOUNT_DIR);
+  if (pod) return pod;
+  if (paths.length === 0) {
+    throw new KeelsonError(
+      `Found no kubeconfig at ${searched.join(' or ')}. ` +
+        `Pass --kubeconfig, set KUBECONFIG, or run in a pod with a service account.`,
+    );
+  }
+  return select(configs, context, `kubeconfig ${paths.join(delimiter)}`);
+}
+
+function parse(text: string, label: string, dir: string): Section[] {
+  // The parser's own messages quote the source, so only a position and a code are passed on.
+  return parseAllDocuments(text, { merge: true, uniqueKeys: false, logLevel: 'silent' }).map((document) => {
+    const [error] = document.errors;
+    if (error) {
+      const problem = error.code.toLowerCase().replaceAll('_', ' ');
+      const line = error.linePos?.[0].line ?? 1;
+      throw new KeelsonError(`Cannot use ${label}: line ${line} is not valid YAML (${problem}). Correct that line.`);
+    }
+    let values: unknown;
+    try {
+      values = document.toJS();
+    } catch {
+      throw new KeelsonError(`Cannot use ${label}: a YAML alias has no anchor. Quote values that start with "*".`);
+    }
+    return new Section(values, label, dir);
+  });
+}
+
+function select(configs: readonly Section[], wanted: string | undefined, label: string): Profile {
+  const entries = (kind: string): [name: string | undefined, entry: Section, config: Section][] =>
+    configs.flatMap((config) => config.sections(`${kind}s`).map((entry) => [entry.text('name'), entry, config]));
+  const known = (kind: string): string => {
+    const names = new Set(entries(kind).map(([name]) => `"${name ?? ''}"`));
+    return names.size > 0 ? `Choose one of ${[...names].join(', ')}.` : `It defines no ${kind}s: add one.`;
+  };
+  const find = (kind: string, name: string): Section => {
+    const found = entries(kind).find(([candidate]) => candidate === name);
+    if (!found) throw new KeelsonError(`There is no ${kind} "${name}" in ${label}. ${known(kind)}`);
+    return found[1].section(kind, `${kind} "${name}" in ${found[2].label}`);
+  };
+
+  const name = wanted || configs.map((config) => config.text('current-context')).find(Boolean);
+  if (!name) {
+    throw new KeelsonError(`There is no current-context in ${label}, and no --context was given. ${known('context')}`);
+  }
+  const context = find('context', name);
+  const user = context.text('user');
+  return {
+    context: name,
+    cluster: find('cluster', context.required('cluster')),
+    user: user ? find('user', user) : new Section({}, context.label, context.dir),
+  };
+}
+
+function podProfile(env: Env, dir: string): Profile | undefined {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
+  if (!host || !port) return undefined;
+  if (!existsSync(join(dir, 'token'))) {
+    throw new KeelsonError(
+      `Found no kubeconfig, and this pod has no service account token in ${dir}. ` +
+        `Set automountServiceAccountToken to true, or pass --kubeconfig.`,
+    );
+  }
+  const label = "the pod's service account";
+  const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  return {
+    context: undefined,
+    cluster: new Section({ server, 'certificate-authority': 'ca.crt' }, label, dir),
+    user: new Section({ tokenFile: 'token' }, label, dir),
+  };
+}
