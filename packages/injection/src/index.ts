@@ -1,1 +1,37 @@
-export {};
+export { injectable } from 'inversify';
+export { client, clients, type ClientOptions, type Clients, type ClientWith, type Verb } from './client-token.js';
+export { Container } from './container.js';
+export {
+  describeReach,
+  namespaceToken,
+  OwnKind,
+  Permission,
+  permissionsFor,
+  type NamespaceSource,
+  type PermissionRule,
+  type Reach,
+  type Resource,
+} from './declarations.js';
+export { clock, cluster, logger, random, settings, systemNamespace, transport, type Settings } from './environment.js';
+export { describeView, informerPool, type InformerPool } from './informer-pool.js';
+export { describeWatch, informer, type SharedInformer, type WatchOptions } from './informer-token.js';
+export { LOG_LEVELS, RootLogger, type LogFields, type Logger, type LogLevel } from './logger.js';
+export { Plan } from './plan.js';
+export { currentRun, perRun, type Dependant, type Run } from './run.js';
+export {
+  flattenParts,
+  identityOf,
+  inject,
+  provide,
+  sharedToken,
+  token,
+  type Class,
+  type Dependencies,
+  type Dependency,
+  type Injected,
+  type NoDependencies,
+  type Part,
+  type Provider,
+  type Provision,
+  type Token,
+} from './token.js';

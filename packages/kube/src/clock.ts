@@ -23,7 +23,9 @@ export const systemClock: Clock = {
     let timer: NodeJS.Timeout;
     const arm = (left: number): void => {
       timer =
-        left > LONGEST_TIMER_MS ? setTimeout(arm, LONGEST_TIMER_MS, left - LONGEST_TIMER_MS) : setTimeout(callback, left);
+        left > LONGEST_TIMER_MS
+          ? setTimeout(arm, LONGEST_TIMER_MS, left - LONGEST_TIMER_MS)
+          : setTimeout(callback, left);
     };
     arm(ms);
     return () => clearTimeout(timer);
@@ -44,6 +46,16 @@ export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<v
       resolve();
     });
     signal?.addEventListener('abort', abort, { once: true });
+  });
+}
+
+/** Settles as the promise does, or rejects with the signal's reason if that comes first. */
+export function abortable<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort, { once: true });
+    promise.finally(() => signal.removeEventListener('abort', abort)).then(resolve, reject);
   });
 }
 

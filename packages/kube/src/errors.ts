@@ -124,7 +124,8 @@ export function statusError(status: unknown, attempt: Attempt, fallback: Omit<Ap
       ...cause,
       message: clean(cause.message ?? ''),
     })),
-    retryAfterMs: fallback.retryAfterMs ?? (typeof retryAfterSeconds === 'number' ? retryAfterSeconds * 1000 : undefined),
+    retryAfterMs:
+      fallback.retryAfterMs ?? (typeof retryAfterSeconds === 'number' ? retryAfterSeconds * 1000 : undefined),
   };
   const text = clean(typeof message === 'string' && message ? message : 'no explanation').replace(/\.?\s*$/, '.');
   const answer = `${failure.code} ${failure.reason}`.trim();

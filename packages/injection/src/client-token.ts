@@ -1,0 +1,109 @@
+import { resourceName, type Client, type ClientContext, type Cluster, type Kind, type KubeObject } from '@keelson/kube';
+import { describeReach, permissionsFor, type Permission, type Reach, type Resource } from './declarations.js';
+import { cluster } from './environment.js';
+import { informerPool, type InformerPool } from './informer-pool.js';
+import { currentRun, type Run } from './run.js';
+import { sharedToken, type Token } from './token.js';
+
+/** The client methods that each verb gives. */
+interface Methods {
+  get: 'get';
+  list: 'list';
+  create: 'create';
+  update: 'update';
+  patch: 'patch' | 'jsonPatch';
+  apply: 'apply';
+  delete: 'delete';
+  status: 'updateStatus' | 'patchStatus';
+}
+
+export type Verb = keyof Methods;
+
+/** A client with only the methods of some verbs. */
+export type ClientWith<T extends KubeObject, V extends Verb> = Pick<Client<T>, Methods[V]>;
+
+export interface ClientOptions<V extends Verb> extends Reach {
+  readonly verbs: readonly V[];
+  /** Limits the permission to these objects. Kubernetes cannot limit `create` or `list` so. */
+  readonly names?: readonly string[];
+  /**
+   * A client that writes belongs to one run, and stops writing when its replica loses the key. With this it is a
+   * singleton instead, which writes on every replica, and whose writes no reconcile waits to see.
+   */
+  readonly anyReplica?: boolean;
+}
+
+function permissionsOf(kind: Resource, options: ClientOptions<Verb>): Permission[] {
+  return options.verbs.flatMap((verb) => {
+    switch (verb) {
+      case 'status':
+        return permissionsFor(kind, ['update', 'patch'], {
+          ...options,
+          subresource: kind.status?.subresource === false ? undefined : 'status',
+        });
+      case 'apply':
+        return permissionsFor(kind, ['create', 'patch'], options);
+      case 'create':
+      case 'list':
+        return permissionsFor(kind, [verb], { ...options, names: undefined });
+      default:
+        // Updating a cached Secret reads back the annotation that the cache dropped.
+        return permissionsFor(
+          kind,
+          verb === 'update' && resourceName(kind) === 'secrets' ? ['get', verb] : [verb],
+          options,
+        );
+    }
+  });
+}
+
+function contextOf(run: Run, pool: InformerPool, target: Cluster): ClientContext {
+  return {
+    signal: run.signal,
+    beforeWrite: () => run.assertMayWrite(),
+    onWrite: (write) => run.holdKeyUntil(write.then((done) => pool.caughtUp(target, done))),
+  };
+}
+
+/** Gives the client of a kind that is only known at run time. */
+export type Clients<V extends Verb> = <T extends KubeObject>(kind: Kind<T>) => ClientWith<T, V>;
+
+function clientToken<Value>(
+  maker: string,
+  kinds: readonly Resource[],
+  options: ClientOptions<Verb>,
+  make: (target: Cluster, context?: ClientContext) => Value,
+): Token<Value> {
+  const reach = describeReach(options);
+  const name = `${maker}(${kinds.map(resourceName).join(', ')}${reach.name}: ${options.verbs.toSorted().join(', ')})`;
+  const detail = `${kinds.map(({ version }) => version).join()} ${reach.detail} ${options.names?.join()} ${!!options.anyReplica}`;
+  const declares = kinds.flatMap((kind) => permissionsOf(kind, options));
+  const target = options.cluster ?? cluster;
+  if (options.anyReplica || options.verbs.every((verb) => verb === 'get' || verb === 'list')) {
+    return sharedToken(name, detail, { declares, inject: { target }, create: (given) => make(given.target) });
+  }
+  return sharedToken(name, detail, {
+    declares,
+    scope: 'run',
+    inject: { target, pool: informerPool, run: currentRun },
+    create: (given) => make(given.target, contextOf(given.run, given.pool, given.target)),
+  });
+}
+
+/** Live reads and writes of a kind. The verbs decide both its methods and the program's RBAC rules. */
+export function client<T extends KubeObject, V extends Verb>(
+  kind: Kind<T>,
+  options: ClientOptions<V>,
+): Token<ClientWith<T, V>> {
+  return clientToken('client', [kind], options, (target, context) => target.client(kind, context));
+}
+
+/** As `client`, for kinds that users' objects name. RBAC rules are made for `kinds`; any other needs its own grant. */
+export function clients<V extends Verb>(kinds: readonly Resource[], options: ClientOptions<V>): Token<Clients<V>> {
+  return clientToken<Clients<V>>(
+    'clients',
+    kinds,
+    options,
+    (target, context) => (kind) => target.client(kind, context),
+  );
+}

@@ -1,0 +1,129 @@
+import { setMaxListeners } from 'node:events';
+import { KeelsonError } from '@keelson/kube';
+import { Container as Inversify, type Newable } from 'inversify';
+import type { Node, Plan } from './plan.js';
+import type { Run } from './run.js';
+import type { Dependencies, Dependency, Injected, Provider } from './token.js';
+
+/** Inversify only compares identifiers, so a token object serves as one. */
+const identifier = (dependency: Dependency | undefined): Newable => dependency as Newable;
+
+const lifecycleOf = ({ provider }: Node): Partial<Pick<Provider<unknown>, 'start' | 'stop'>> =>
+  typeof provider === 'string' || 'makes' in provider ? {} : provider;
+
+/** Makes the values of a plan, starts each after what it needs, and stops each before what it needs. */
+export class Container {
+  readonly #plan: Plan;
+  readonly #inversify = new Inversify();
+  readonly #stopping = new AbortController();
+  readonly #starts = new Map<Node, Promise<void>>();
+  readonly #begun = new Set<Node>();
+  readonly #starting = new Set<Node>();
+  #stopped: Promise<void> | undefined;
+  /** Set only while the values of one run are being made, which is synchronous. */
+  #run: Run | undefined;
+
+  constructor(plan: Plan) {
+    this.#plan = plan;
+    setMaxListeners(0, this.#stopping.signal);
+    for (const node of plan.nodes) this.#bind(node);
+    for (const node of plan.nodes) if (!node.perRun) this.#valueOf(node);
+  }
+
+  /** The names of the parts that are starting now. */
+  get waitingFor(): string[] {
+    return [...this.#starting].map(({ name }) => name);
+  }
+
+  get<T>(dependency: Dependency<T>): T {
+    const node = this.#plan.find(dependency);
+    if (!node) throw new KeelsonError(`Nothing in this program uses ${dependency.name}.`);
+    if (node.perRun) throw new KeelsonError(`${dependency.name} belongs to one run, and exists only inside it.`);
+    return this.#valueOf(node) as T;
+  }
+
+  /** Parts that do not depend on each other start side by side. Rejects with the first failure: call `stop` then. */
+  async start(): Promise<void> {
+    for (const node of this.#plan.nodes) if (!this.#starts.has(node)) this.#starts.set(node, this.#start(node));
+    await Promise.all(this.#starts.values());
+  }
+
+  /** Stops every part, even if some fail to, and then throws the first failure. */
+  stop(): Promise<void> {
+    return (this.#stopped ??= this.#stopAll());
+  }
+
+  async #start(node: Node): Promise<void> {
+    await Promise.all(node.needs.map(async (need) => await this.#starts.get(need)));
+    const { signal } = this.#stopping;
+    signal.throwIfAborted();
+    if (node.perRun) return;
+    this.#begun.add(node);
+    this.#starting.add(node);
+    try {
+      await lifecycleOf(node).start?.(this.#valueOf(node), signal);
+    } finally {
+      this.#starting.delete(node);
+    }
+  }
+
+  async #stopAll(): Promise<void> {
+    this.#stopping.abort(new KeelsonError('The program is stopping.'));
+    const failures: unknown[] = [];
+    const stops = new Map<Node, Promise<void>>();
+    const stop = async (node: Node, dependants: Promise<void>[]): Promise<void> => {
+      await Promise.all(dependants);
+      if (!this.#begun.has(node)) return;
+      await this.#starts.get(node)?.catch(() => {});
+      try {
+        await lifecycleOf(node).stop?.(this.#valueOf(node));
+      } catch (error) {
+        failures.push(error);
+      }
+    };
+    for (const node of this.#plan.nodes.toReversed()) {
+      const dependants = [...stops].filter(([other]) => other.needs.includes(node)).map(([, stopped]) => stopped);
+      stops.set(node, stop(node, dependants));
+    }
+    await Promise.all(stops.values());
+    if (failures.length > 0) throw failures[0];
+  }
+
+  #valueOf({ tokens: [token] }: Node): unknown {
+    return this.#inversify.get(identifier(token));
+  }
+
+  #bind({ tokens: [token, ...aliases], provider, perRun }: Node): void {
+    for (const alias of aliases) this.#inversify.bind(identifier(alias)).toService(identifier(token));
+    const to = this.#inversify.bind(identifier(token));
+    if (provider === 'current run') to.toResolvedValue(() => this.#run).inRequestScope();
+    else if ('makes' in provider) to.toConstantValue((run: Run) => this.#makeFor(run, provider.makes));
+    else if ('value' in provider) to.toConstantValue(provider.value);
+    else {
+      const names = 'class' in provider ? [] : Object.keys(provider.inject ?? {});
+      const binding =
+        'class' in provider
+          ? to.to(provider.class as Newable)
+          : to.toResolvedValue(
+              (...values: unknown[]) => {
+                const injected: Record<string, unknown> = {};
+                names.forEach((name, index) => (injected[name] = values[index]));
+                return provider.create(injected as Injected<Dependencies>);
+              },
+              Object.values(provider.inject ?? {}).map(identifier),
+            );
+      // One request to inversify makes everything for one run.
+      if (perRun) binding.inRequestScope();
+      else binding.inSingletonScope();
+    }
+  }
+
+  #makeFor(run: Run, dependency: Dependency): unknown {
+    this.#run = run;
+    try {
+      return this.#inversify.get(identifier(dependency));
+    } finally {
+      this.#run = undefined;
+    }
+  }
+}

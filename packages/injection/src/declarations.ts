@@ -1,0 +1,81 @@
+import type { Cluster, Kind } from '@keelson/kube';
+import { token, type Token } from './token.js';
+
+/** A namespace, or a token that gives one at start-up, such as `systemNamespace`. */
+export type NamespaceSource = string | Token<string>;
+
+/** Which part of which cluster a token works in. */
+export interface Reach {
+  readonly namespace?: NamespaceSource | undefined;
+  /** Another cluster than the program's own. */
+  readonly cluster?: Token<Cluster> | undefined;
+}
+
+/** As much of a kind as RBAC needs. Every `Kind` is one. */
+export type Resource = Pick<Kind, 'group' | 'plural'> & Partial<Kind>;
+
+export interface PermissionRule {
+  readonly group: string;
+  /** A plural, or `plural/subresource`. */
+  readonly resource: string;
+  readonly verbs: readonly string[];
+  /** Everywhere, if absent. */
+  readonly namespace?: NamespaceSource | undefined;
+  /** All objects, if absent. */
+  readonly names?: readonly string[] | undefined;
+}
+
+/** Something that a program must be allowed to do. Its roles are made of these. */
+export class Permission {
+  readonly rule: PermissionRule;
+
+  constructor(rule: PermissionRule) {
+    this.rule = rule;
+  }
+}
+
+/** A CustomResourceDefinition that belongs to the program, and is installed with it. */
+export class OwnKind {
+  readonly kind: Kind;
+
+  constructor(kind: Kind) {
+    this.kind = kind;
+  }
+}
+
+/** What it takes to use some verbs on a kind. Roles in other clusters are not ours to make. */
+export function permissionsFor(
+  kind: Resource,
+  verbs: readonly string[],
+  {
+    namespace,
+    cluster,
+    names,
+    subresource,
+  }: Reach & { readonly names?: readonly string[] | undefined; readonly subresource?: string | undefined },
+): Permission[] {
+  if (cluster || verbs.length === 0) return [];
+  const resource = subresource ? `${kind.plural}/${subresource}` : kind.plural;
+  return [
+    new Permission({
+      group: kind.group,
+      resource,
+      verbs,
+      names,
+      namespace: kind.namespaced === false ? undefined : namespace,
+    }),
+  ];
+}
+
+export function namespaceToken(namespace: NamespaceSource | undefined): Token<string | undefined> {
+  return typeof namespace === 'object' ? namespace : token('', { value: namespace });
+}
+
+/** The part of a token's name and id that tells where it works. */
+export function describeReach({ namespace, cluster }: Reach): { name: string; detail: string } {
+  const where = typeof namespace === 'object' ? namespace.name : namespace;
+  return {
+    name: `${where ? ` in ${where}` : ''}${cluster ? ` of ${cluster.name}` : ''}`,
+    detail: `${typeof namespace === 'object' ? namespace.id : ''} ${cluster?.id ?? ''}`,
+  };
+}

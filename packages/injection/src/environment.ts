@@ -1,0 +1,37 @@
+import { Cluster, systemClock, type Clock, type Random, type Transport } from '@keelson/kube';
+import { RootLogger, type Logger } from './logger.js';
+import { token, type Token } from './token.js';
+
+/** What the command line says, or a test in its place. */
+export interface Settings {
+  /** The program's name. Its Secret, Service, webhook configurations and field manager are named after it. */
+  readonly program: string;
+  readonly systemNamespace: string;
+  /** If set, informers that name no namespace watch only this one. */
+  readonly namespace?: string | undefined;
+  /** The process runs outside the cluster. */
+  readonly local: boolean;
+  readonly webhookPort: number;
+  /** For each controller that does not say. */
+  readonly workers: number;
+  readonly qps?: number | undefined;
+}
+
+export const settings: Token<Settings> = token('settings');
+export const transport: Token<Transport> = token('transport');
+export const clock: Token<Clock> = token('clock', { value: systemClock });
+export const random: Token<Random> = token('random', { value: Math.random });
+export const logger: Token<Logger> = token('logger', { create: (): Logger => new RootLogger() });
+
+/** The namespace that holds the program's own objects. It can stand wherever a token takes a namespace. */
+export const systemNamespace: Token<string> = token('system namespace', {
+  inject: { settings },
+  create: (given) => given.settings.systemNamespace,
+});
+
+/** The cluster that the program runs against. */
+export const cluster: Token<Cluster> = token('cluster', {
+  inject: { transport, clock, random, settings },
+  create: ({ settings: { program, qps }, ...rest }) => new Cluster({ ...rest, qps, fieldManager: program }),
+  stop: (made) => made.close(),
+});

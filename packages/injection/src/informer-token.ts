@@ -1,0 +1,70 @@
+import {
+  abortable,
+  formatScope,
+  resourceName,
+  type Informer,
+  type InformerOptions,
+  type Kind,
+  type KubeObject,
+  type Metadata,
+} from '@keelson/kube';
+import { describeReach, namespaceToken, permissionsFor, type Reach } from './declarations.js';
+import { cluster, settings } from './environment.js';
+import { describeView, informerPool } from './informer-pool.js';
+import { sharedToken, type Token } from './token.js';
+
+/** What to watch of a kind, and what to keep of each object. */
+export type WatchOptions<T extends KubeObject, View extends KubeObject = T> = Omit<
+  InformerOptions<T, View>,
+  'namespace'
+> &
+  Reach;
+
+/** A shared informer. The container starts and stops it. */
+export type SharedInformer<T extends KubeObject> = Omit<Informer<T>, 'start' | 'stop' | 'caughtUp'>;
+
+/** The name and the rest of the id for a token that watches a kind. */
+export function describeWatch(
+  maker: string,
+  kind: Kind,
+  options: WatchOptions<KubeObject>,
+): [name: string, detail: string] {
+  const reach = describeReach(options);
+  const scope = formatScope({ selector: options.selector, fields: options.fields });
+  return [
+    `${maker}(${resourceName(kind)}${reach.name}${scope})`,
+    `${kind.version} ${reach.detail} ${describeView(options)}`,
+  ];
+}
+
+/** The shared cache of a kind and its changes, full before anything that injects it starts. Reads are not tracked. */
+export function informer<T extends KubeObject>(
+  kind: Kind<T>,
+  options: WatchOptions<Metadata<T>> & { metadataOnly: true },
+): Token<SharedInformer<Metadata<T>>>;
+export function informer<T extends KubeObject, View extends KubeObject = T>(
+  kind: Kind<T>,
+  options?: WatchOptions<T, View>,
+): Token<SharedInformer<View>>;
+export function informer(kind: Kind, options: WatchOptions<KubeObject> = {}): Token<SharedInformer<KubeObject>> {
+  const name = options.fields?.['metadata.name'];
+  const held = sharedToken(...describeWatch('informer', kind, options), {
+    inject: {
+      pool: informerPool,
+      from: options.cluster ?? cluster,
+      namespace: namespaceToken(options.namespace),
+      settings,
+    },
+    create: ({ pool, from, ...given }) => {
+      const namespace = kind.namespaced ? (given.namespace ?? given.settings.namespace) : undefined;
+      return { pool, informer: pool.acquire(from, kind, { ...options, namespace }) };
+    },
+    start: (made, signal) => abortable(made.informer.start(), signal),
+    stop: (made) => made.pool.release(made.informer),
+    declares: permissionsFor(kind, ['list', 'watch'], {
+      ...options,
+      names: typeof name === 'string' ? [name] : undefined,
+    }),
+  });
+  return sharedToken(held.name, `${held.id} value`, { inject: { held }, create: (given) => given.held.informer });
+}

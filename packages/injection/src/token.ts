@@ -1,0 +1,99 @@
+import { inject as inversifyInject } from 'inversify';
+
+declare const valueType: unique symbol;
+
+/** Names something that the container can supply, and carries its type. */
+export interface Token<T> {
+  /** For people: start-up errors and `/readyz` show it. */
+  readonly name: string;
+  /** Tokens with one id are one token, so `lister(Secret)` can be written anywhere, and rebound. */
+  readonly id: string;
+  /** Used when the program provides nothing else. */
+  readonly fallback?: Provider<unknown> | undefined;
+  /** Never set: it carries T from declaration to use. */
+  readonly [valueType]?: T;
+}
+
+export type Class<T> = new (...args: never[]) => T;
+
+/** A token, or an `@injectable()` class, which stands for its own instance. */
+export type Dependency<T = unknown> = Token<T> | Class<T>;
+export type Dependencies = Readonly<Record<string, Dependency>>;
+export type NoDependencies = Record<never, never>;
+
+/** The values of some dependencies, under the same names. */
+export type Injected<D extends Dependencies> = {
+  readonly [K in keyof D]: D[K] extends Class<infer T> ? T : D[K] extends Token<infer T> ? T : never;
+};
+
+interface Lifecycle<T> {
+  /** A `singleton`, the default, is made once. A `run` value is made anew for each reconcile. */
+  readonly scope?: 'singleton' | 'run';
+  /** Runs once everything that it depends on has started. The program is ready when every `start` has returned. */
+  start?(this: void, value: T, signal: AbortSignal): void | Promise<void>;
+  /** Runs once everything that depends on it has stopped, even if `start` failed. */
+  stop?(this: void, value: T): void | Promise<void>;
+  /** Facts that tools read without starting anything, such as `Permission`s. */
+  readonly declares?: readonly object[];
+}
+
+export interface FactoryProvider<T, D extends Dependencies> extends Lifecycle<T> {
+  readonly inject?: D;
+  create(this: void, dependencies: Injected<D>): T;
+}
+
+/** How a token gets its value. */
+export type Provider<T, D extends Dependencies = Dependencies> =
+  | FactoryProvider<T, D>
+  | (Lifecycle<T> & { readonly class: Class<T> })
+  | (Lifecycle<T> & { readonly value: T });
+
+/** A token with its provider: one part of a program. */
+export interface Provision<T = unknown> {
+  readonly token: Dependency<T>;
+  readonly provider: Provider<unknown>;
+}
+
+/** Provisions, in lists nested to any depth. */
+export type Part = Provision | readonly Part[];
+
+export function flattenParts(part: Part): Provision[] {
+  return 'token' in part ? [part] : part.flatMap(flattenParts);
+}
+
+let serial = 0;
+const identities = new WeakMap<object, number>();
+
+/** Tells functions and other objects apart inside an id. */
+export function identityOf(object: object | undefined): string {
+  if (!object) return '';
+  if (!identities.has(object)) identities.set(object, ++serial);
+  return `#${identities.get(object)}`;
+}
+
+/** Makes a token like no other. Without a provider here, each program that needs it must `provide` it. */
+export function token<T, D extends Dependencies = NoDependencies>(name: string, fallback?: Provider<T, D>): Token<T> {
+  return sharedToken(name, `#${++serial}`, fallback);
+}
+
+/** Makes a token that is the same as every other with this name and detail. */
+export function sharedToken<T, D extends Dependencies = NoDependencies>(
+  name: string,
+  detail: string,
+  fallback?: Provider<T, D>,
+): Token<T> {
+  return { name, id: name + detail, fallback: fallback as Provider<unknown> | undefined };
+}
+
+/** Says how a token gets its value in one program. Of several provisions for a token, the last wins. */
+export function provide<T, D extends Dependencies = NoDependencies>(
+  target: Dependency<T>,
+  provider: Provider<NoInfer<T>, D>,
+): Provision<T> {
+  return { token: target, provider: provider as Provider<unknown> };
+}
+
+/** Marks a constructor parameter or a property of an `@injectable()` class. */
+export function inject(dependency: Dependency): ParameterDecorator & PropertyDecorator {
+  return inversifyInject(dependency as Class<unknown>);
+}

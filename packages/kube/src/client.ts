@@ -1,0 +1,220 @@
+import type { Clock } from './clock.js';
+import { ApiError, ConnectionError, isNotFound, KeelsonError, type Attempt } from './errors.js';
+import { resourceName, type Kind } from './kind.js';
+import { listInPages } from './list.js';
+import { formatKey, type Draft, type Frozen, type KubeObject, type ObjectKey } from './object.js';
+import { resourcePath, type Query, type Scope } from './paths.js';
+import { parseReply, type Requester } from './requester.js';
+import type { ApiRequest } from './transport.js';
+import { LAST_APPLIED, TRIMMED, type TrimmedMeta } from './trimmed.js';
+
+/** A JSON merge patch: `null` removes a field, and an array replaces the whole array. */
+export type MergePatch<T> = T extends readonly unknown[]
+  ? Frozen<T>
+  : T extends object
+    ? { readonly [K in keyof T]?: MergePatch<T[K]> | null }
+    : T;
+
+export type JsonPatch = readonly (
+  | { readonly op: 'add' | 'replace' | 'test'; readonly path: string; readonly value: unknown }
+  | { readonly op: 'remove'; readonly path: string }
+  | { readonly op: 'move' | 'copy'; readonly path: string; readonly from: string }
+)[];
+
+export interface WriteOptions {
+  readonly dryRun?: boolean;
+  /** By default, the cluster's. */
+  readonly fieldManager?: string;
+}
+
+export interface ApplyOptions extends WriteOptions {
+  /** Take over fields that other managers own. */
+  readonly force?: boolean;
+}
+
+export interface DeleteOptions {
+  readonly dryRun?: boolean;
+  readonly preconditions?: { readonly uid?: string | undefined; readonly resourceVersion?: string | undefined };
+  readonly propagationPolicy?: 'Background' | 'Foreground' | 'Orphan';
+  readonly gracePeriodSeconds?: number;
+}
+
+/** What a write did, as far as its sender can know. */
+export type Write = {
+  readonly kind: Kind;
+  readonly namespace?: string | undefined;
+  readonly name?: string | undefined;
+} & (
+  | { readonly result: 'stored'; readonly object: KubeObject }
+  | { readonly result: 'deleted'; readonly uid: string | undefined }
+  | { readonly result: 'refused' | 'unknown' }
+);
+
+/** Ties a client to a piece of work. */
+export interface ClientContext {
+  readonly signal?: AbortSignal | undefined;
+  /** Runs when a write is asked for, and again just before it goes on the wire. It throws to stop the write. */
+  readonly beforeWrite?: (() => void) | undefined;
+  /** Hears of each write as it starts. The promise never rejects. */
+  readonly onWrite?: ((write: Promise<Write>) => void) | undefined;
+}
+
+/** What the clients of one cluster share. */
+export interface ClientBase {
+  readonly requester: Requester;
+  readonly clock: Clock;
+  readonly fieldManager: string;
+}
+
+const JSON_TYPE = 'application/json';
+const MERGE_PATCH = 'application/merge-patch+json';
+
+/** Live reads and writes of one kind. What it returns belongs to the caller. */
+export class Client<T extends KubeObject> {
+  readonly kind: Kind<T>;
+  readonly #base: ClientBase;
+  readonly #context: ClientContext;
+
+  constructor(base: ClientBase, kind: Kind<T>, context: ClientContext) {
+    this.kind = kind;
+    this.#base = base;
+    this.#context = context;
+  }
+
+  /** The object, or `undefined` if there is none. */
+  async get(key: ObjectKey): Promise<T | undefined> {
+    const attempt = this.#attempt('get', key);
+    const path = resourcePath(this.kind, attempt, {});
+    try {
+      const body = await this.#base.requester.send({ method: 'GET', path, signal: this.#context.signal }, attempt);
+      return parseReply(body.toString(), attempt) as T;
+    } catch (error) {
+      if (isNotFound(error)) return undefined;
+      throw error;
+    }
+  }
+
+  async list(scope: Scope = {}): Promise<T[]> {
+    const { apiVersion, kind } = this.kind;
+    const items: T[] = [];
+    const { requester, clock } = this.#base;
+    await listInPages(requester, clock, this.kind, { ...scope, signal: this.#context.signal }, (item) => {
+      items.push({ apiVersion, kind, ...(item as object) } as T);
+    });
+    return items;
+  }
+
+  async create(object: Draft<T>, options?: WriteOptions): Promise<T> {
+    const attempt = this.#attempt('create', object.metadata);
+    return await this.#write('POST', attempt, JSON_TYPE, this.#whole(object), this.#query(options));
+  }
+
+  /** Replaces the object. With a `resourceVersion`, it fails with a conflict if the object has changed since. */
+  async update(object: Draft<T>, options?: WriteOptions): Promise<T> {
+    const attempt = this.#attempt('update', object.metadata);
+    const body = this.#whole(object);
+    if ((object.metadata as TrimmedMeta)[TRIMMED] === 'last-applied') {
+      // The cache dropped kubectl's record from this Secret. It is not ours to remove.
+      const record = (await this.get(body.metadata))?.metadata.annotations?.[LAST_APPLIED];
+      if (record) body.metadata.annotations = { ...body.metadata.annotations, [LAST_APPLIED]: record };
+    }
+    return await this.#write('PUT', attempt, JSON_TYPE, body, this.#query(options));
+  }
+
+  async updateStatus(object: Draft<T>, options?: WriteOptions): Promise<T> {
+    const attempt = this.#attempt('update', object.metadata, this.#statusSubresource);
+    return await this.#write('PUT', attempt, JSON_TYPE, this.#whole(object), this.#query(options));
+  }
+
+  /** Sends a JSON merge patch. A `metadata.resourceVersion` in it is a precondition. */
+  async patch(key: ObjectKey, patch: MergePatch<T>, options?: WriteOptions): Promise<T> {
+    return await this.#write('PATCH', this.#attempt('patch', key), MERGE_PATCH, patch, this.#query(options));
+  }
+
+  async patchStatus(key: ObjectKey, patch: MergePatch<T>, options?: WriteOptions): Promise<T> {
+    const attempt = this.#attempt('patch', key, this.#statusSubresource);
+    return await this.#write('PATCH', attempt, MERGE_PATCH, patch, this.#query(options));
+  }
+
+  async jsonPatch(key: ObjectKey, patch: JsonPatch, options?: WriteOptions): Promise<T> {
+    const attempt = this.#attempt('patch', key);
+    return await this.#write('PATCH', attempt, 'application/json-patch+json', patch, this.#query(options));
+  }
+
+  /** Server-side apply: creates the object or sets the given fields, and removes those that an earlier apply set. */
+  async apply(object: Draft<T>, options?: ApplyOptions): Promise<T> {
+    const attempt = this.#attempt('patch', object.metadata);
+    const query = { ...this.#query(options), force: options?.force };
+    return await this.#write('PATCH', attempt, 'application/apply-patch+yaml', this.#whole(object), query);
+  }
+
+  /** Returns false if there was no such object. One with finalizers stays until they are gone. */
+  async delete(key: ObjectKey, { dryRun, ...options }: DeleteOptions = {}): Promise<boolean> {
+    const body = { propagationPolicy: 'Background', ...options, dryRun: dryRun ? ['All'] : undefined };
+    try {
+      await this.#write('DELETE', this.#attempt('delete', key), JSON_TYPE, body, { dryRun: dryRun && 'All' });
+      return true;
+    } catch (error) {
+      if (isNotFound(error)) return false;
+      throw error;
+    }
+  }
+
+  get #statusSubresource(): string | undefined {
+    return this.kind.status?.subresource === false ? undefined : 'status';
+  }
+
+  #attempt(verb: string, { namespace, name }: Partial<ObjectKey>, subresource?: string): Attempt {
+    const { kind } = this;
+    const missing = kind.namespaced && !namespace ? 'namespace' : !name && verb !== 'create' ? 'name' : undefined;
+    if (missing)
+      throw new KeelsonError(`Cannot ${verb} ${resourceName(kind)}${name ? ` "${name}"` : ''} without a ${missing}.`);
+    return { verb, kind, subresource, name, namespace: kind.namespaced ? namespace : undefined };
+  }
+
+  #query(options: WriteOptions | undefined): Query {
+    return { fieldManager: options?.fieldManager ?? this.#base.fieldManager, dryRun: options?.dryRun && 'All' };
+  }
+
+  #whole(object: Draft<T>): KubeObject {
+    const { [TRIMMED]: trimmed, ...metadata } = object.metadata as TrimmedMeta;
+    const { apiVersion, kind } = this.kind;
+    if (trimmed === 'content') {
+      throw new KeelsonError(
+        `${kind} ${formatKey(metadata)} comes from a cache that keeps only part of it, so sending it whole would ` +
+          `erase the rest. Send a patch, or get the object from the client first.`,
+      );
+    }
+    return { ...object, apiVersion, kind, metadata };
+  }
+
+  #write(method: ApiRequest['method'], attempt: Attempt, contentType: string, body: unknown, query: Query): Promise<T> {
+    const { signal, beforeWrite, onWrite } = this.#context;
+    beforeWrite?.();
+    const path = resourcePath(this.kind, method === 'POST' ? { ...attempt, name: undefined } : attempt, query);
+    const reply = this.#base.requester
+      .send({ method, path, contentType, body: JSON.stringify(body), signal, beforeSend: beforeWrite }, attempt)
+      .then((text) => parseReply(text.toString(), attempt) as T);
+    if (onWrite && !query['dryRun']) onWrite(describeWrite(this.kind, attempt, reply));
+    return reply;
+  }
+}
+
+function describeWrite(kind: Kind, { verb, namespace, name }: Attempt, reply: Promise<KubeObject>): Promise<Write> {
+  return reply.then(
+    (object): Write => {
+      // A delete is answered with the object or with a Status.
+      const { metadata, details } = object as Partial<KubeObject> & { details?: { uid?: string } };
+      if (verb === 'delete') return { kind, namespace, name, result: 'deleted', uid: metadata?.uid ?? details?.uid };
+      if (!metadata?.resourceVersion) return { kind, namespace, name, result: 'unknown' };
+      // The caller owns the reply and may change it.
+      const copy = { ...object, metadata: { ...metadata, labels: { ...metadata.labels } } };
+      return { kind, namespace, name: metadata.name, result: 'stored', object: copy };
+    },
+    (error: unknown): Write => {
+      const refused =
+        error instanceof ApiError ? error.code < 500 : error instanceof ConnectionError && !error.maybeSent;
+      return { kind, namespace, name, result: refused ? 'refused' : 'unknown' };
+    },
+  );
+}

@@ -1,0 +1,64 @@
+import type { Observable } from 'rxjs';
+import { Client, type ClientContext } from './client.js';
+import { systemClock, type Clock, type Random } from './clock.js';
+import { Discovery } from './discovery.js';
+import type { Metadata, InformerOptions } from './informer/ingest.js';
+import { Informer } from './informer/informer.js';
+import type { WatchBase } from './informer/reflector.js';
+import type { Kind } from './kind.js';
+import type { KubeObject } from './object.js';
+import { Requester, type RequestReport } from './requester.js';
+import type { Transport } from './transport.js';
+
+export interface ClusterOptions {
+  /** From `connect`, or a test's own. */
+  readonly transport: Transport;
+  readonly clock?: Clock;
+  readonly random?: Random;
+  /** Who owns the fields that we write. `keelson` by default. */
+  readonly fieldManager?: string;
+  /** Requests a second. By default there is no limit, and the server's own fairness applies. */
+  readonly qps?: number | undefined;
+}
+
+/** One API server: the source of its clients and informers. */
+export class Cluster {
+  readonly discovery: Discovery;
+  /** Every request, once it is answered or lost. */
+  readonly requests: Observable<RequestReport>;
+  readonly #transport: Transport;
+  readonly #base: WatchBase & { readonly fieldManager: string };
+
+  constructor({ transport, clock = systemClock, random = Math.random, fieldManager = 'keelson', qps }: ClusterOptions) {
+    const requester = new Requester(transport, clock, random, qps);
+    this.#transport = transport;
+    this.#base = { requester, clock, random, fieldManager, groupsWithoutStreaming: new Set() };
+    this.discovery = new Discovery(requester, clock);
+    this.requests = requester.reports.asObservable();
+  }
+
+  get server(): string {
+    return this.#transport.server;
+  }
+
+  client<T extends KubeObject>(kind: Kind<T>, context: ClientContext = {}): Client<T> {
+    return new Client(this.#base, kind, context);
+  }
+
+  /** A new informer, not yet started. In a program, inject `informer(Kind)` instead, which is shared. */
+  informer<T extends KubeObject>(
+    kind: Kind<T>,
+    options: InformerOptions<Metadata<T>> & { metadataOnly: true },
+  ): Informer<Metadata<T>>;
+  informer<T extends KubeObject, View extends KubeObject = T>(
+    kind: Kind<T>,
+    options?: InformerOptions<T, View>,
+  ): Informer<View>;
+  informer(kind: Kind, options: InformerOptions<KubeObject> = {}): Informer<KubeObject> {
+    return new Informer(this.#base, kind, options);
+  }
+
+  close(): Promise<void> {
+    return this.#transport.close();
+  }
+}

@@ -1,0 +1,147 @@
+import type { Write } from '../client.js';
+import type { Clock } from '../clock.js';
+import type { Frozen, KubeObject, ObjectKey } from '../object.js';
+import type { Scope } from '../paths.js';
+import { matchesFields, matchesSelector } from '../selector.js';
+import type { Reflector } from './reflector.js';
+
+/** How long to wait for a version that cannot be compared, before listing again. */
+const OPAQUE_VERSION_MS = 2000;
+
+const isNumeric = (version: string): boolean => /^[1-9]\d*$/.test(version);
+
+/** kube-apiserver's versions are rising integers within one resource. Other servers' may only be equal or not. */
+function hasReached(version: string | undefined, wanted: string): boolean {
+  if (version === undefined || version === wanted) return version === wanted;
+  if (!isNumeric(version) || !isNumeric(wanted)) return false;
+  return version.length === wanted.length ? version > wanted : version.length > wanted.length;
+}
+
+function isReleased({ metadata }: Frozen<KubeObject>): boolean {
+  return metadata.deletionTimestamp !== undefined && !metadata.finalizers?.length;
+}
+
+interface Expectation {
+  readonly met: () => boolean;
+  readonly done: () => void;
+  /** How many lists had begun when the write was over. */
+  readonly lists: number;
+}
+
+interface Surroundings {
+  readonly scope: Scope;
+  readonly clock: Clock;
+  readonly reflector: Pick<Reflector, 'fetch' | 'relist'>;
+  readonly cached: (key: ObjectKey) => Frozen<KubeObject> | undefined;
+}
+
+/** Tells when a cache has caught up with a write. */
+export class Expectations {
+  readonly #around: Surroundings;
+  readonly #waiting = new Set<Expectation>();
+  #version: string | undefined;
+  #lists = 0;
+  #closed = false;
+
+  constructor(around: Surroundings) {
+    this.#around = around;
+  }
+
+  /** Returns nothing when there is nothing to wait for. */
+  expect(write: Write): Promise<void> | undefined {
+    const { scope, cached } = this.#around;
+    const { namespace, name } = write;
+    if (this.#closed || write.result === 'refused') return undefined;
+    if (scope.namespace && namespace && namespace !== scope.namespace) return undefined;
+    const only = scope.fields?.['metadata.name'];
+    if (typeof only === 'string' && name !== undefined && name !== only) return undefined;
+    if (name === undefined) return this.#afterRelist();
+
+    const key = { namespace, name };
+    if (write.result === 'stored') return this.#stored(write.object);
+    if (write.result !== 'deleted') return this.#afterLiveRead(key);
+    const uid = write.uid ?? cached(key)?.metadata.uid;
+    return this.#until(() => {
+      const metadata = cached(key)?.metadata;
+      return !metadata || metadata.uid !== uid || metadata.deletionTimestamp !== undefined;
+    });
+  }
+
+  listBegan(): void {
+    this.#lists++;
+  }
+
+  /** A list is consistent, so it shows every write that was over when it began. */
+  listEnded(version: string | undefined): void {
+    for (const expectation of this.#waiting) if (expectation.lists < this.#lists) expectation.done();
+    this.advance(version);
+  }
+
+  advance(version: string | undefined): void {
+    this.#version = version;
+    for (const expectation of this.#waiting) if (expectation.met()) expectation.done();
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.releaseAll();
+  }
+
+  releaseAll(): void {
+    for (const expectation of this.#waiting) expectation.done();
+  }
+
+  #stored(object: KubeObject): Promise<void> | undefined {
+    const { scope, cached } = this.#around;
+    const inScope = matchesSelector(scope.selector, object.metadata.labels) && matchesFields(scope.fields, object);
+    // The write that removes the last finalizer deletes the object, and is answered with the version before it.
+    if (!isReleased(object)) return this.#shows(object, inScope);
+    return this.#until(() => {
+      const now = cached(object.metadata);
+      return !now || now.metadata.uid !== object.metadata.uid || isReleased(now);
+    });
+  }
+
+  #shows({ metadata }: Frozen<KubeObject>, inScope: boolean): Promise<void> | undefined {
+    const { resourceVersion = '' } = metadata;
+    const waiting = this.#until(() => {
+      if (hasReached(this.#version, resourceVersion)) return true;
+      const now = this.#around.cached(metadata);
+      // No event comes for an object outside the scope, unless this write took it out.
+      return now ? now.metadata.resourceVersion === resourceVersion : !inScope;
+    });
+    if (!waiting || isNumeric(resourceVersion)) return waiting;
+    return waiting.then(this.#around.clock.after(OPAQUE_VERSION_MS, () => this.#around.reflector.relist()));
+  }
+
+  /** The reply was lost, so ask the server what it holds now, and wait for that. */
+  async #afterLiveRead(key: ObjectKey): Promise<void> {
+    const before = this.#around.cached(key);
+    let live: KubeObject | undefined;
+    try {
+      live = await this.#around.reflector.fetch(key.namespace, key.name);
+    } catch {
+      return await this.#afterRelist();
+    }
+    if (live) return await this.#shows(live, true);
+    if (before) await this.#until(() => this.#around.cached(key) !== before);
+  }
+
+  #afterRelist(): Promise<void> | undefined {
+    const waiting = this.#until(() => false);
+    this.#around.reflector.relist();
+    return waiting;
+  }
+
+  #until(met: () => boolean): Promise<void> | undefined {
+    if (this.#closed || met()) return undefined;
+    return new Promise((resolve) => {
+      const done = (): void => {
+        this.#waiting.delete(expectation);
+        resolve();
+      };
+      const expectation = { met, done, lists: this.#lists };
+      this.#waiting.add(expectation);
+    });
+  }
+}

@@ -1,0 +1,221 @@
+import { BehaviorSubject, Subject, type Observable } from 'rxjs';
+import type { Write } from '../client.js';
+import { ApiError, isNotFound, KeelsonError, KindNotServedError, messageOf } from '../errors.js';
+import { isSecretKind, resourceName, type Kind } from '../kind.js';
+import { formatKey, type Frozen, type KubeObject, type ObjectKey } from '../object.js';
+import { formatScope } from '../paths.js';
+import { Expectations } from './expectations.js';
+import { ingest, type InformerOptions } from './ingest.js';
+import { Reflector, type WatchBase } from './reflector.js';
+import { Store, type Index, type ListQuery } from './store.js';
+
+/** One change of a cache. `object` is the object now and `old` the one before; an add and a delete have only one. */
+export type Change<T> =
+  | { readonly type: 'added'; readonly object: Frozen<T>; readonly old?: undefined }
+  | { readonly type: 'updated'; readonly object: Frozen<T>; readonly old: Frozen<T> }
+  | { readonly type: 'deleted'; readonly object?: undefined; readonly old: Frozen<T> };
+
+export type InformerStatus =
+  /** The first list is not in yet. */
+  | { readonly phase: 'syncing'; readonly error?: Error }
+  | { readonly phase: 'current' }
+  /** The cache may be behind. `since` is on the monotonic clock. */
+  | { readonly phase: 'stale'; readonly error: Error; readonly since: number }
+  /** The kind is optional, and is not served. */
+  | { readonly phase: 'absent' }
+  | { readonly phase: 'stopped' };
+
+type Stored = Frozen<KubeObject>;
+
+/** Failures that waiting will not mend. */
+function needsOperator(error: Error): boolean {
+  return (
+    error instanceof KindNotServedError || (error instanceof ApiError && [400, 401, 403, 405, 422].includes(error.code))
+  );
+}
+
+/** A read-only copy of the objects of one kind and scope, kept current by a watch. */
+export class Informer<T extends KubeObject> {
+  readonly kind: Kind;
+  /** The kind and scope, for people. */
+  readonly name: string;
+  readonly #base: WatchBase;
+  readonly #options: InformerOptions<KubeObject>;
+  readonly #changes = new Subject<Change<KubeObject>>();
+  readonly #statuses = new BehaviorSubject<InformerStatus>({ phase: 'syncing' });
+  readonly #problems = new Subject<Error>();
+  readonly #store = new Store((object, error) => this.#report('index', object, error));
+  readonly #reflector: Reflector;
+  readonly #expectations: Expectations;
+  #running: Promise<void> | undefined;
+  /** During a relist, the objects that it has not yet named. */
+  #unlisted: Set<Stored> | undefined;
+  #lastAdded: Stored | undefined;
+
+  constructor(base: WatchBase, kind: Kind, options: InformerOptions<KubeObject>) {
+    const scope = kind.namespaced ? options : { ...options, namespace: undefined };
+    this.kind = kind;
+    this.name = resourceName(kind) + formatScope(scope);
+    this.#base = base;
+    this.#options = scope;
+    this.#reflector = new Reflector(base, kind, scope, {
+      beginList: () => this.#beginList(),
+      endList: (version) => this.#endList(version, 'current'),
+      put: (object) => this.#put(object),
+      remove: (object) => this.#remove(this.#store.get(object.metadata)),
+      advance: (version) => this.#expectations.advance(version),
+      connected: () => this.#enter('current'),
+      failed: (error) => this.#failed(error),
+    });
+    const cached = (key: ObjectKey): Stored | undefined => this.#store.get(key);
+    this.#expectations = new Expectations({ scope, clock: base.clock, reflector: this.#reflector, cached });
+  }
+
+  /** Each change, just after the cache has taken it. A relist raises none for objects that did not change. */
+  get changes(): Observable<Change<T>> {
+    return this.#changes.asObservable() as Observable<Change<T>>;
+  }
+
+  get status(): InformerStatus {
+    return this.#statuses.value;
+  }
+
+  /** The status now, and each later one. */
+  get statuses(): Observable<InformerStatus> {
+    return this.#statuses.asObservable();
+  }
+
+  /** Objects on which a transform or an index threw. */
+  get problems(): Observable<Error> {
+    return this.#problems.asObservable();
+  }
+
+  get size(): number {
+    return this.#store.size;
+  }
+
+  get(key: ObjectKey): Frozen<T> | undefined {
+    if (this.kind.namespaced && !key.namespace) {
+      throw new KeelsonError(`Cannot get ${resourceName(this.kind)} "${key.name}" without a namespace.`);
+    }
+    this.#assertCovers(key.namespace);
+    return this.#store.get(this.kind.namespaced ? key : { name: key.name }) as Frozen<T> | undefined;
+  }
+
+  /** Sorted by namespace and name. */
+  list({ namespace, selector }: ListQuery = {}): Frozen<T>[] {
+    this.#assertCovers(namespace);
+    return this.#store.list({ namespace: this.kind.namespaced ? namespace : undefined, selector }) as Frozen<T>[];
+  }
+
+  /** Keeps an index from now on. The function itself names the index, so define it once. */
+  addIndex(index: Index<T>): void {
+    this.#store.addIndex(index);
+  }
+
+  /** Sorted by namespace and name. */
+  byIndex(index: Index<T>, value: string): Frozen<T>[] {
+    return this.#store.byIndex(index, value) as Frozen<T>[];
+  }
+
+  /**
+   * Begins to watch, if it has not yet, and resolves once the cache is full. It rejects on a failure that needs an
+   * operator, such as a 403, but goes on trying until it is stopped.
+   */
+  start(): Promise<void> {
+    if (this.status.phase !== 'stopped') this.#running ??= this.#reflector.run();
+    let subscription: { unsubscribe(): void } | undefined;
+    return new Promise<void>((resolve, reject) => {
+      subscription = this.#statuses.subscribe((status) => {
+        if (status.phase === 'stopped') reject(new KeelsonError(`The informer of ${this.name} has been stopped.`));
+        else if (status.phase !== 'syncing') resolve();
+        else if (status.error && needsOperator(status.error)) reject(status.error);
+      });
+    }).finally(() => subscription?.unsubscribe());
+  }
+
+  async stop(): Promise<void> {
+    this.#reflector.stop();
+    this.#expectations.close();
+    this.#changes.complete();
+    this.#enter('stopped');
+    await this.#running;
+  }
+
+  /** Resolves once the cache shows a write or something later. Returns nothing if it need not be waited for. */
+  caughtUp(write: Write): Promise<void> | undefined {
+    return this.#expectations.expect(write);
+  }
+
+  /** An empty answer about a namespace that is not watched would be a lie. */
+  #assertCovers(namespace: string | undefined): void {
+    const watched = this.#options.namespace;
+    if (watched && namespace && namespace !== watched) {
+      throw new KeelsonError(
+        `Namespace "${namespace}" is outside the cache of ${this.name}. Widen its scope to read there.`,
+      );
+    }
+  }
+
+  #beginList(): void {
+    this.#expectations.listBegan();
+    this.#unlisted = this.#store.size > 0 ? new Set(this.#store.values()) : undefined;
+  }
+
+  #endList(version: string | undefined, phase: 'current' | 'absent'): void {
+    for (const object of this.#unlisted ?? []) this.#remove(object);
+    this.#unlisted = undefined;
+    this.#expectations.listEnded(version);
+    this.#enter(phase);
+  }
+
+  #put(received: KubeObject): void {
+    let old = this.#store.get(received.metadata);
+    if (old) this.#unlisted?.delete(old);
+    if (old && old.metadata.uid !== received.metadata.uid) old = this.#remove(old);
+    if (old && old.metadata.resourceVersion === received.metadata.resourceVersion) return;
+
+    const { name, namespace } = received.metadata;
+    let object: Stored;
+    try {
+      object = ingest<KubeObject>(this.kind, this.#options, received, old ?? this.#lastAdded);
+    } catch (error) {
+      // The last good version stays: dropping it would look like a deletion.
+      return this.#report('transform', { metadata: { name, namespace } }, error);
+    }
+    this.#store.set(object);
+    if (!old) this.#lastAdded = object;
+    this.#changes.next(old ? { type: 'updated', object, old } : { type: 'added', object });
+  }
+
+  #remove(old: Stored | undefined): undefined {
+    if (!old) return;
+    this.#unlisted?.delete(old);
+    this.#store.delete(old);
+    this.#changes.next({ type: 'deleted', old });
+  }
+
+  #failed(cause: unknown): void {
+    if (isNotFound(cause) && this.#options.optional) {
+      this.#beginList();
+      return this.#endList(undefined, 'absent');
+    }
+    let error = cause instanceof Error ? cause : new Error(String(cause));
+    if (isNotFound(cause)) error = new KindNotServedError(this.kind, { cause });
+    const { status } = this;
+    // Nobody reads a cache that was never full, and its next list will show every write so far.
+    if (status.phase === 'syncing') this.#expectations.releaseAll();
+    const since = status.phase === 'stale' ? status.since : this.#base.clock.monotonic();
+    this.#statuses.next(status.phase === 'syncing' ? { phase: 'syncing', error } : { phase: 'stale', error, since });
+  }
+
+  #enter(phase: 'current' | 'absent' | 'stopped'): void {
+    if (this.status.phase !== phase && this.status.phase !== 'stopped') this.#statuses.next({ phase });
+  }
+
+  #report(what: string, { metadata }: { readonly metadata: ObjectKey }, cause: unknown): void {
+    // A parser's message can quote the value that it failed on.
+    const why = isSecretKind(this.kind) ? 'not shown for a Secret' : messageOf(cause);
+    this.#problems.next(new KeelsonError(`The ${what} of ${this.name} threw on ${formatKey(metadata)}: ${why}`));
+  }
+}

@@ -1,0 +1,60 @@
+import { freezeLike } from '../json.js';
+import { isSecretKind, type Kind } from '../kind.js';
+import type { Frozen, KubeObject } from '../object.js';
+import type { Scope } from '../paths.js';
+import { LAST_APPLIED, TRIMMED, type TrimmedMeta } from '../trimmed.js';
+
+/** What a metadata-only informer keeps of an object. */
+export type Metadata<T extends KubeObject> = Pick<T, keyof KubeObject>;
+
+export interface InformerOptions<T extends KubeObject, View extends KubeObject = T> extends Scope {
+  /** Fetch and keep only `metadata`. */
+  readonly metadataOnly?: boolean | undefined;
+  /** Returns what to keep of each object. It may change its argument. The result cannot be sent back whole. */
+  transform?(this: void, object: T): View;
+  readonly keepManagedFields?: boolean | undefined;
+  /** The kind need not be served: the informer is then `absent`, and follows when its CRD comes or goes. */
+  readonly optional?: boolean | undefined;
+}
+
+/** Turns an object from the wire, which it may change, into what the cache keeps. Throws if the transform does. */
+export function ingest<View extends KubeObject>(
+  kind: Kind,
+  { metadataOnly, transform, keepManagedFields }: InformerOptions<KubeObject>,
+  received: KubeObject,
+  like: unknown,
+): Frozen<View> {
+  let metadata: TrimmedMeta = received.metadata;
+  if (!keepManagedFields && metadata.managedFields) {
+    const { managedFields: _dropped, ...kept } = metadata;
+    metadata = kept;
+  }
+  if (isSecretKind(kind) && metadata.annotations?.[LAST_APPLIED] !== undefined) {
+    const { [LAST_APPLIED]: _dropped, ...annotations } = metadata.annotations;
+    metadata = { ...metadata, annotations, [TRIMMED]: 'last-applied' };
+  }
+
+  // Items of a list of a built-in kind have neither apiVersion nor kind.
+  let object = metadataOnly ? ({} as KubeObject) : received;
+  object.apiVersion = kind.apiVersion;
+  object.kind = kind.kind;
+  object.metadata = metadata;
+
+  if (transform || metadataOnly) {
+    // What the cache and the tracker go by survives any transform.
+    const { name, namespace, uid, resourceVersion, labels, deletionTimestamp, finalizers } = metadata;
+    const view = transform ? transform(object) : object;
+    const marked: TrimmedMeta = {
+      ...view.metadata,
+      name,
+      uid,
+      resourceVersion,
+      ...(namespace && { namespace }),
+      ...(labels && { labels }),
+      ...(deletionTimestamp && { deletionTimestamp, finalizers }),
+      [TRIMMED]: 'content',
+    };
+    object = { ...view, apiVersion: kind.apiVersion, kind: kind.kind, metadata: marked };
+  }
+  return freezeLike(object as View, like);
+}

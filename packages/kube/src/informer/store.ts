@@ -1,0 +1,140 @@
+import { ownValue } from '../json.js';
+import { MultiMap } from '../multi-map.js';
+import type { Frozen, KubeObject, ObjectKey } from '../object.js';
+import { matchesSelector, requirementsOf, type LabelSelector } from '../selector.js';
+
+/** Gives the values under which an object can be found. It must depend on the object alone. */
+export type Index<T> = (object: Frozen<T>) => string | readonly string[] | undefined;
+
+export interface ListQuery {
+  readonly namespace?: string | undefined;
+  readonly selector?: LabelSelector | undefined;
+}
+
+type Stored = Frozen<KubeObject>;
+type AnyIndex = (object: never) => string | readonly string[] | undefined;
+
+/** Users' selectors choose the label keys, so only this many get an index. */
+const MOST_LABEL_INDEXES = 32;
+/** Up to this many objects, trying each is as quick as an index. */
+const FEW = 64;
+
+function byKey({ metadata: a }: Stored, { metadata: b }: Stored): number {
+  if (a.namespace !== b.namespace) return (a.namespace ?? '') < (b.namespace ?? '') ? -1 : 1;
+  return a.name < b.name ? -1 : 1;
+}
+
+export function indexValues<T>(index: Index<T>, object: Frozen<T>): readonly string[] {
+  const values = index(object);
+  return typeof values === 'string' ? [values] : (values ?? []);
+}
+
+/** The objects of one informer, with their indexes. Lists come sorted by namespace and name. */
+export class Store {
+  readonly #namespaces = new Map<string, Map<string, Stored>>();
+  readonly #indexes = new Map<AnyIndex, MultiMap<string, Stored>>();
+  readonly #labelIndexes = new Map<string, Index<KubeObject>>();
+  readonly #onIndexError: (object: Stored, error: unknown) => void;
+  #size = 0;
+
+  constructor(onIndexError: (object: Stored, error: unknown) => void) {
+    this.#onIndexError = onIndexError;
+  }
+
+  get size(): number {
+    return this.#size;
+  }
+
+  get({ namespace = '', name }: ObjectKey): Stored | undefined {
+    return this.#namespaces.get(namespace)?.get(name);
+  }
+
+  *values(): Generator<Stored> {
+    for (const names of this.#namespaces.values()) yield* names.values();
+  }
+
+  list({ namespace, selector }: ListQuery): Stored[] {
+    const found: Stored[] = [];
+    for (const object of this.#candidates(namespace, selector)) {
+      const { metadata } = object;
+      if ((!namespace || metadata.namespace === namespace) && matchesSelector(selector, metadata.labels))
+        found.push(object);
+    }
+    return found.toSorted(byKey);
+  }
+
+  byIndex(index: AnyIndex, value: string): Stored[] {
+    return [...this.addIndex(index).get(value)].toSorted(byKey);
+  }
+
+  addIndex(index: AnyIndex): MultiMap<string, Stored> {
+    let entries = this.#indexes.get(index);
+    if (!entries) {
+      this.#indexes.set(index, (entries = new MultiMap()));
+      for (const object of this.values())
+        for (const value of this.#valuesOf(index, object, true)) entries.add(value, object);
+    }
+    return entries;
+  }
+
+  set(object: Stored): void {
+    const { namespace = '', name } = object.metadata;
+    let names = this.#namespaces.get(namespace);
+    if (!names) this.#namespaces.set(namespace, (names = new Map()));
+    const old = names.get(name);
+    if (old) this.#unindex(old);
+    else this.#size++;
+    names.set(name, object);
+    for (const [index, entries] of this.#indexes) {
+      for (const value of this.#valuesOf(index, object, true)) entries.add(value, object);
+    }
+  }
+
+  delete(object: Stored): void {
+    const { namespace = '', name } = object.metadata;
+    const names = this.#namespaces.get(namespace);
+    if (!names?.delete(name)) return;
+    this.#size--;
+    if (names.size === 0) this.#namespaces.delete(namespace);
+    this.#unindex(object);
+  }
+
+  #unindex(object: Stored): void {
+    for (const [index, entries] of this.#indexes) {
+      for (const value of this.#valuesOf(index, object, false)) entries.delete(value, object);
+    }
+  }
+
+  /** An object on which an index throws is left out of that index only. */
+  #valuesOf(index: AnyIndex, object: Stored, report: boolean): readonly string[] {
+    try {
+      return indexValues<KubeObject>(index as Index<KubeObject>, object);
+    } catch (error) {
+      if (report) this.#onIndexError(object, error);
+      return [];
+    }
+  }
+
+  /** The smallest set at hand that holds every match. */
+  #candidates(namespace: string | undefined, selector: LabelSelector = {}): Iterable<Stored> {
+    const names = namespace ? (this.#namespaces.get(namespace) ?? new Map<string, Stored>()) : undefined;
+    let size = names?.size ?? this.#size;
+    let best: ReadonlySet<Stored>[] | undefined;
+    for (const { key, operator, values = [] } of requirementsOf(selector)) {
+      const entries = operator === 'In' && size > FEW ? this.#labelIndex(key) : undefined;
+      if (!entries) continue;
+      const sets = [...new Set(values)].map((value) => entries.get(value));
+      const total = sets.reduce((sum, set) => sum + set.size, 0);
+      if (total < size) [best, size] = [sets, total];
+    }
+    return best?.flatMap((set) => [...set]) ?? names?.values() ?? this.values();
+  }
+
+  #labelIndex(key: string): MultiMap<string, Stored> | undefined {
+    let index = this.#labelIndexes.get(key);
+    if (!index && this.#labelIndexes.size < MOST_LABEL_INDEXES) {
+      this.#labelIndexes.set(key, (index = (object): string | undefined => ownValue(object.metadata.labels, key)));
+    }
+    return index && this.addIndex(index);
+  }
+}

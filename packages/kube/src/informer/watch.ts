@@ -1,0 +1,51 @@
+import type { Clock } from '../clock.js';
+import { ConnectionError, describeAttempt, statusError, type Attempt } from '../errors.js';
+import { isRecord } from '../json.js';
+import { Pacer } from '../list.js';
+import type { KubeObject } from '../object.js';
+import { parseReply } from '../requester.js';
+
+export interface WatchEvent {
+  readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  readonly object: KubeObject;
+}
+
+const NEWLINE = 10;
+
+function parseEvent(line: string, attempt: Attempt): WatchEvent {
+  const event = parseReply(line, attempt);
+  if (isRecord(event) && isRecord(event['object'])) {
+    if (event['type'] === 'ERROR') throw statusError(event['object'], attempt, { code: 500 });
+    if (isRecord(event['object']['metadata'])) return event as unknown as WatchEvent;
+  }
+  throw new ConnectionError(`Cannot ${describeAttempt(attempt)}: the reply is not a watch event.`, { maybeSent: true });
+}
+
+/**
+ * Calls back with each event of a watch until it ends. Lines are split as bytes, so a character that spans two chunks
+ * is decoded whole. A last line without its newline was cut off, and is dropped: the next watch repeats it.
+ */
+export async function readEvents(
+  body: AsyncIterable<Buffer>,
+  attempt: Attempt,
+  clock: Clock,
+  each: (event: WatchEvent) => void,
+): Promise<void> {
+  const pacer = new Pacer(clock);
+  let unfinished: Buffer[] = [];
+  for await (const chunk of body) {
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+      let line: string;
+      if (unfinished.length === 0) line = chunk.toString('utf8', start, end);
+      else {
+        line = Buffer.concat([...unfinished, chunk.subarray(start, end)]).toString();
+        unfinished = [];
+      }
+      start = end + 1;
+      if (line) each(parseEvent(line, attempt));
+      if (pacer.due) await pacer.rest();
+    }
+    if (start < chunk.length) unfinished.push(chunk.subarray(start));
+  }
+}

@@ -1,0 +1,171 @@
+import {
+  currentRun,
+  describeWatch,
+  identityOf,
+  informer,
+  sharedToken,
+  type Run,
+  type SharedInformer,
+  type Token,
+  type WatchOptions,
+} from '@keelson/injection';
+import {
+  formatKey,
+  KeelsonError,
+  ownValue,
+  thaw,
+  type Frozen,
+  type Index,
+  type Kind,
+  type KubeObject,
+  type LabelSelector,
+  type ListQuery,
+  type Metadata,
+  type ObjectKey,
+} from '@keelson/kube';
+import type { Interest, Select, Source } from './source.js';
+import { tracker, type Tracker } from './tracker.js';
+
+export interface ReadOptions<T, Part> {
+  /**
+   * Narrows the read to the part that matters. That part is what you get, and only a change of it runs the key again.
+   * It must be JSON, and depend on the object alone.
+   */
+  readonly select?: (object: Frozen<T>) => Part;
+  /** `false` reads without depending on the answer. */
+  readonly track?: boolean;
+}
+
+export interface TrackOptions {
+  readonly leaseMs: number;
+}
+
+export type Indexes<T, Name extends string> = Readonly<Record<Name, Index<T>>>;
+
+/** Reads of a cache that make the key being reconciled run again when their answer changes, even from "none". */
+export interface Lister<T extends KubeObject, IndexName extends string = never> {
+  get<Part = Frozen<T>>(key: ObjectKey, options?: ReadOptions<T, Part>): Part | undefined;
+  /** Sorted by namespace and name. */
+  list<Part = Frozen<T>>(query?: ListQuery, options?: ReadOptions<T, Part>): Part[];
+  byIndex<Part = Frozen<T>>(index: IndexName, value: string, options?: ReadOptions<T, Part>): Part[];
+  /** Depends on objects without reading them. Later runs need not repeat it: it holds until the lease lapses. */
+  track(target: ObjectKey | ListQuery, options: TrackOptions): void;
+  /** False while the cluster does not serve an optional kind. Asking is a tracked read too. */
+  isServed(): boolean;
+}
+
+type AnyRead = ReadOptions<KubeObject, unknown>;
+
+export class TrackedLister implements Lister<KubeObject, string> {
+  readonly #run: Run;
+  readonly #tracker: Tracker;
+  readonly #cache: SharedInformer<KubeObject>;
+  readonly #source: Source;
+  readonly #indexes: Indexes<KubeObject, string> | undefined;
+
+  constructor(run: Run, tracking: Tracker, cache: SharedInformer<KubeObject>, indexes?: Indexes<KubeObject, string>) {
+    this.#run = run;
+    this.#tracker = tracking;
+    this.#cache = cache;
+    this.#source = tracking.sourceOf(cache);
+    this.#indexes = indexes;
+  }
+
+  get<Part>(key: ObjectKey, options?: ReadOptions<KubeObject, Part>): Part | undefined {
+    this.#record(this.#byName(key), options);
+    const object = this.#cache.get(key);
+    return object && options?.select ? options.select(object) : (object as Part | undefined);
+  }
+
+  list<Part>(query: ListQuery = {}, options?: ReadOptions<KubeObject, Part>): Part[] {
+    this.#record(this.#bySelector(query), options);
+    return selected(this.#cache.list(query), options);
+  }
+
+  byIndex<Part>(name: string, value: string, options?: ReadOptions<KubeObject, Part>): Part[] {
+    const index = ownValue(this.#indexes, name);
+    if (!index)
+      throw new KeelsonError(`${this.#cache.name} has no index "${name}". Declare it in the token's "indexes".`);
+    this.#record({ by: 'index', index, value }, options);
+    return selected(this.#cache.byIndex(index, value), options);
+  }
+
+  track(target: ObjectKey | ListQuery, { leaseMs }: TrackOptions): void {
+    this.#run.assertActive();
+    this.#tracker.lease(
+      this.#run,
+      this.#source,
+      'name' in target ? this.#byName(target) : this.#bySelector(target),
+      leaseMs,
+    );
+  }
+
+  isServed(): boolean {
+    this.#record({ by: 'availability' }, undefined);
+    return this.#cache.status.phase !== 'absent';
+  }
+
+  #byName(key: ObjectKey): Interest {
+    return { by: 'name', key: this.#cache.kind.namespaced ? formatKey(key) : key.name };
+  }
+
+  #bySelector({ namespace, selector = {} }: ListQuery): Interest {
+    // The selector often belongs to the reconciled object, which its author may go on to change.
+    const copy = thaw<LabelSelector>(selector);
+    return { by: 'selector', namespace: this.#cache.kind.namespaced ? namespace : undefined, selector: copy };
+  }
+
+  #record(interest: Interest, options: AnyRead | undefined): void {
+    this.#run.assertActive();
+    if (options?.track !== false)
+      this.#tracker.record(this.#run, this.#source, interest, options?.select as Select | undefined);
+  }
+}
+
+function selected<Part>(objects: Frozen<KubeObject>[], options: ReadOptions<KubeObject, Part> | undefined): Part[] {
+  const select = options?.select;
+  return select ? objects.map((object) => select(object)) : (objects as Part[]);
+}
+
+export function describeIndexes(indexes: Indexes<KubeObject, string> = {}): string {
+  return Object.entries(indexes)
+    .map(([name, index]) => name + identityOf(index))
+    .join();
+}
+
+export type ListerOptions<T extends KubeObject, View extends KubeObject, Name extends string> = WatchOptions<
+  T,
+  View
+> & {
+  readonly indexes?: Indexes<NoInfer<View>, Name>;
+};
+
+/** Synchronous tracked reads of a kind, which is watched from start-up. */
+export function lister<T extends KubeObject, Name extends string = never>(
+  kind: Kind<T>,
+  options: ListerOptions<Metadata<T>, Metadata<T>, Name> & { metadataOnly: true },
+): Token<Lister<Metadata<T>, Name>>;
+export function lister<T extends KubeObject, View extends KubeObject = T, Name extends string = never>(
+  kind: Kind<T>,
+  options?: ListerOptions<T, View, Name>,
+): Token<Lister<View, Name>>;
+export function lister(
+  kind: Kind,
+  options: ListerOptions<KubeObject, KubeObject, string> = {},
+): Token<Lister<KubeObject, string>> {
+  const { indexes, ...watch } = options;
+  const [name, detail] = describeWatch('lister', kind, watch);
+  // Indexes are added before the informer starts, so that they are built as objects arrive and never all at once.
+  const indexed = sharedToken('', `${name} ${detail} ${describeIndexes(indexes)}`, {
+    inject: { cache: informer(kind, watch) },
+    create: ({ cache }) => {
+      for (const index of Object.values(indexes ?? {})) cache.addIndex(index);
+      return cache;
+    },
+  });
+  return sharedToken(name, `${detail} ${describeIndexes(indexes)}`, {
+    scope: 'run',
+    inject: { run: currentRun, tracker, indexed },
+    create: (given) => new TrackedLister(given.run, given.tracker, given.indexed, indexes),
+  });
+}

@@ -1,0 +1,199 @@
+import {
+  cluster,
+  currentRun,
+  describeReach,
+  describeView,
+  informerPool,
+  permissionsFor,
+  settings,
+  sharedToken,
+  type Injected,
+  type Reach,
+  type Resource,
+  type Token,
+} from '@keelson/injection';
+import {
+  KeelsonError,
+  resourceName,
+  type Frozen,
+  type InformerOptions,
+  type Kind,
+  type KindName,
+  type KubeObject,
+  type ListQuery,
+  type Metadata,
+  type ObjectKey,
+  type Scope,
+} from '@keelson/kube';
+import type { Duck, Reference } from './duck.js';
+import { describeIndexes, TrackedLister, type Indexes, type ReadOptions, type TrackOptions } from './lister.js';
+import { onDemand } from './on-demand.js';
+import { tracker } from './tracker.js';
+
+type InNamespace = Pick<ListQuery, 'namespace'>;
+
+/**
+ * Tracked reads that start their own watch. `Where` is what a read must say besides the name: nothing for a kind, and
+ * `apiVersion` and `kind` for a duck type.
+ *
+ * A read rejects if the kind is missing, forbidden or slow. The key then runs again once it can be read.
+ */
+export interface Lookup<T extends KubeObject, IndexName extends string = never, Where = unknown> {
+  get<Part = Frozen<T>>(key: Where & ObjectKey, options?: ReadOptions<T, Part>): Promise<Part | undefined>;
+  /** Sorted by namespace and name. */
+  list<Part = Frozen<T>>(query: Where & ListQuery, options?: ReadOptions<T, Part>): Promise<Part[]>;
+  /** Searches one namespace, all of which is watched for it. */
+  byIndex<Part = Frozen<T>>(
+    where: Where & InNamespace,
+    index: IndexName,
+    value: string,
+    options?: ReadOptions<T, Part>,
+  ): Promise<Part[]>;
+  /** Depends on objects without reading them. Later runs need not repeat it: it holds until the lease lapses. */
+  track(target: Where & (ObjectKey | ListQuery), options: TrackOptions): Promise<void>;
+}
+
+export interface DuckLookup<T extends KubeObject, IndexName extends string = never> extends Lookup<
+  T,
+  IndexName,
+  KindName
+> {
+  /** The objects that a reference names, by name or by selector. */
+  find<Part = Frozen<T>>(reference: Reference, options?: ReadOptions<T, Part>): Promise<Part[]>;
+  /** Where a kind lives, from discovery. */
+  kindOf(name: KindName): Promise<Kind<T>>;
+}
+
+export interface LookupOptions<T extends KubeObject, View extends KubeObject, Name extends string>
+  extends Pick<InformerOptions<T, View>, 'metadataOnly' | 'transform' | 'keepManagedFields'>, Pick<Reach, 'cluster'> {
+  /**
+   * By default each name and each selector has its own watch, which holds nothing else. `namespace` shares one watch
+   * among all reads in a namespace: better when most of its objects are read, or thousands are.
+   */
+  readonly watch?: 'exact' | 'namespace';
+  readonly indexes?: Indexes<NoInfer<View>, Name>;
+}
+
+export interface DuckKinds {
+  /** The kinds that references may name. RBAC rules are made for these. */
+  readonly kinds: readonly Resource[];
+  /** Also read any other kind that an operator has granted. */
+  readonly otherKinds?: boolean;
+}
+
+type AnyOptions = LookupOptions<KubeObject, KubeObject, string> & Partial<DuckKinds>;
+type Target = Partial<KindName> & ListQuery & { readonly name?: string | undefined };
+
+const needs = { run: currentRun, tracker, onDemand, informerPool, settings, cluster };
+
+class TrackedLookup implements DuckLookup<KubeObject, string> {
+  readonly #given: Injected<typeof needs>;
+  readonly #of: Kind | Duck;
+  readonly #options: AnyOptions;
+
+  constructor(given: Injected<typeof needs>, of: Kind | Duck, options: AnyOptions) {
+    this.#given = given;
+    this.#of = of;
+    this.#options = options;
+  }
+
+  get<Part>(key: ObjectKey, options?: ReadOptions<KubeObject, Part>): Promise<Part | undefined> {
+    return this.#read(key, (cache) => cache.get(key, options));
+  }
+
+  list<Part>(query: ListQuery, options?: ReadOptions<KubeObject, Part>): Promise<Part[]> {
+    return this.#read({ ...query, name: undefined }, (cache) => cache.list(query, options));
+  }
+
+  byIndex<Part>(
+    where: InNamespace,
+    index: string,
+    value: string,
+    options?: ReadOptions<KubeObject, Part>,
+  ): Promise<Part[]> {
+    const target = { ...where, name: undefined, selector: undefined };
+    return this.#read(target, (cache) => cache.byIndex(index, value, options), { onlyThere: true });
+  }
+
+  track(target: ObjectKey | ListQuery, options: TrackOptions): Promise<void> {
+    return this.#read(target, (cache) => cache.track(target, options));
+  }
+
+  async find<Part>(reference: Reference, options?: ReadOptions<KubeObject, Part>): Promise<Part[]> {
+    const { apiVersion, kind, name, selector } = reference;
+    if ((name === undefined) === (selector === undefined)) {
+      throw new KeelsonError(
+        `A reference to ${kind} in ${apiVersion} needs either a name or a selector, and not both.`,
+      );
+    }
+    if (name === undefined) return await this.list(reference, options);
+    const found = await this.get({ ...reference, name }, options);
+    return found === undefined ? [] : [found];
+  }
+
+  async kindOf({ apiVersion, kind }: Partial<KindName>): Promise<Kind> {
+    if (!('duck' in this.#of)) return this.#of;
+    if (!apiVersion || !kind)
+      throw new KeelsonError(`A reference to a ${this.#of.duck} needs an apiVersion and a kind.`);
+    const found = await this.#given.onDemand.kind(this.#given.run, this.#given.cluster, { apiVersion, kind });
+    const { kinds = [], otherKinds } = this.#options;
+    if (otherKinds || kinds.some((declared) => resourceName(declared) === resourceName(found))) return found;
+    throw new KeelsonError(
+      `${resourceName(found)} is not among the ${this.#of.duck} kinds that this controller reads: ${kinds.map(resourceName).join(', ')}.`,
+    );
+  }
+
+  async #read<R>(target: Target, read: (cache: TrackedLister) => R, { onlyThere = false } = {}): Promise<R> {
+    const { run, cluster: from, informerPool: pool, settings: given } = this.#given;
+    const { metadataOnly, transform, keepManagedFields, indexes } = this.#options;
+    const kind = await this.kindOf(target);
+    const view = { metadataOnly, transform, keepManagedFields };
+    // A cache of the whole kind, if the process has one, answers without another watch.
+    const whole = { ...view, namespace: kind.namespaced ? given.namespace : undefined };
+    const options = !onlyThere && pool.has(from, kind, whole) ? whole : { ...view, ...this.#scopeOf(kind, target) };
+    return await this.#given.onDemand.read(run, from, kind, options, (informer) => {
+      return read(new TrackedLister(run, this.#given.tracker, informer, indexes));
+    });
+  }
+
+  #scopeOf(kind: Kind, { namespace, name, selector }: Target): Scope {
+    if (kind.namespaced && !namespace && name !== undefined) {
+      throw new KeelsonError(`Cannot get ${resourceName(kind)} "${name}" without a namespace.`);
+    }
+    const scope = { namespace: kind.namespaced ? namespace || this.#given.settings.namespace : undefined };
+    if (this.#options.watch === 'namespace') return scope;
+    return name === undefined ? { ...scope, selector } : { ...scope, fields: { 'metadata.name': name } };
+  }
+}
+
+/** Asynchronous tracked reads, which watch only what is asked for, and only while some key depends on it. */
+export function lookup<T extends KubeObject, View extends KubeObject = T, Name extends string = never>(
+  duck: Duck<T>,
+  options: LookupOptions<T, View, Name> & DuckKinds,
+): Token<DuckLookup<View, Name>>;
+export function lookup<T extends KubeObject, Name extends string = never>(
+  kind: Kind<T>,
+  options: LookupOptions<Metadata<T>, Metadata<T>, Name> & { metadataOnly: true },
+): Token<Lookup<Metadata<T>, Name>>;
+export function lookup<T extends KubeObject, View extends KubeObject = T, Name extends string = never>(
+  kind: Kind<T>,
+  options?: LookupOptions<T, View, Name>,
+): Token<Lookup<View, Name>>;
+export function lookup(of: Kind | Duck, options: AnyOptions = {}): Token<Lookup<KubeObject, string, KindName>> {
+  const kinds = 'duck' in of ? (options.kinds ?? []) : [of];
+  const reach = describeReach(options);
+  const detail = [
+    kinds.map((kind) => `${resourceName(kind)}/${kind.version}`),
+    reach.detail,
+    describeView(options),
+    describeIndexes(options.indexes),
+    options.watch,
+    options.otherKinds,
+  ];
+  return sharedToken(`lookup(${'duck' in of ? of.duck : resourceName(of)}${reach.name})`, detail.join(' '), {
+    scope: 'run',
+    inject: { ...needs, cluster: options.cluster ?? cluster },
+    create: (given) => new TrackedLookup(given, of, options),
+    declares: kinds.flatMap((kind) => permissionsFor(kind, ['list', 'watch'], options)),
+  });
+}

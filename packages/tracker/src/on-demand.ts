@@ -1,0 +1,157 @@
+import { clock, identityOf, informerPool, token, type InformerPool, type Run, type Token } from '@keelson/injection';
+import {
+  KeelsonError,
+  KindNotServedError,
+  type Clock,
+  type Cluster,
+  type Informer,
+  type InformerOptions,
+  type Kind,
+  type KindName,
+  type KubeObject,
+} from '@keelson/kube';
+import { Source } from './source.js';
+import { tracker, type Tracker } from './tracker.js';
+
+/** An informer outlives its last dependant by this long, in case it is wanted again. */
+const LINGER_MS = 10_000;
+/** How long a run waits for discovery or a first list. The wait goes on without it, and wakes its key. */
+const PATIENCE_MS = 10_000;
+const DISCOVERY_POLL_MS = 2000;
+
+function failureOf({ status }: Informer<KubeObject>): Error | undefined {
+  if (status.phase === 'syncing') return status.error;
+  return status.phase === 'stale' && status.error instanceof KindNotServedError ? status.error : undefined;
+}
+
+/**
+ * Informers that start when a run first needs them, and stop when no key depends on them.
+ *
+ * A run gives up its worker while it waits here, so a slow kind holds up only the keys that read it. A run that gets an
+ * error here is woken once the kind can be read.
+ */
+export class OnDemand {
+  readonly #pool: InformerPool;
+  readonly #tracker: Tracker;
+  readonly #clock: Clock;
+  /** For each informer that we hold, what cancels its pending release. */
+  readonly #held = new Map<Informer<KubeObject>, (() => void) | undefined>();
+  readonly #missingKinds = new Map<string, Source>();
+
+  constructor(pool: InformerPool, tracking: Tracker, time: Clock) {
+    this.#pool = pool;
+    this.#tracker = tracking;
+    this.#clock = time;
+  }
+
+  async kind(run: Run, cluster: Cluster, name: KindName): Promise<Kind> {
+    try {
+      return (
+        cluster.discovery.known(name) ??
+        (await this.#wait(run, cluster.discovery.find(name), `discovery of ${name.apiVersion}`))
+      );
+    } catch (error) {
+      run.assertActive();
+      this.#tracker.record(run, this.#missingKind(cluster, name), { by: 'availability' });
+      throw error;
+    }
+  }
+
+  /** Calls `read` once the informer is full. What `read` tracks keeps the informer running. */
+  async read<R>(
+    run: Run,
+    cluster: Cluster,
+    kind: Kind,
+    options: InformerOptions<KubeObject>,
+    read: (informer: Informer<KubeObject>) => R,
+  ): Promise<R> {
+    run.assertActive();
+    const informer = this.#hold(cluster, kind, options);
+    const source = this.#tracker.sourceOf(informer);
+    source.retain();
+    try {
+      let failure: unknown = failureOf(informer);
+      if (!failure && informer.status.phase === 'syncing') {
+        failure = await this.#wait(run, informer.start(), `the first list of ${informer.name}`).catch(
+          (error: unknown) => error,
+        );
+        run.assertActive();
+        // It may have recovered while the run waited for a worker, and would then wake nobody.
+        if (informer.status.phase !== 'syncing') failure = undefined;
+      }
+      if (!failure) return read(informer);
+      this.#tracker.record(run, source, { by: 'availability' });
+      throw failure;
+    } finally {
+      source.release();
+    }
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([...this.#held.keys()].map((informer) => this.#release(informer)));
+  }
+
+  #wait<T>(run: Run, work: Promise<T>, what: string): Promise<T> {
+    return run.park(
+      new Promise((resolve, reject) => {
+        const cancel = this.#clock.after(PATIENCE_MS, () => {
+          reject(
+            new KeelsonError(
+              `Still waiting for ${what} after ${PATIENCE_MS / 1000} s. Check the API server that serves it.`,
+            ),
+          );
+        });
+        work.finally(cancel).then(resolve, reject);
+      }),
+    );
+  }
+
+  #hold(cluster: Cluster, kind: Kind, options: InformerOptions<KubeObject>): Informer<KubeObject> {
+    const informer = this.#pool.acquire(cluster, kind, options);
+    if (this.#held.has(informer)) void this.#pool.release(informer);
+    else {
+      this.#held.set(informer, undefined);
+      this.#tracker.sourceOf(informer).onUse = (used): void => {
+        this.#held.get(informer)?.();
+        this.#held.set(informer, used ? undefined : this.#clock.after(LINGER_MS, () => void this.#release(informer)));
+      };
+    }
+    return informer;
+  }
+
+  #release(informer: Informer<KubeObject>): Promise<void> {
+    this.#held.get(informer)?.();
+    this.#held.delete(informer);
+    this.#tracker.sourceOf(informer).onUse = undefined;
+    return this.#pool.release(informer);
+  }
+
+  /** Nothing announces a new kind without the right to watch CRDs, so discovery is asked while any key waits. */
+  #missingKind(cluster: Cluster, { apiVersion, kind }: KindName): Source {
+    const id = `${identityOf(cluster)} ${apiVersion} ${kind}`;
+    const known = this.#missingKinds.get(id);
+    if (known) return known;
+    const source = new Source(`${kind} in ${apiVersion}`);
+    const poll = (): void => {
+      cancel = this.#clock.after(DISCOVERY_POLL_MS, poll);
+      cluster.discovery.find({ apiVersion, kind }).then(
+        () => source.availabilityChanged(),
+        () => {},
+      );
+    };
+    let cancel = this.#clock.after(DISCOVERY_POLL_MS, poll);
+    source.onUse = (used): void => {
+      if (used) return;
+      cancel();
+      this.#missingKinds.delete(id);
+    };
+    this.#missingKinds.set(id, source);
+    return source;
+  }
+}
+
+export const onDemand: Token<OnDemand> = token('on-demand informers', {
+  inject: { informerPool, tracker, clock },
+  create: (given) => new OnDemand(given.informerPool, given.tracker, given.clock),
+  stop: (made) => made.stop(),
+});

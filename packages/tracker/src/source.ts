@@ -1,0 +1,127 @@
+import type { SharedInformer } from '@keelson/injection';
+import {
+  formatKey,
+  indexValues,
+  jsonEqual,
+  MultiMap,
+  SelectorIndex,
+  type Change,
+  type Frozen,
+  type Index,
+  type KubeObject,
+  type LabelSelector,
+} from '@keelson/kube';
+import { pairwise } from 'rxjs';
+
+/** What a read asked for. */
+export type Interest =
+  | { readonly by: 'name'; readonly key: string }
+  | { readonly by: 'selector'; readonly namespace: string | undefined; readonly selector: LabelSelector }
+  | { readonly by: 'index'; readonly index: Index<KubeObject>; readonly value: string }
+  /** Whether the source can be read at all. */
+  | { readonly by: 'availability' };
+
+export type Select = (object: Frozen<KubeObject>) => unknown;
+
+export interface Watcher {
+  readonly interest: Interest;
+  /** The parts that were read. Absent when the whole object was. */
+  readonly selects: readonly Select[] | undefined;
+  wake(): void;
+}
+
+function differs(select: Select, old: Frozen<KubeObject>, object: Frozen<KubeObject>): boolean {
+  try {
+    return !jsonEqual(select(old), select(object));
+  } catch {
+    // The run will meet the same error, where it can be reported.
+    return true;
+  }
+}
+
+/** One thing that runs read, and who read what of it. A change costs only as much as the watchers that it concerns. */
+export class Source {
+  readonly name: string;
+  readonly #byName = new MultiMap<string, Watcher>();
+  readonly #bySelector = new SelectorIndex<Watcher>();
+  readonly #byIndex = new Map<Index<KubeObject>, MultiMap<string, Watcher>>();
+  readonly #byAvailability = new Set<Watcher>();
+  #users = 0;
+  /** Called whenever the source gains its first user or loses its last. */
+  onUse: ((used: boolean) => void) | undefined;
+
+  constructor(name: string) {
+    this.name = name;
+  }
+
+  /** A source that follows an informer until it stops. */
+  static of(informer: SharedInformer<KubeObject>): Source {
+    const source = new Source(informer.name);
+    informer.changes.subscribe((change) => source.changed(change));
+    informer.statuses.pipe(pairwise()).subscribe(([, { phase }]) => {
+      if (phase === 'current' || phase === 'absent') source.availabilityChanged();
+    });
+    return source;
+  }
+
+  retain(): void {
+    if (this.#users++ === 0) this.onUse?.(true);
+  }
+
+  release(): void {
+    if (--this.#users === 0) this.onUse?.(false);
+  }
+
+  add(watcher: Watcher): void {
+    const { interest } = watcher;
+    this.retain();
+    if (interest.by === 'name') this.#byName.add(interest.key, watcher);
+    else if (interest.by === 'selector') this.#bySelector.set(watcher, interest.selector, interest.namespace);
+    else if (interest.by === 'availability') this.#byAvailability.add(watcher);
+    else {
+      const watchers = this.#byIndex.get(interest.index) ?? new MultiMap();
+      this.#byIndex.set(interest.index, watchers);
+      watchers.add(interest.value, watcher);
+    }
+  }
+
+  delete(watcher: Watcher): void {
+    const { interest } = watcher;
+    if (interest.by === 'name') this.#byName.delete(interest.key, watcher);
+    else if (interest.by === 'selector') this.#bySelector.delete(watcher);
+    else if (interest.by === 'availability') this.#byAvailability.delete(watcher);
+    else this.#byIndex.get(interest.index)?.delete(interest.value, watcher);
+    this.release();
+  }
+
+  availabilityChanged(): void {
+    for (const watcher of this.#byAvailability) watcher.wake();
+  }
+
+  changed({ old, object }: Change<KubeObject>): void {
+    if (this.#users === 0) return;
+    const before = this.#watchersOf(old);
+    for (const watcher of this.#watchersOf(object)) {
+      const stays = before.delete(watcher);
+      if (!stays || !old || !object || (watcher.selects?.some((select) => differs(select, old, object)) ?? true))
+        watcher.wake();
+    }
+    // The object has left what these asked for.
+    for (const watcher of before) watcher.wake();
+  }
+
+  #watchersOf(object: Frozen<KubeObject> | undefined): Set<Watcher> {
+    if (!object) return new Set();
+    const found = new Set(this.#byName.get(formatKey(object.metadata)));
+    for (const watcher of this.#bySelector.matching(object.metadata)) found.add(watcher);
+    for (const [index, watchers] of this.#byIndex) {
+      try {
+        for (const value of indexValues<KubeObject>(index, object))
+          for (const watcher of watchers.get(value)) found.add(watcher);
+      } catch {
+        // The informer leaves such an object out of the index, and reports it.
+      }
+    }
+    return found;
+  }
+}
