@@ -1,1 +1,3 @@
-export {};
+export { clusterCommand } from './cluster-command.js';
+export { startControlPlane, type ControlPlane, type ControlPlaneOptions } from './control-plane/control-plane.js';
+export { eventually, type EventuallyOptions } from './eventually.js';

@@ -1,0 +1,53 @@
+import { constants } from 'node:os';
+import { Command } from 'commander';
+import { startControlPlane } from './control-plane/control-plane.js';
+
+interface ClusterFlags {
+  readonly kubernetesVersion?: string;
+  readonly controllers?: string[];
+  readonly apiServerFlag?: string[];
+  readonly audit?: boolean;
+}
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** `keelson cluster`: a local control plane that stays up until it is interrupted. */
+export function clusterCommand(): Command {
+  return new Command('cluster')
+    .description('run a local etcd and kube-apiserver until interrupted')
+    .option('--kubernetes-version <minor>', 'such as 1.34 (also KEELSON_KUBERNETES_VERSION)')
+    .option('--controllers <names>', 'also run these controllers, such as deployment,replicaset', (names) =>
+      names.split(/[\s,]+/).filter(Boolean),
+    )
+    .option('--api-server-flag <flag>', 'pass a flag to kube-apiserver; repeatable', (flag, flags: string[] = []) => [
+      ...flags,
+      flag,
+    ])
+    .option('--audit', 'record every request in an audit log')
+    .action(runCluster);
+}
+
+async function runCluster({ kubernetesVersion, controllers, apiServerFlag, audit }: ClusterFlags): Promise<void> {
+  // During start-up it is enough to exit: the control plane never outlives this process.
+  let onSignal = (signal: (typeof SIGNALS)[number]): void => process.exit(128 + constants.signals[signal]);
+  for (const signal of SIGNALS) process.once(signal, () => onSignal(signal));
+
+  process.stderr.write('Starting a local control plane...\n');
+  const plane = await startControlPlane({
+    version: kubernetesVersion,
+    controllers,
+    apiServerFlags: apiServerFlag,
+    audit,
+  });
+  const interrupted = new Promise<undefined>((resolve) => (onSignal = () => resolve(undefined)));
+  process.stderr.write(`Ready at ${plane.server}. Ctrl-C stops it and deletes its data.\n`);
+  process.stderr.write(`A matching kubectl is ${plane.kubectlPath}\n`);
+  if (audit) process.stderr.write(`The audit log is ${plane.auditLog}\n`);
+  process.stdout.write(`export KUBECONFIG=${shellWord(plane.kubeconfig)}\n`);
+
+  const crash = await Promise.race([interrupted, plane.crashed]);
+  await plane.stop();
+  if (crash) throw crash;
+}
+
+const shellWord = (text: string): string => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);

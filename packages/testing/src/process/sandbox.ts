@@ -1,0 +1,101 @@
+import { spawn, type ChildProcess, type ChildProcessByStdio } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdir } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { Readable, Writable } from 'node:stream';
+
+// The janitor's input ends when its owner closes it or dies, which the kernel reports even after SIGKILL.
+const JANITOR = `
+trap '' HUP INT TERM
+running=
+while read -r change pid; do
+  rest=
+  for other in $running; do [ "$other" = "$pid" ] || rest="$rest $other"; done
+  running=$rest
+  [ "$change" = started ] && running="$running $pid"
+done
+for pid in $running; do kill -s KILL -- "-$pid"; done
+rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }`;
+
+// A program announces itself while it holds the janitor's input open, so the janitor cannot finish without seeing it.
+const LAUNCHER = 'echo "started $$" >&3 && exec "$@" 3>&-';
+
+export type SandboxedProcess = ChildProcessByStdio<Writable, Readable, Readable>;
+
+/**
+ * A private folder and a set of processes that never outlive this process, however it ends.
+ *
+ * The processes are in sessions of their own, so Ctrl-C reaches only their owner, which can stop them in order.
+ */
+export class Sandbox {
+  readonly folder: string;
+  readonly #janitor: ChildProcessByStdio<Writable, null, null>;
+  readonly #running = new Set<ChildProcess>();
+  #closed: Promise<void> | undefined;
+
+  private constructor(folder: string) {
+    this.folder = folder;
+    this.#janitor = spawn('/bin/sh', ['-c', JANITOR, 'keelson-janitor', folder], {
+      detached: true,
+      stdio: ['pipe', 'ignore', 'ignore'],
+    });
+    this.#janitor.stdin.on('error', () => {});
+  }
+
+  static async open(parent: string = tmpdir()): Promise<Sandbox> {
+    const sandbox = new Sandbox(join(resolve(parent), `keelson-${randomBytes(8).toString('hex')}`));
+    await once(sandbox.#janitor, 'spawn');
+    try {
+      await mkdir(sandbox.folder, { mode: 0o700 });
+    } catch (error) {
+      await sandbox.close();
+      throw error;
+    }
+    return sandbox;
+  }
+
+  spawn(program: string, args: readonly string[], env: NodeJS.ProcessEnv = process.env): SandboxedProcess {
+    if (this.#closed) throw new Error(`Cannot run ${program} after stop().`);
+    const child = spawn('/bin/sh', ['-c', LAUNCHER, 'sh', program, ...args], {
+      env,
+      detached: true,
+      stdio: ['pipe', 'pipe', 'pipe', this.#janitor.stdin],
+    }) as SandboxedProcess;
+    // A program may exit without reading its input; its exit code tells what happened.
+    child.stdin.on('error', () => {});
+    if (child.pid !== undefined) this.#running.add(child);
+    child.once('exit', () => {
+      this.#running.delete(child);
+      this.#janitor.stdin.write(`ended ${child.pid}\n`);
+    });
+    return child;
+  }
+
+  /** Resolves when every process has ended and the folder is gone. Safe to call again. */
+  close(): Promise<void> {
+    return (this.#closed ??= this.#close());
+  }
+
+  async #close(): Promise<void> {
+    await Promise.all([...this.#running].map(kill));
+    if (hasExited(this.#janitor)) return;
+    this.#janitor.stdin.end();
+    await once(this.#janitor, 'exit');
+  }
+}
+
+export const hasExited = (child: ChildProcess): boolean => child.exitCode !== null || child.signalCode !== null;
+
+/** Ends a sandboxed process and its descendants at once. */
+export async function kill(child: ChildProcess): Promise<void> {
+  if (child.pid === undefined || hasExited(child)) return;
+  const exit = once(child, 'exit');
+  try {
+    process.kill(-child.pid, 'SIGKILL');
+  } catch {
+    // It has just exited, and the event is on its way.
+  }
+  await exit;
+}
