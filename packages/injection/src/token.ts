@@ -52,6 +52,8 @@ export type Provider<T, D extends Dependencies = Dependencies> =
 export interface Provision<T = unknown> {
   readonly token: Dependency<T>;
   readonly provider: Provider<unknown>;
+  /** The controller that this is or serves. `--disable-controllers` leaves out every provision with that name. */
+  readonly controller?: string;
 }
 
 /** Provisions, in lists nested to any depth. */
