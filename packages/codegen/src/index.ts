@@ -1,1 +1,1 @@
-export {};
+export { genCommand } from './gen-command.js';

@@ -1,0 +1,46 @@
+import { KeelsonError } from '@keelson/kube';
+import { Command } from 'commander';
+import { generate } from './generate.js';
+import { applyChanges, planChanges } from './output.js';
+import { crdsInFiles } from './sources.js';
+
+interface GenOptions {
+  readonly out: string;
+  readonly check?: boolean;
+  readonly importFrom: string;
+  readonly js?: boolean;
+}
+
+/** `keelson gen`. It prints through commander's `configureOutput`, and fails by throwing a `KeelsonError`. */
+export function genCommand(): Command {
+  return new Command('gen')
+    .description('Generate types, kind descriptors, tokens and reconciler shells from CRDs')
+    .argument('[file...]', 'YAML or JSON files, folders of them, or - for standard input')
+    .requiredOption('-o, --out <dir>', 'folder to write to; files generated there earlier for other kinds are removed')
+    .option('--check', 'write nothing, and fail if the folder is out of date')
+    .option('--import-from <module>', 'module that the generated code imports', 'keelson')
+    .option('--js', 'write .js and .d.ts files in place of .ts')
+    .action(run);
+}
+
+async function run(paths: string[], options: GenOptions, command: Command): Promise<void> {
+  const { out, check, importFrom, js = false } = options;
+  if (!out || !importFrom) throw new KeelsonError(`${out ? '--import-from' : '--out'} is empty. Give it a value.`);
+  if (paths.length === 0) {
+    throw new KeelsonError('No CRDs to read. Name files or folders, - for standard input, or use --from-cluster.');
+  }
+  const output = command.configureOutput();
+  const print = (line: string): void => output.writeOut?.(`${line}\n`);
+
+  const { files, warnings } = generate(await crdsInFiles(paths), { importFrom, js });
+  for (const warning of warnings) output.writeErr?.(`Warning: ${warning}\n`);
+
+  const changes = await planChanges(out, files);
+  if (changes.length === 0) return print(`${out} is up to date.`);
+  if (check) {
+    const list = changes.map(({ state, path }) => `  ${state}: ${path}\n`).join('');
+    throw new KeelsonError(`${out} is out of date:\n${list}Run the same command without --check.`);
+  }
+  await applyChanges(out, changes);
+  for (const { state, path } of changes) print(`${state === 'stale' ? 'Removed' : 'Wrote'} ${path}`);
+}

@@ -1,0 +1,76 @@
+import type { Crd, CrdVersion } from './crd.js';
+import { statusSupport } from './status.js';
+import { camelCase, literal, quote } from './syntax.js';
+import { declareTypes, outerNames } from './types.js';
+
+export interface ModuleOptions {
+  /** The module that generated code imports the library from. */
+  readonly importFrom: string;
+  /** Write JavaScript and declarations in place of TypeScript. */
+  readonly js: boolean;
+}
+
+/** The text of one module's files, by extension. */
+export type ModuleText = Readonly<Record<string, string>>;
+
+const paragraphs = (...parts: string[]): string => `${parts.join('\n\n')}\n`;
+
+/** The module that holds a CRD as data. */
+export function crdModule({ manifest }: Crd, { importFrom, js }: ModuleOptions): ModuleText {
+  const imports = `import type { KubeObject } from ${quote(importFrom)};`;
+  const type = 'KubeObject & { spec: unknown }';
+  if (!js) return { '.ts': paragraphs(imports, `export const crd: ${type} = ${literal(manifest)};`) };
+  return {
+    '.js': paragraphs(`export const crd = ${literal(manifest)};`),
+    '.d.ts': paragraphs(imports, `export declare const crd: ${type};`),
+  };
+}
+
+/** The module for one version of a kind: types, descriptor, tokens and shell. */
+export function kindModule(
+  crd: Crd,
+  version: CrdVersion,
+  { name, crdFile }: { readonly name: string; readonly crdFile: string },
+  { importFrom, js }: ModuleOptions,
+): ModuleText {
+  const outer = outerNames(name);
+  const prefix = camelCase(name);
+  const objectMeta = outer.ObjectMeta === 'ObjectMeta' ? 'ObjectMeta' : `ObjectMeta as ${outer.ObjectMeta}`;
+  const library = (...types: string[]): string =>
+    `{ ${['defineKind', 'reconcilerFor', 'tokensFor', ...types].join(', ')} } from ${quote(importFrom)};`;
+  const crdImport = `import { crd } from ${quote(`./${crdFile}.js`)};`;
+  const types = declareTypes(crd, version, name);
+
+  const { group, kind, plural, namespaced } = crd;
+  const fields = { group, version: version.name, kind, plural, namespaced, status: statusSupport(version).shape };
+  const values = [
+    `export const ${name} = /* @__PURE__ */ defineKind${js ? '' : `<${name}>`}({`,
+    ...Object.entries(fields).flatMap(([key, value]) =>
+      value === undefined ? [] : `  ${key}: ${literal(value, '  ')},`,
+    ),
+    '  crd,',
+    '});',
+    '',
+    'export const {',
+    `  informer: ${prefix}Informer,`,
+    `  lister: ${prefix}Lister,`,
+    `  client: ${prefix}Client,`,
+    `} = /* @__PURE__ */ tokensFor(${name});`,
+    '',
+    `export const ${prefix}Controller = /* @__PURE__ */ reconcilerFor(${name});`,
+  ].join('\n');
+  if (!js) return { '.ts': paragraphs(`import ${library(`type ${objectMeta}`)}\n${crdImport}`, types, values) };
+
+  const resultOf = (factory: string): string => `${outer.ReturnType}<typeof ${factory}<${name}>>`;
+  const declarations = [
+    `export declare const ${name}: ${resultOf('defineKind')};`,
+    `export declare const ${prefix}Informer: ${resultOf('tokensFor')}['informer'];`,
+    `export declare const ${prefix}Lister: ${resultOf('tokensFor')}['lister'];`,
+    `export declare const ${prefix}Client: ${resultOf('tokensFor')}['client'];`,
+    `export declare const ${prefix}Controller: ${resultOf('reconcilerFor')};`,
+  ].join('\n');
+  return {
+    '.js': paragraphs(`import ${library()}\n${crdImport}`, values),
+    '.d.ts': paragraphs(`import type ${library(objectMeta)}`, types, declarations),
+  };
+}
