@@ -5,6 +5,8 @@ const conditions = ['keelson-source', 'node'];
 export default defineConfig({
   resolve: { conditions },
   ssr: { resolve: { conditions } },
+  // The global setup runs in an environment of its own.
+  environments: { __vitest__: { resolve: { conditions, noExternal: [/^@keelson\//] } } },
   // tsconfig.json leaves tests out, so its decorator setting does not reach them.
   oxc: { decorator: { legacy: true } },
   test: {

@@ -1,1 +1,2 @@
 export { genCommand } from './gen-command.js';
+export { buildCommand } from './build-command.js';

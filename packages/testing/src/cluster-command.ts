@@ -19,8 +19,8 @@ export function clusterCommand(): Command {
     .option('--controllers <names>', 'also run these controllers, such as deployment,replicaset', (names) =>
       names.split(/[\s,]+/).filter(Boolean),
     )
-    .option('--api-server-flag <flag>', 'pass a flag to kube-apiserver; repeatable', (flag, flags: string[] = []) => [
-      ...flags,
+    .option('--api-server-flag <flag>', 'pass a flag to kube-apiserver; repeatable', (flag, flags?: string[]) => [
+      ...(flags ?? []),
       flag,
     ])
     .option('--audit', 'record every request in an audit log')

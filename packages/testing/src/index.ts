@@ -1,3 +1,4 @@
 export { clusterCommand } from './cluster-command.js';
 export { startControlPlane, type ControlPlane, type ControlPlaneOptions } from './control-plane/control-plane.js';
 export { eventually, type EventuallyOptions } from './eventually.js';
+export { ManualClock } from './manual-clock.js';

@@ -18,7 +18,7 @@ export async function run(
   args: readonly string[],
   { input, env }: RunOptions = {},
 ): Promise<string> {
-  const child = sandbox.spawn(program, args, env);
+  const child = sandbox.spawn(program, args, { env });
   child.stdin.end(input);
   const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);
   if (child.exitCode === 0) return stdout;

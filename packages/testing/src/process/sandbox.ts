@@ -1,4 +1,4 @@
-import { spawn, type ChildProcess, type ChildProcessByStdio } from 'node:child_process';
+import { spawn, type ChildProcess, type ChildProcessByStdio, type SpawnOptions } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdir } from 'node:fs/promises';
@@ -56,10 +56,10 @@ export class Sandbox {
     return sandbox;
   }
 
-  spawn(program: string, args: readonly string[], env: NodeJS.ProcessEnv = process.env): SandboxedProcess {
+  spawn(program: string, args: readonly string[], options: Pick<SpawnOptions, 'env' | 'cwd'> = {}): SandboxedProcess {
     if (this.#closed) throw new Error(`Cannot run ${program} after stop().`);
     const child = spawn('/bin/sh', ['-c', LAUNCHER, 'sh', program, ...args], {
-      env,
+      ...options,
       detached: true,
       stdio: ['pipe', 'pipe', 'pipe', this.#janitor.stdin],
     }) as SandboxedProcess;

@@ -54,8 +54,8 @@ export async function startServer<Plan extends ServerPlan>(
 
 interface Launch<Plan extends ServerPlan> {
   readonly server: Server<Plan>;
-  log(): string;
-  death(): KeelsonError | undefined;
+  readonly log: () => string;
+  readonly death: () => KeelsonError | undefined;
 }
 
 function launch<Plan extends ServerPlan>(sandbox: Sandbox, plan: Plan): Launch<Plan> {

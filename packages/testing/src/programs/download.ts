@@ -45,7 +45,7 @@ export class Downloader {
           yield chunk;
         }
       }
-      await pipeline(measured, createWriteStream(path)).finally(bar.end);
+      await pipeline(measured, createWriteStream(path)).finally(() => bar.end());
       const actual = hash.digest('hex');
       if (actual !== digest.toLowerCase()) {
         throw new Error(`its ${algorithm} checksum is ${actual}, but the published one is ${digest.slice(0, 128)}`);

@@ -1,0 +1,77 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { KeelsonError, messageOf } from '@keelson/kube';
+import type { BuildFailure, BuildOptions, Message } from 'esbuild';
+
+export interface BundleOptions {
+  readonly entry: string;
+  /** The file to write. Its source map goes beside it. */
+  readonly out: string;
+  /** Packages to leave out, which must then be installed where the bundle runs. */
+  readonly external?: readonly string[] | undefined;
+  /** More conditions for packages' `exports`. */
+  readonly conditions?: readonly string[] | undefined;
+}
+
+// Bundled CommonJS needs `require`. And Node keeps quiet about deprecated calls under node_modules only, so bundling
+// would show operators warnings that they can do nothing about; --trace-deprecation brings them back.
+const PRELUDE = `import { createRequire as __keelsonCreateRequire } from 'node:module';
+const require = __keelsonCreateRequire(import.meta.url);
+if (!process.noDeprecation && !process.traceDeprecation && !process.throwDeprecation) process.noDeprecation = true;`;
+
+const SHEBANG = '#!/usr/bin/env node\n';
+
+/** Bundles a program into one executable ES module, and returns warnings. A reader never sees a half-written file. */
+export async function bundle({ entry, out, external = [], conditions = [] }: BundleOptions): Promise<string[]> {
+  const options = {
+    entryPoints: [resolve(entry)],
+    outfile: resolve(out),
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    target: 'node20.19',
+    sourcemap: 'linked',
+    keepNames: true,
+    // esbuild finds its native program relative to its own files.
+    external: ['esbuild', ...external],
+    conditions: [...conditions],
+    banner: { js: PRELUDE },
+    write: false,
+    metafile: true,
+    logLevel: 'silent',
+  } satisfies BuildOptions;
+  const { build } = await import('esbuild');
+  const { outputFiles, warnings, metafile } = await build(options).catch((cause: Partial<BuildFailure>) => {
+    const problems = cause.errors?.map(describe).join('\n') ?? messageOf(cause);
+    throw new KeelsonError(`Cannot bundle ${entry}: ${problems}`, { cause });
+  });
+  if (Object.keys(metafile.inputs).some((input) => resolve(input) === options.outfile)) {
+    throw new KeelsonError(`${out} is one of the program's sources. Choose another file to write.`);
+  }
+
+  const code = outputFiles.find(({ path }) => path === options.outfile)?.text ?? '';
+  const map = outputFiles.find(({ path }) => path === `${options.outfile}.map`)?.text ?? '';
+  // esbuild keeps an entry's own first line. Ours is one more line, and each `;` in a source map skips one.
+  const added = !code.startsWith('#!');
+  await replaceFile(`${out}.map`, added ? map.replace(/^ {2}"mappings": "/m, '$&;') : map, 0o644);
+  await replaceFile(out, added ? SHEBANG + code : code, 0o755);
+  return warnings.map(describe);
+}
+
+function describe({ location, text }: Message): string {
+  const where = location ? `${location.file}:${location.line}:${location.column + 1}: ` : '';
+  return where + text + (text.startsWith('Could not resolve') ? '. Correct the path, or install the package.' : '');
+}
+
+async function replaceFile(path: string, text: string, mode: number): Promise<void> {
+  const draft = `${path}.${randomUUID()}.tmp`;
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(draft, text, { mode });
+    await rename(draft, path);
+  } catch (cause) {
+    await rm(draft, { force: true }).catch(() => {});
+    throw new KeelsonError(`Cannot write ${path} (${messageOf(cause)}). Choose another file to write.`, { cause });
+  }
+}
