@@ -14,11 +14,12 @@ export interface Crd {
   readonly kind: string;
   readonly plural: string;
   readonly namespaced: boolean;
-  /** The served versions, at least one. The storage version is first, if it is served. */
+  /** The served versions. The storage version is first, if it is served. */
   readonly versions: readonly CrdVersion[];
   /** The whole definition, without what a server or kubectl added. */
   readonly manifest: Readonly<Record<string, unknown>>;
   readonly source: CrdSource;
+  readonly warnings: readonly string[];
 }
 
 const label = /^[a-z]([-a-z\d]{0,61}[a-z\d])?$/;
@@ -26,7 +27,9 @@ const domain = /^[a-z\d]([-a-z\d]*[a-z\d])?(\.[a-z\d]([-a-z\d]*[a-z\d])?)+$/;
 
 /** Checks all that the generator relies on. Whatever reaches a file name or an identifier is checked as the server does. */
 export function parseCrd(source: CrdSource): Crd {
-  const root = new Field(source, source.object);
+  const warnings: string[] = [];
+  const root = new Field(source, warnings, source.object);
+  root.get('kind').text('CustomResourceDefinition', /^CustomResourceDefinition$/);
   if (source.object['apiVersion'] !== 'apiextensions.k8s.io/v1') {
     throw root.get('apiVersion').refusal('must be apiextensions.k8s.io/v1. Kubernetes 1.22 removed older CRD formats.');
   }
@@ -38,13 +41,14 @@ export function parseCrd(source: CrdSource): Crd {
   const name = `${plural}.${group}`;
   if (metadata.get('name').value !== name) throw metadata.get('name').refusal(`must be "${name}": plural, then group.`);
 
+  const versions = parseVersions(spec.get('versions'));
   const manifest = {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
     metadata: { name, ...authored(metadata, 'labels'), ...authored(metadata, 'annotations') },
     spec: spec.value,
   };
-  return { name, group, kind, plural, namespaced, versions: parseVersions(spec.get('versions')), manifest, source };
+  return { name, group, kind, plural, namespaced, versions, manifest, source, warnings };
 }
 
 function authored(metadata: Field, part: 'labels' | 'annotations'): Record<string, unknown> {
@@ -64,6 +68,9 @@ function parseVersions(field: Field): CrdVersion[] {
     names.add(name);
     const schema = version.get('schema').get('openAPIV3Schema');
     if (!schema.present) throw schema.refusal('is missing. Give every version a schema.');
+    if (!/^(object|)$/.test(schema.get('type').optional((type) => type.text()) ?? '')) {
+      throw schema.get('type').refusal('must be object.');
+    }
     const warning = version.get('deprecationWarning').optional((text) => text.text());
     return {
       name,
@@ -78,6 +85,6 @@ function parseVersions(field: Field): CrdVersion[] {
     throw field.refusal('must have exactly one version with "storage: true".');
   }
   const served = versions.filter((version) => version.served);
-  if (served.length === 0) throw field.refusal('must have a version with "served: true".');
+  if (served.length === 0) field.warn('has no version with "served: true", so the kind is left out.');
   return served.toSorted((a, b) => Number(b.storage) - Number(a.storage));
 }

@@ -1,4 +1,5 @@
 import { isRecord, KeelsonError } from '@keelson/kube';
+import { visible } from './syntax.js';
 
 type FieldPath = readonly (string | number)[];
 
@@ -13,6 +14,7 @@ export interface CrdSource {
 export class Field {
   constructor(
     private readonly source: CrdSource,
+    private readonly warnings: string[],
     readonly value: unknown,
     private readonly path: FieldPath = [],
   ) {}
@@ -23,29 +25,38 @@ export class Field {
   }
 
   refusal(problem: string): KeelsonError {
+    return new KeelsonError(this.placed(problem));
+  }
+
+  warn(problem: string): void {
+    this.warnings.push(this.placed(problem));
+  }
+
+  private placed(problem: string): string {
     const name = this.path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`)).join('');
-    return new KeelsonError(`${this.source.locate(this.path)}: ${name.slice(1)} ${problem}`);
+    return `${this.source.locate(this.path)}: ${visible(name.slice(1))} ${visible(problem)}`;
   }
 
   private expected(what: string): KeelsonError {
     return this.refusal(this.present ? `must be ${what}.` : `is missing. Set it to ${what}.`);
   }
 
+  /** In name order. */
   keys(): string[] {
     if (this.present && !isRecord(this.value)) throw this.expected('a mapping');
-    return Object.keys(this.value ?? {});
+    return Object.keys(this.value ?? {}).toSorted();
   }
 
   get(key: string): Field {
     if (this.present && !isRecord(this.value)) throw this.expected('a mapping');
     const value = isRecord(this.value) && Object.hasOwn(this.value, key) ? this.value[key] : undefined;
-    return new Field(this.source, value, [...this.path, key]);
+    return new Field(this.source, this.warnings, value, [...this.path, key]);
   }
 
   list(): Field[] {
     const items = this.value ?? [];
     if (!Array.isArray(items)) throw this.expected('a list');
-    return items.map((item, index) => new Field(this.source, item, [...this.path, index]));
+    return items.map((item, index) => new Field(this.source, this.warnings, item, [...this.path, index]));
   }
 
   flag(): boolean {

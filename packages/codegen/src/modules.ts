@@ -1,6 +1,6 @@
 import type { Crd, CrdVersion } from './crd.js';
 import { statusSupport } from './status.js';
-import { camelCase, literal, quote } from './syntax.js';
+import { camelCase, canonicalJson, literal, quote } from './syntax.js';
 import { declareTypes, outerNames } from './types.js';
 
 export interface ModuleOptions {
@@ -15,13 +15,14 @@ export type ModuleText = Readonly<Record<string, string>>;
 
 const paragraphs = (...parts: string[]): string => `${parts.join('\n\n')}\n`;
 
-/** The module that holds a CRD as data. */
+/** The module that holds a CRD as data. One string costs the compiler and the start-up less than an object literal. */
 export function crdModule({ manifest }: Crd, { importFrom, js }: ModuleOptions): ModuleText {
   const imports = `import type { KubeObject } from ${quote(importFrom)};`;
+  const value = `/* @__PURE__ */ JSON.parse(${quote(canonicalJson(manifest))})`;
   const type = 'KubeObject & { spec: unknown }';
-  if (!js) return { '.ts': paragraphs(imports, `export const crd: ${type} = ${literal(manifest)};`) };
+  if (!js) return { '.ts': paragraphs(imports, `export const crd: ${type} = ${value};`) };
   return {
-    '.js': paragraphs(`export const crd = ${literal(manifest)};`),
+    '.js': paragraphs(`export const crd = ${value};`),
     '.d.ts': paragraphs(imports, `export declare const crd: ${type};`),
   };
 }
@@ -45,9 +46,7 @@ export function kindModule(
   const fields = { group, version: version.name, kind, plural, namespaced, status: statusSupport(version).shape };
   const values = [
     `export const ${name} = /* @__PURE__ */ defineKind${js ? '' : `<${name}>`}({`,
-    ...Object.entries(fields).flatMap(([key, value]) =>
-      value === undefined ? [] : `  ${key}: ${literal(value, '  ')},`,
-    ),
+    ...Object.entries(fields).flatMap(([key, value]) => (value === undefined ? [] : `  ${key}: ${literal(value)},`)),
     '  crd,',
     '});',
     '',

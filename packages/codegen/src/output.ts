@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { KeelsonError, messageOf } from '@keelson/kube';
 
 export type Change =
@@ -48,7 +49,7 @@ export async function applyChanges(folder: string, changes: readonly Change[]): 
 
 /** A file cut short could lose its header, and the next run would then refuse to replace it. */
 async function replaceFile(path: string, text: string): Promise<void> {
-  const draft = `${path}.${process.pid}.tmp`;
+  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
   try {
     await writeFile(draft, text);
     await rename(draft, path);

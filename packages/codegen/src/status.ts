@@ -1,6 +1,6 @@
 import type { StatusShape } from '@keelson/kube';
 import type { CrdVersion } from './crd.js';
-import type { Schema } from './schema.js';
+import { anything, type Schema } from './schema.js';
 
 export interface StatusSupport {
   /** Absent when the shell has no status to keep. */
@@ -9,7 +9,6 @@ export interface StatusSupport {
   readonly warning?: string;
 }
 
-const anything: Schema = { open: true, required: [], properties: new Map(), oneOf: [], anyOf: [] };
 const commonFields = ['type', 'status', 'reason', 'message', 'lastTransitionTime'];
 
 /** The schema of `status`, which a kind that keeps unknown fields can have without declaring it. */

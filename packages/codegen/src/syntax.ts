@@ -5,32 +5,32 @@ import { isRecord } from '@keelson/kube';
 /** Characters that end a line, or that make code look other than it is. */
 const invisible = /[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029\uFEFF]/gu;
 
-const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+/** Spells out as `\uXXXX` what an editor or a terminal would act on or hide. */
+export function visible(text: string): string {
+  return text.replace(invisible, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
 
 export function quote(text: string): string {
-  return `'${text.replace(/['\\]/g, '\\$&').replaceAll('\n', '\\n').replace(invisible, escaped)}'`;
+  return `'${visible(text.replace(/['\\]/g, '\\$&'))}'`;
 }
 
 export function propertyName(name: string): string {
   return /^[A-Za-z_$][\w$]*$/.test(name) ? name : quote(name);
 }
 
-/** An expression whose value equals a JSON value. Short ones take one line. */
-export function literal(value: unknown, indent = ''): string {
+/** An expression for a string, a number, a boolean or a record of them, on one line. */
+export function literal(value: unknown): string {
   if (typeof value === 'string') return quote(value);
-  if (!Array.isArray(value) && !isRecord(value)) return JSON.stringify(value);
-  const inner = `${indent}  `;
-  // Written in any other way, `__proto__` sets the prototype and the field is lost.
-  const key = (name: string): string => (name === '__proto__' ? `['__proto__']` : propertyName(name));
-  const parts = Array.isArray(value)
-    ? value.map((item) => literal(item, inner))
-    : Object.entries(value).flatMap(([name, item]) =>
-        item === undefined ? [] : `${key(name)}: ${literal(item, inner)}`,
-      );
-  const [open, close, pad] = Array.isArray(value) ? ['[', ']', ''] : ['{', '}', parts.length > 0 ? ' ' : ''];
-  const line = parts.join(', ');
-  if (line.length <= 80 && !line.includes('\n')) return open + pad + line + pad + close;
-  return `${open}\n${parts.map((part) => `${inner}${part},\n`).join('')}${indent}${close}`;
+  if (!isRecord(value)) return JSON.stringify(value);
+  const fields = Object.entries(value).filter(([, item]) => item !== undefined);
+  return `{ ${fields.map(([name, item]) => `${propertyName(name)}: ${literal(item)}`).join(', ')} }`;
+}
+
+/** JSON that is the same for equal values, whatever the order of their keys. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_key, item: unknown) =>
+    isRecord(item) ? Object.fromEntries(Object.entries(item).toSorted(([a], [b]) => (a < b ? -1 : 1))) : item,
+  );
 }
 
 /** The lines of a doc comment. Text can neither end it nor add a tag, such as `@internal`, that tools act on. */
@@ -38,14 +38,19 @@ export function docComment(
   text: string | undefined,
   tags: Readonly<Record<string, string | undefined>> = {},
 ): string[] {
-  const inert = (raw: string): string => raw.replace(/(?<!\w)@/g, '\\@').replaceAll('*/', '*\\/');
+  // The compiler's stripInternal looks for its tag anywhere in a comment, even after a backslash.
+  const inert = (raw: string): string =>
+    raw
+      .replaceAll('@internal', '&#64;internal')
+      .replace(/(?<!\w)@/g, '\\@')
+      .replaceAll('*/', '*\\/');
   const lines = [
     inert(text?.trim() ?? ''),
     ...Object.entries(tags).map(([tag, value]) => (value === undefined ? '' : `@${tag} ${inert(value)}`)),
   ]
     .filter(Boolean)
     .flatMap((part) => part.split(/\r\n?|[\n\u2028\u2029]/))
-    .map((line) => line.replaceAll('\t', '  ').replace(invisible, escaped).trimEnd());
+    .map((line) => visible(line.replaceAll('\t', '  ')).trimEnd());
   if (lines.length <= 1) return lines.map((line) => `/** ${line} */`);
   return ['/**', ...lines.map((line) => ` * ${line}`.trimEnd()), ' */'];
 }

@@ -1,7 +1,7 @@
 import type { Crd, CrdVersion } from './crd.js';
 import type { Schema } from './schema.js';
 import { statusSchema } from './status.js';
-import { docComment, literal, pascalCase, propertyName, quote } from './syntax.js';
+import { canonicalJson, docComment, literal, pascalCase, propertyName, quote } from './syntax.js';
 
 /** The names that a generated module takes from outside, spelt so that the kind's own name does not hide them. */
 export interface OuterNames {
@@ -120,7 +120,7 @@ class Declarations {
       members.set(key, {
         type: this.alternatives(property, owner + (pascalCase(key) || 'Field')).join(' | '),
         required: schema.required.includes(key),
-        doc: docComment(property.description, { default: hasDefault ? JSON.stringify(property.default) : undefined }),
+        doc: docComment(property.description, { default: hasDefault ? canonicalJson(property.default) : undefined }),
       });
     }
     return members;
