@@ -1,1 +1,12 @@
-export {};
+// Generated code imports these four from the same module as the shell.
+export { defineKind, type Kind, type KubeObject, type ObjectMeta } from '@keelson/kube';
+export { children } from './children/children-token.js';
+export type { Children } from './children/children.js';
+export { PermanentError, requeueAfter, type Outcome, type Requeue } from './controller/outcome.js';
+export type { Events } from './events/recorder.js';
+export { leadership, type Candidate, type Leadership, type Term } from './leadership.js';
+export type { Condition, Conditions } from './shell/conditions.js';
+export { reconcilerFor, type ControllerFactory } from './shell/reconciler-for.js';
+export type { ReconcileContext, Reconciled, Reconciler, RunContext } from './shell/reconciler.js';
+export { wakeAll, wakeByLabel, wakeKeys, wakeOwner, type Wake } from './shell/wake.js';
+export { tokensFor, type KindTokens } from './tokens-for.js';

@@ -1,0 +1,38 @@
+import { createHash } from 'node:crypto';
+import { isRecord, ownValue } from '@keelson/kube';
+
+/** The API server leaves these out of most kinds. */
+function isEmpty(value: unknown): boolean {
+  if (Array.isArray(value)) return value.length === 0;
+  return isRecord(value) ? Object.values(value).every(isEmpty) : value === undefined || value === null;
+}
+
+/** Whether everything wanted is there. Fields that the server or others added do not count; list items do. */
+export function holds(actual: unknown, wanted: unknown): boolean {
+  if (wanted === undefined || wanted === null) return true;
+  if (actual === undefined) return isEmpty(wanted);
+  if (Array.isArray(wanted)) {
+    return (
+      Array.isArray(actual) && actual.length === wanted.length && wanted.every((item, at) => holds(actual[at], item))
+    );
+  }
+  if (!isRecord(wanted)) return actual === wanted;
+  return isRecord(actual) && Object.keys(wanted).every((key) => holds(ownValue(actual, key), wanted[key]));
+}
+
+function digestWith(value: unknown, leaf: (value: unknown) => unknown): string {
+  const text = JSON.stringify(value, (_key, item: unknown) => {
+    if (isRecord(item)) return Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)));
+    return Array.isArray(item) || item === undefined || item === null ? item : leaf(item);
+  });
+  return createHash('sha256').update(text).digest('base64url').slice(0, 16);
+}
+
+export function digest(value: unknown): string {
+  return digestWith(value, (leaf) => leaf);
+}
+
+/** Changes when a field is added or dropped. It is stored on the child, so it must say nothing of a Secret's values. */
+export function digestOfFields(value: unknown): string {
+  return digestWith(value, () => 0);
+}

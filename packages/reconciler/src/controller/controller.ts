@@ -1,0 +1,173 @@
+import { clock, logger, random, settings, type Dependant, type Injected } from '@keelson/injection';
+import { findCause, isConflict, KeelsonError } from '@keelson/kube';
+import { tracker } from '@keelson/tracker';
+import { leadership, type Candidate, type Term } from '../leadership.js';
+import { PermanentError, Requeue, type Outcome } from './outcome.js';
+import { WorkQueue, type Lane } from './queue.js';
+import { ActiveRun, type RunBase } from './run.js';
+import { Workers } from './workers.js';
+
+const TIMEOUT_MS = 300_000;
+const RESYNC_MS = 36_000_000;
+const DRAIN_MS = 20_000;
+
+/** How a controller spends its time. */
+export interface Pace {
+  /** How many keys run at once. By default, what `--workers` says. */
+  readonly workers?: number | undefined;
+  /** The deadline of one run. Five minutes by default. */
+  readonly timeoutMs?: number | undefined;
+  /** Every key runs again this often, in the slow lane. Ten hours by default. */
+  readonly resyncMs?: number | undefined;
+}
+
+/** What a controller does. */
+export interface Job extends Pace {
+  readonly name: string;
+  /** Whether keys that another replica owns are run too, without the right to write. */
+  readonly observes: boolean;
+  keys(): Iterable<string>;
+  run(run: ActiveRun): Promise<Outcome>;
+}
+
+export const controllerNeeds = { clock, random, logger, settings, tracker, leadership };
+export type ControllerNeeds = Injected<typeof controllerNeeds>;
+
+/** Takes keys from a queue, runs a job on each, and decides from the result when the key runs again. */
+export class Controller implements Dependant, Candidate {
+  readonly name: string;
+  readonly #job: Job;
+  readonly #needs: ControllerNeeds;
+  readonly #queue: WorkQueue;
+  readonly #base: RunBase;
+  readonly #terms = new Set<Term>();
+  readonly #running = new Map<ActiveRun, Promise<void>>();
+  #cancelResync: (() => void) | undefined;
+
+  constructor(job: Job, needs: ControllerNeeds) {
+    const workers = new Workers(job.workers ?? needs.settings.workers, needs.clock, () => this.#startNext());
+    const series = Math.floor(needs.random() * 36 ** 5).toString(36);
+    let runs = 0;
+    this.name = job.name;
+    this.#job = job;
+    this.#needs = needs;
+    this.#queue = new WorkQueue(needs.clock, () => workers.nudge());
+    this.#base = {
+      dependant: this,
+      clock: needs.clock,
+      log: needs.logger.with({ controller: job.name }),
+      workers,
+      timeoutMs: job.timeoutMs ?? TIMEOUT_MS,
+      nextId: (): string => `${series}-${++runs}`,
+    };
+  }
+
+  start(): void {
+    if (this.#job.observes) this.#wakeAll();
+    this.#needs.leadership.join(this);
+    this.#scheduleResync();
+  }
+
+  /** Takes no more keys, lets the runs under way end, and aborts those that take too long. */
+  async stop(): Promise<void> {
+    this.#queue.close();
+    this.#cancelResync?.();
+    await this.#drain(() => true, DRAIN_MS, 'The program is stopping.');
+    this.#needs.tracker.forget(this);
+  }
+
+  wake(key: string, lane: Lane = 'fast'): void {
+    if (this.#job.observes || this.#termOf(key)) this.#queue.add(key, lane);
+    // The promotion that brings the key back runs it, and that run reads everything anew.
+    else this.#needs.tracker.forget(this, key);
+  }
+
+  /** Drops what a key depends on, explicit leases included. */
+  forget(key: string): void {
+    this.#needs.tracker.forget(this, key);
+  }
+
+  promote(term: Term): void {
+    this.#terms.add(term);
+    for (const key of this.#job.keys()) if (term.covers(key)) this.#queue.add(key, 'slow');
+  }
+
+  async demote(term: Term, graceMs: number): Promise<void> {
+    this.#terms.delete(term);
+    await this.#drain((run) => run.term === term, graceMs, 'This replica no longer owns the key.');
+    for (const key of this.#job.keys()) if (term.covers(key)) this.wake(key, 'slow');
+  }
+
+  #termOf(key: string): Term | undefined {
+    for (const term of this.#terms) if (term.covers(key)) return term;
+    return undefined;
+  }
+
+  #wakeAll(): void {
+    for (const key of this.#job.keys()) this.wake(key, 'slow');
+  }
+
+  #scheduleResync(): void {
+    this.#cancelResync = this.#needs.clock.after(this.#job.resyncMs ?? RESYNC_MS, () => {
+      this.#wakeAll();
+      this.#scheduleResync();
+    });
+  }
+
+  async #drain(concerns: (run: ActiveRun) => boolean, graceMs: number, reason: string): Promise<void> {
+    const runs = [...this.#running].filter(([run]) => concerns(run));
+    await new Promise<void>((resolve) => {
+      if (graceMs <= 0 || runs.length === 0) return resolve();
+      const cancel = this.#needs.clock.after(graceMs, resolve);
+      void Promise.all(runs.map(([, ended]) => ended)).then(() => {
+        cancel();
+        resolve();
+      });
+    });
+    for (const [run] of runs) if (this.#running.has(run)) run.interrupt(new KeelsonError(reason));
+  }
+
+  #startNext(): boolean {
+    for (let key = this.#queue.take(); key !== undefined; key = this.#queue.take()) {
+      const term = this.#termOf(key);
+      if (term || this.#job.observes) {
+        const run = new ActiveRun(this.#base, key, term);
+        this.#running.set(run, this.#process(run));
+        return true;
+      }
+      this.#queue.forgetFailures(key);
+      this.#queue.done(key);
+    }
+    return false;
+  }
+
+  async #process(run: ActiveRun): Promise<void> {
+    const { key } = run;
+    let succeeded = false;
+    try {
+      const outcome = await this.#job.run(run);
+      succeeded = true;
+      this.#queue.forgetFailures(key);
+      if (outcome instanceof Requeue) this.#queue.addAfter(key, outcome.afterMs);
+    } catch (error) {
+      this.#failed(run, error);
+    }
+    this.#needs.tracker.finish(run, succeeded);
+    this.#running.delete(run);
+    // The next run of this key must see what this one wrote.
+    const held = run.end();
+    if (held) void held.then(() => this.#queue.done(key));
+    else this.#queue.done(key);
+  }
+
+  #failed(run: ActiveRun, error: unknown): void {
+    if (run.interruption) return run.log.info('The run was cut short', { error: run.interruption });
+    if (findCause(error, PermanentError)) {
+      this.#queue.forgetFailures(run.key);
+      return run.log.error('The run failed; waiting for a change', { error });
+    }
+    const retryInMs = Math.round(this.#queue.retry(run.key));
+    if (isConflict(error)) run.log.debug('The run met a newer version', { error, retryInMs });
+    else run.log.error('The run failed', { error, retryInMs });
+  }
+}

@@ -1,0 +1,161 @@
+import type { Dependant, Logger, Run } from '@keelson/injection';
+import { KeelsonError, type Clock, type Frozen, type KubeObject } from '@keelson/kube';
+import type { Term } from '../leadership.js';
+import type { Workers } from './workers.js';
+
+/** What the runs of one controller share. */
+export interface RunBase {
+  readonly dependant: Dependant;
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly workers: Workers;
+  readonly timeoutMs: number;
+  readonly nextId: () => string;
+}
+
+/**
+ * One run of one key. The author's code goes through `perform`, under the deadline. The library's own steps come
+ * before and after that, so a run that timed out can still say so in status.
+ */
+export class ActiveRun implements Run {
+  readonly key: string;
+  /** Absent on a replica that only observes the key. */
+  readonly term: Term | undefined;
+  /** The object being reconciled, if there is one. */
+  object: Frozen<KubeObject> | undefined;
+  /** Why the run was cut short by shutdown or by the loss of its key. */
+  interruption: Error | undefined;
+  readonly #base: RunBase;
+  readonly #holds: Promise<unknown>[] = [];
+  #abort: AbortController | undefined;
+  #aborted: Error | undefined;
+  #abandon: ((reason: Error) => void) | undefined;
+  #log: Logger | undefined;
+  #leftMs: number;
+  #pauseDeadline: (() => void) | undefined;
+  #parked = 0;
+  #hasWorker = true;
+  #over = false;
+
+  constructor(base: RunBase, key: string, term: Term | undefined) {
+    this.#base = base;
+    this.key = key;
+    this.term = term;
+    this.#leftMs = base.timeoutMs;
+  }
+
+  get dependant(): Dependant {
+    return this.#base.dependant;
+  }
+
+  get signal(): AbortSignal {
+    this.#abort ??= new AbortController();
+    if (this.#aborted) this.#abort.abort(this.#aborted);
+    return this.#abort.signal;
+  }
+
+  get log(): Logger {
+    return (this.#log ??= this.#base.log.with({ key: this.key, run: this.#base.nextId() }));
+  }
+
+  assertActive(): void {
+    if (this.#aborted) throw this.#aborted;
+    if (!this.#over) return;
+    throw new KeelsonError(
+      `The run of ${this.key} in ${this.dependant.name} is over, and its listers and clients with it. ` +
+        `Await all work inside reconcile, and keep none of them for later.`,
+    );
+  }
+
+  assertMayWrite(): void {
+    this.assertActive();
+    this.assertOwnsKey();
+  }
+
+  assertOwnsKey(): void {
+    if (this.interruption) throw this.interruption;
+    if (!this.term) throw new KeelsonError(`This replica only observes ${this.key}. Write from reconcile instead.`);
+    this.term.assertHeld();
+  }
+
+  holdKeyUntil(settled: Promise<unknown>): void {
+    this.#holds.push(settled);
+  }
+
+  async park<T>(waiting: Promise<T>): Promise<T> {
+    this.#parked++;
+    this.#pauseDeadline?.();
+    this.#leave();
+    try {
+      return await waiting;
+    } finally {
+      if (--this.#parked === 0 && !this.#over) await this.#rejoin();
+    }
+  }
+
+  /** Rejects as soon as the run is aborted. Work that ignores the abort loses its worker, but keeps its key. */
+  perform<T>(work: () => T | Promise<T>): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      this.assertActive();
+      const result = work();
+      if (!(result instanceof Promise)) return resolve(result);
+      this.#abandon = (reason): void => {
+        this.holdKeyUntil(result);
+        reject(reason);
+      };
+      this.#resumeDeadline();
+      result.then(resolve, reject);
+    }).finally(() => {
+      this.#abandon = undefined;
+      this.#pauseDeadline?.();
+    });
+  }
+
+  interrupt(reason: Error): void {
+    this.#abortWith((this.interruption ??= reason));
+  }
+
+  /** Ends the run and frees its worker. Returns what its key must still wait for, if anything. */
+  end(): Promise<unknown> | undefined {
+    this.#over = true;
+    this.#leave();
+    return this.#holds.length > 0 ? Promise.allSettled(this.#holds) : undefined;
+  }
+
+  #abortWith(reason: Error): void {
+    this.#aborted ??= reason;
+    this.#abandon?.(this.#aborted);
+    this.#abort?.abort(this.#aborted);
+  }
+
+  #leave(): void {
+    if (this.#hasWorker) this.#base.workers.leave();
+    this.#hasWorker = false;
+  }
+
+  async #rejoin(): Promise<void> {
+    await this.#base.workers.rejoin();
+    if (this.#hasWorker || this.#over || this.#parked > 0) return this.#base.workers.leave();
+    this.#hasWorker = true;
+    this.#resumeDeadline();
+  }
+
+  #resumeDeadline(): void {
+    if (!this.#abandon || this.#parked > 0 || this.#pauseDeadline) return;
+    const { clock, timeoutMs } = this.#base;
+    const since = clock.monotonic();
+    const cancel = clock.after(this.#leftMs, () => {
+      this.#abortWith(
+        new KeelsonError(
+          `The run did not end within ${timeoutMs / 1000} s, and its key waits until it does. ` +
+            `Pass the run's signal to slow calls, or raise timeoutMs.`,
+        ),
+      );
+    });
+    this.#pauseDeadline = (): void => {
+      cancel();
+      this.#leftMs -= clock.monotonic() - since;
+      this.#pauseDeadline = undefined;
+    };
+  }
+}

@@ -1,0 +1,168 @@
+import {
+  cluster,
+  informer,
+  informerPool,
+  OwnKind,
+  permissionsFor,
+  perRun,
+  provide,
+  token,
+  type Dependencies,
+  type Dependency,
+  type NoDependencies,
+  type Provision,
+  type Token,
+} from '@keelson/injection';
+import { KeelsonError, resourceName, type Kind, type KubeObject } from '@keelson/kube';
+import type { Observable } from 'rxjs';
+import { claims } from '../controller/claims.js';
+import { controllerNeeds } from '../controller/controller.js';
+import { PermanentError } from '../controller/outcome.js';
+import { recorderOf } from '../events/recorder.js';
+import type { ConditionSet } from './conditions.js';
+import type { ReconcilerClass, ReconcilerFunctions, ShellOptions } from './reconciler.js';
+import { ShellController } from './shell-controller.js';
+import type { AnyReconciler } from './shell.js';
+import type { Wake } from './wake.js';
+import type { WithStatus } from './writer.js';
+
+/** Describes a controller of one kind, as a part for `program`. */
+export interface ControllerFactory<T extends KubeObject> {
+  <
+    D extends Dependencies = NoDependencies,
+    const Dependent extends string = never,
+    const Informational extends string = never,
+    const Top extends string = 'Ready',
+  >(
+    options: ShellOptions<T, Dependent, Informational, Top> &
+      (
+        | ReconcilerFunctions<T, D, NoInfer<Dependent | Informational | Top>>
+        | ReconcilerClass<T, NoInfer<Dependent | Informational | Top>>
+      ),
+  ): Provision;
+}
+
+type Functions = ReconcilerFunctions<WithStatus, Dependencies, string>;
+type Options = ShellOptions<WithStatus, string, string, string> & (Functions | ReconcilerClass<WithStatus, string>);
+
+/** The reconciler shell of a kind. `keelson gen` calls this for each kind of a CRD. */
+export function reconcilerFor<T extends KubeObject>(kind: Kind<T>): ControllerFactory<T> {
+  return (options) => controllerOf(kind as Kind<WithStatus>, options as unknown as Options);
+}
+
+function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
+  const { name = kind.kind.toLowerCase(), watch = {}, workers, timeoutMs, resyncMs } = options;
+  const methods = (options.reconciler?.prototype ?? options) as Partial<Functions>;
+  checkOptions(name, options, methods);
+  const conditions = conditionSetOf(name, kind, options);
+  const finalizer = methods.finalize && (options.finalizer ?? defaultFinalizer(name, kind));
+  const keepsStatus = !!kind.status && (options.status ?? !!(kind.crd ?? conditions ?? kind.status.observedGeneration));
+  const subresource = kind.status?.subresource ? 'status' : undefined;
+
+  const provision = provide(token<ShellController>(`controller ${name}`), {
+    inject: {
+      ...controllerNeeds,
+      claims,
+      pool: informerPool,
+      cluster: watch.cluster ?? cluster,
+      recorder: recorderOf(watch.cluster),
+      cache: informer(kind, watch),
+      sources: sourcesOf(options.wakeOn ?? []),
+      make: perRun({ reconciler: reconcilerToken(options) }),
+    },
+    declares: [
+      ...(kind.crd && options.installCrd !== false && !watch.cluster ? [new OwnKind(kind)] : []),
+      ...permissionsFor(kind, finalizer ? ['patch'] : [], watch),
+      ...permissionsFor(kind, keepsStatus ? ['get'] : [], watch),
+      ...permissionsFor(kind, keepsStatus ? ['patch'] : [], { ...watch, subresource }),
+    ],
+    create: (given) => {
+      given.claims.claim(`the name "${name}"`, 'Give one of them another "name".');
+      if (finalizer && !methods.filter && !watch.selector && !watch.namespace && !watch.cluster) {
+        given.claims.claim(`the finalizer ${finalizer} on ${resourceName(kind)}`, 'Give one another "finalizer".');
+      }
+      const job = { name, workers, timeoutMs, resyncMs, observes: !!(methods.observe ?? methods.deleted) };
+      const eventSource = options.eventSource ?? `${name}-controller`;
+      const setup = { ...given, kind, conditions, finalizer, keepsStatus, eventSource };
+      return new ShellController(
+        job,
+        { ...setup, reconcilerOf: (run) => given.make(run).reconciler },
+        given.sources,
+        given,
+      );
+    },
+    start: (controller) => controller.start(),
+    stop: (controller) => controller.stop(),
+  });
+  return { ...provision, controller: name };
+}
+
+function sourcesOf(tokens: readonly Token<Observable<Wake<WithStatus>>>[]): Token<Observable<Wake>[]> {
+  const inject = Object.fromEntries(tokens.map((source, index) => [`wakeOn[${index}]`, source]));
+  return token('', { inject, create: (given) => Object.values(given) });
+}
+
+function reconcilerToken(options: Options): Dependency<AnyReconciler> {
+  if (options.reconciler) {
+    const instance = token(options.reconciler.name, { scope: 'run', class: options.reconciler });
+    return token('', { scope: 'run', inject: { instance }, create: (given) => withPlainMethods(given.instance) });
+  }
+  const functions = options;
+  return token<AnyReconciler, Dependencies>('', {
+    scope: 'run',
+    inject: functions.inject ?? {},
+    create: (injected) => ({
+      reconcile: (object, context) => functions.reconcile(object, injected, context),
+      finalize: (object, context) => functions.finalize?.(object, injected, context),
+      observe: (object, context) => functions.observe?.(object, injected, context),
+      deleted: (key, context) => functions.deleted?.(key, injected, context),
+      filter:
+        functions.filter && ((object): boolean | Promise<boolean> => functions.filter?.(object, injected) ?? false),
+    }),
+  });
+}
+
+/** What a class can do is read from its prototype, since RBAC rules are made without an instance. */
+function withPlainMethods(instance: AnyReconciler): AnyReconciler {
+  const field = ['finalize', 'observe', 'deleted'].find((method) => Object.hasOwn(instance, method));
+  if (!field) return instance;
+  throw new PermanentError(`${instance.constructor.name}.${field} is a field, and would never run. Make it a method.`);
+}
+
+function checkOptions(name: string, options: Options, methods: Partial<Functions>): void {
+  const refuse = (problem: string): never => {
+    throw new KeelsonError(`Controller "${name}": ${problem}`);
+  };
+  if (!/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(name))
+    refuse('a name has up to 63 lower-case letters, digits and "-".');
+  if (typeof methods.reconcile !== 'function') refuse('give it a "reconcile" function, or a class with that method.');
+  if (options.finalizer && !methods.finalize)
+    refuse('it names a finalizer, but has no "finalize" to earn its removal.');
+  for (const key of ['workers', 'timeoutMs', 'resyncMs'] as const) {
+    if (!((options[key] ?? 1) >= 1)) refuse(`"${key}" must be 1 or more.`);
+  }
+}
+
+function conditionSetOf(name: string, kind: Kind, options: Options): ConditionSet | undefined {
+  const { conditions, informational, topCondition } = options;
+  if (!conditions && !informational && !topCondition) return undefined;
+  const shape = kind.status?.conditions;
+  if (!shape || options.status === false) {
+    const fix = shape ? 'Remove "status": false.' : `Add status.conditions to the schema of ${kind.kind}.`;
+    throw new KeelsonError(`Controller "${name}" has conditions, but nowhere to keep them. ${fix}`);
+  }
+  const top = topCondition ?? 'Ready';
+  return {
+    top,
+    shape,
+    dependents: conditions?.filter((type) => type !== top) ?? [],
+    informational: informational ?? [],
+  };
+}
+
+function defaultFinalizer(name: string, kind: Kind): string {
+  if (kind.crd || (kind.group.includes('.') && !kind.group.endsWith('.k8s.io'))) return resourceName(kind);
+  throw new KeelsonError(
+    `Controller "${name}" finalizes the built-in kind ${kind.kind}. Name its "finalizer", such as example.com/${name}.`,
+  );
+}

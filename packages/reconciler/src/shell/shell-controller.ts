@@ -1,0 +1,89 @@
+import type { Logger, SharedInformer } from '@keelson/injection';
+import { backoff, formatKey, parseApiVersion, parseKey, type Kind } from '@keelson/kube';
+import { Subscription, type Observable } from 'rxjs';
+import { Controller, type ControllerNeeds, type Job } from '../controller/controller.js';
+import { Shell, type ShellSetup } from './shell.js';
+import type { Wake } from './wake.js';
+import type { WithStatus } from './writer.js';
+
+/** Joins a shell, a controller and all that wakes its keys. */
+export class ShellController {
+  readonly #controller: Controller;
+  readonly #shell: Shell;
+  readonly #kind: Kind;
+  readonly #cache: SharedInformer<WithStatus>;
+  readonly #sources: readonly Observable<Wake>[];
+  readonly #needs: ControllerNeeds;
+  readonly #log: Logger;
+  readonly #subscriptions = new Subscription();
+
+  constructor(
+    job: Omit<Job, 'keys' | 'run'>,
+    setup: Omit<ShellSetup, 'wake' | 'forget'>,
+    sources: readonly Observable<Wake>[],
+    needs: ControllerNeeds,
+  ) {
+    const keys = (): string[] => setup.cache.list().map(({ metadata }) => formatKey(metadata));
+    this.#controller = new Controller({ ...job, keys, run: (run) => this.#shell.run(run) }, needs);
+    this.#shell = new Shell({
+      ...setup,
+      wake: (key) => this.#controller.wake(key),
+      forget: (key) => this.#controller.forget(key),
+    });
+    this.#kind = setup.kind;
+    this.#cache = setup.cache;
+    this.#sources = sources;
+    this.#needs = needs;
+    this.#log = needs.logger.with({ controller: job.name });
+  }
+
+  start(): void {
+    this.#subscriptions.add(this.#cache.changes.subscribe((change) => this.#shell.changed(change)));
+    for (const source of this.#sources) this.#follow(source);
+    this.#controller.start();
+  }
+
+  stop(): Promise<void> {
+    this.#subscriptions.unsubscribe();
+    return this.#controller.stop();
+  }
+
+  /** A source that fails is subscribed to again. What it missed meanwhile is unknown, so every key runs. */
+  #follow(source: Observable<Wake>, failures = 0): void {
+    const { clock, random } = this.#needs;
+    const subscription = source.subscribe({
+      next: (wake) => {
+        failures = 0;
+        this.#wake(wake);
+      },
+      error: (error: unknown) => {
+        this.#log.error('A source in wakeOn failed; subscribing again', { error });
+        const pause = new Subscription(
+          clock.after(backoff(failures + 1, 500, 60_000, random), () => {
+            pause.unsubscribe();
+            this.#follow(source, failures + 1);
+            this.#wake({ all: () => true });
+          }),
+        );
+        this.#subscriptions.add(pause);
+      },
+    });
+    this.#subscriptions.add(subscription);
+  }
+
+  #wake(wake: Wake): void {
+    if (typeof wake === 'object' && 'all' in wake) {
+      for (const object of this.#cache.list()) {
+        if (wake.all(object)) this.#controller.wake(formatKey(object.metadata), 'slow');
+      }
+      return;
+    }
+    const target: Exclude<typeof wake, string> = typeof wake === 'string' ? parseKey(wake) : wake;
+    const { kind, group, namespaced } = this.#kind;
+    if (target.kind && target.kind !== kind) return;
+    if (target.apiVersion && parseApiVersion(target.apiVersion).group !== group) return;
+    const key = { namespace: namespaced ? target.namespace : undefined, name: target.name };
+    if (namespaced && !key.namespace) return this.#log.warn('Ignored a key without a namespace', { key: key.name });
+    if (this.#cache.covers(key.namespace) && this.#cache.get(key)) this.#controller.wake(formatKey(key));
+  }
+}

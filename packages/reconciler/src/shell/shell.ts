@@ -1,0 +1,188 @@
+import type { InformerPool, Run, SharedInformer } from '@keelson/injection';
+import {
+  findCause,
+  formatKey,
+  isConflict,
+  isNotFound,
+  jsonEqual,
+  KeelsonError,
+  messageOf,
+  parseKey,
+  thaw,
+  type Change,
+  type Client,
+  type Clock,
+  type Cluster,
+  type Kind,
+} from '@keelson/kube';
+import { PermanentError, Requeue, type Outcome } from '../controller/outcome.js';
+import type { ActiveRun } from '../controller/run.js';
+import type { Events, Recorder } from '../events/recorder.js';
+import { ConditionMarks, type Conditions, type ConditionSet, type Ending } from './conditions.js';
+import { Echoes } from './echoes.js';
+import type { Reconciled, Reconciler, RunContext } from './reconciler.js';
+import { StatusKeeper } from './status.js';
+import { ObjectWriter, type WithStatus } from './writer.js';
+
+export type AnyReconciler = Reconciler<WithStatus, string>;
+
+export interface ShellSetup {
+  readonly kind: Kind<WithStatus>;
+  readonly conditions: ConditionSet | undefined;
+  readonly keepsStatus: boolean;
+  /** Present when the reconciler finalizes. */
+  readonly finalizer: string | undefined;
+  readonly eventSource: string;
+  readonly reconcilerOf: (run: Run) => AnyReconciler;
+  readonly cache: SharedInformer<WithStatus>;
+  readonly cluster: Cluster;
+  readonly pool: InformerPool;
+  readonly recorder: Recorder;
+  readonly clock: Clock;
+  readonly wake: (key: string) => void;
+  readonly forget: (key: string) => void;
+}
+
+function refuseConditions(): never {
+  throw new KeelsonError(`This controller keeps no conditions. Give it "conditions": [] for Ready alone.`);
+}
+
+const noConditions: Conditions<string> = {
+  markTrue: refuseConditions,
+  markFalse: refuseConditions,
+  markUnknown: refuseConditions,
+  clear: refuseConditions,
+  get: refuseConditions,
+};
+
+/** The signal and the logger are made on first use, since most runs touch neither. */
+function contextOf<Extra extends object>(run: ActiveRun, extra: Extra): RunContext & Extra {
+  return {
+    ...extra,
+    get signal() {
+      return run.signal;
+    },
+    get log() {
+      return run.log;
+    },
+  };
+}
+
+/** Everything around an author's reconciler: the private copy, the finalizer, status and events. */
+export class Shell {
+  readonly #setup: ShellSetup;
+  readonly #status: StatusKeeper | undefined;
+  readonly #echoes = new Echoes();
+
+  constructor(setup: ShellSetup) {
+    const { kind, keepsStatus, clock } = setup;
+    this.#setup = setup;
+    this.#status = keepsStatus && kind.status ? new StatusKeeper(kind.status, clock) : undefined;
+  }
+
+  changed({ type, object, old }: Change<WithStatus>): void {
+    const { metadata } = object ?? old;
+    const key = formatKey(metadata);
+    if (type === 'deleted') this.#status?.forget(key);
+    if (type !== 'updated' || !this.#echoes.setAside(key, metadata.resourceVersion)) this.#setup.wake(key);
+  }
+
+  async run(run: ActiveRun): Promise<Outcome> {
+    const { cache, finalizer, reconcilerOf, forget } = this.#setup;
+    const cached = cache.get(parseKey(run.key));
+    run.object = cached;
+    const reconciler = reconcilerOf(run);
+    if (!cached) {
+      forget(run.key);
+      return await run.perform(() => reconciler.deleted?.(parseKey(run.key), contextOf(run, {})));
+    }
+    if (cached.metadata.deletionTimestamp) {
+      if (!run.term || !finalizer || !cached.metadata.finalizers?.includes(finalizer)) return;
+    } else {
+      if (reconciler.filter && !(await run.perform(() => reconciler.filter?.(thaw<WithStatus>(cached))))) return;
+      if (!run.term) return await run.perform(() => reconciler.observe?.(thaw<WithStatus>(cached), contextOf(run, {})));
+    }
+
+    const writes: Promise<unknown>[] = [];
+    const writer = new ObjectWriter(cached, () => this.#clientFor(run, writes));
+    const events = this.#setup.recorder.about(cached, this.#setup.eventSource, run);
+    try {
+      return await this.#lead(run, reconciler, writer, events);
+    } catch (error) {
+      if (!run.interruption && !isConflict(error)) events.warning('InternalError', messageOf(error));
+      // Giving up would leave the object undeletable.
+      const stuck = cached.metadata.deletionTimestamp && findCause(error, PermanentError);
+      throw stuck ? new KeelsonError(messageOf(error)) : error;
+    } finally {
+      if (writes.length > 0) run.holdKeyUntil(this.#afterEchoes(run.key, writes, writer));
+    }
+  }
+
+  async #lead(run: ActiveRun, reconciler: AnyReconciler, writer: ObjectWriter, events: Events): Promise<Outcome> {
+    const { kind, finalizer, conditions: set } = this.#setup;
+    const { deletionTimestamp: deleting, finalizers = [] } = writer.latest.metadata;
+    if (finalizer && !finalizers.includes(finalizer)) {
+      if (!(await this.#setFinalizers(writer, [...finalizers, finalizer]))) return;
+      events.normal('FinalizerUpdate', `Added the finalizer ${finalizer}`);
+    }
+
+    const object = thaw<WithStatus>(writer.latest) as Reconciled<WithStatus>;
+    if (kind.status) object.status ??= {};
+    const marks = set && new ConditionMarks(set, writer.latest.status?.conditions ?? []);
+    const context = contextOf(run, { conditions: marks ?? noConditions, events });
+    const save = async (ending: Ending): Promise<void> => {
+      await this.#status?.save(run.key, writer, object.status, marks, ending);
+    };
+    let outcome: Outcome;
+    try {
+      outcome = await run.perform(() => reconciler[deleting ? 'finalize' : 'reconcile']?.(object, context));
+    } catch (error) {
+      if (run.interruption) throw error;
+      const failure = { permanent: !!findCause(error, PermanentError), message: messageOf(error) };
+      // A conflict is no news, and the run is repeated at once. Only the author's own fields need saving.
+      if (isConflict(error) && jsonEqual(object.status, writer.latest.status ?? {})) throw error;
+      await save(isConflict(error) ? 'unfinished' : failure).catch((second: unknown) => {
+        run.log.warn('Cannot record the failure in status', { error: second });
+      });
+      throw error;
+    }
+
+    if (deleting && !(outcome instanceof Requeue)) {
+      await this.#setFinalizers(
+        writer,
+        finalizers.filter((name) => name !== finalizer),
+      );
+      return;
+    }
+    if (!this.#status && !jsonEqual(object.status ?? {}, writer.latest.status ?? {})) {
+      throw new PermanentError(`The run changed status, which this controller does not write. Give it "status": true.`);
+    }
+    await save(deleting ? 'unfinished' : 'reconciled');
+    return outcome;
+  }
+
+  /** Returns false if the object is gone. */
+  #setFinalizers(writer: ObjectWriter, finalizers: readonly string[]): Promise<boolean> {
+    return writer.setFinalizers(finalizers).then(
+      () => true,
+      (error: unknown) => (isNotFound(error) ? false : Promise.reject(error)),
+    );
+  }
+
+  /** Unlike the author's clients, this one still works after the deadline. */
+  #clientFor(run: ActiveRun, writes: Promise<unknown>[]): Client<WithStatus> {
+    const { cluster, kind, pool } = this.#setup;
+    return cluster.client(kind, {
+      beforeWrite: () => run.assertOwnsKey(),
+      onWrite: (write) => {
+        this.#echoes.listen(run.key);
+        writes.push(write.then((done) => pool.caughtUp(cluster, done)));
+      },
+    });
+  }
+
+  async #afterEchoes(key: string, writes: Promise<unknown>[], writer: ObjectWriter): Promise<void> {
+    await Promise.all(writes);
+    if (this.#echoes.heardNews(key, writer.ownVersions)) this.#setup.wake(key);
+  }
+}

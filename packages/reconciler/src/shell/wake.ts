@@ -1,0 +1,63 @@
+import { token, type SharedInformer, type Token } from '@keelson/injection';
+import { controllerOf, ownValue, type Frozen, type KubeObject, type ObjectKey } from '@keelson/kube';
+import { map, mergeMap, type Observable } from 'rxjs';
+
+/**
+ * A request to run: a key (`namespace/name`, or its parts), or every object that passes a test. A key that names its
+ * kind is dropped by the controllers of other kinds.
+ */
+export type Wake<T extends KubeObject = KubeObject> =
+  | string
+  | (ObjectKey & { readonly apiVersion?: string; readonly kind?: string })
+  | { all(object: Frozen<T>): boolean };
+
+type Key = Exclude<Wake, { all: unknown }>;
+type Keys = Token<Observable<Key>>;
+
+/** Runs the keys that `keysOf` gives for each changed object, as it was and as it is. */
+export function wakeKeys<T extends KubeObject>(
+  source: Token<SharedInformer<T>>,
+  keysOf: (object: Frozen<T>) => readonly Key[],
+): Keys {
+  return token(`keys from ${source.name}`, {
+    inject: { source },
+    create: (given) =>
+      given.source.changes.pipe(
+        mergeMap(({ old, object }) => [old, object].flatMap((one) => (one ? keysOf(one) : []))),
+      ),
+  });
+}
+
+/** Runs the owner that controls each changed object. `children(Kind)` needs no such wiring. */
+export function wakeOwner<T extends KubeObject>(source: Token<SharedInformer<T>>): Keys {
+  return wakeKeys(source, (object) => {
+    const child = object as Frozen<KubeObject>;
+    const owner = controllerOf(child);
+    return owner ? [{ ...owner, namespace: child.metadata.namespace }] : [];
+  });
+}
+
+/** Runs the key that each changed object names in its labels. Without a `namespace` label, its own namespace counts. */
+export function wakeByLabel<T extends KubeObject>(
+  source: Token<SharedInformer<T>>,
+  keys: { readonly name: string; readonly namespace?: string },
+): Keys {
+  return wakeKeys(source, (object) => {
+    const { labels, namespace: own } = (object as Frozen<KubeObject>).metadata;
+    const name = ownValue(labels, keys.name);
+    const namespace = keys.namespace ? ownValue(labels, keys.namespace) : own;
+    return name && (namespace || !keys.namespace) ? [{ namespace, name }] : [];
+  });
+}
+
+/** Runs every object, or those that pass `filter`, in the slow lane whenever an informer or an Observable emits. */
+export function wakeAll<T extends KubeObject>(
+  source: Token<Observable<unknown> | { readonly changes: Observable<unknown> }>,
+  filter: (object: Frozen<T>) => boolean = (): boolean => true,
+): Token<Observable<Wake<T>>> {
+  return token(`resync on ${source.name}`, {
+    inject: { source },
+    create: (given) =>
+      ('changes' in given.source ? given.source.changes : given.source).pipe(map(() => ({ all: filter }))),
+  });
+}

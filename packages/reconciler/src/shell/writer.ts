@@ -1,0 +1,90 @@
+import {
+  isConflict,
+  isNotFound,
+  isRecord,
+  jsonEqual,
+  ownValue,
+  type Client,
+  type Frozen,
+  type KubeObject,
+  type MergePatch,
+} from '@keelson/kube';
+import type { Condition } from './conditions.js';
+
+export interface Status {
+  observedGeneration?: number;
+  conditions?: Condition[];
+}
+
+export interface WithStatus extends KubeObject {
+  status?: Status;
+}
+
+const MOST_TRIES = 5;
+
+/** The JSON merge patch that turns one value into another. */
+function mergeDiff(from: unknown, to: unknown): unknown {
+  if (!isRecord(from) || !isRecord(to)) return to ?? null;
+  const keys = [...new Set([...Object.keys(from), ...Object.keys(to)])];
+  const changed = keys.filter((key) => !jsonEqual(ownValue(from, key), ownValue(to, key)));
+  return Object.fromEntries(changed.map((key) => [key, mergeDiff(ownValue(from, key), ownValue(to, key))]));
+}
+
+/** A patch replaces the whole list, so conditions that we did not change are taken from the newer object. */
+function rebase(
+  base: Frozen<Condition[]> = [],
+  ours: Frozen<Condition[]>,
+  theirs: Frozen<Condition[]> = [],
+): Frozen<Condition>[] {
+  const pick = (list: Frozen<Condition[]>, type: string): Frozen<Condition> | undefined =>
+    list.find((condition) => condition.type === type);
+  const types = [...new Set([...ours, ...theirs].map(({ type }) => type))].sort();
+  return types.flatMap((type) => pick(jsonEqual(pick(base, type), pick(ours, type)) ? theirs : ours, type) ?? []);
+}
+
+/** The shell's writes to the object of one run. Each starts from the answer to the one before. */
+export class ObjectWriter {
+  /** The newest state of the object that the run knows. */
+  latest: Frozen<WithStatus>;
+  /** The versions that hold nothing new but our own writes. */
+  readonly ownVersions = new Set<string | undefined>();
+  readonly #client: () => Client<WithStatus>;
+
+  constructor(object: Frozen<WithStatus>, client: () => Client<WithStatus>) {
+    this.latest = object;
+    this.#client = client;
+  }
+
+  /** The version is a precondition, so a finalizer that someone else adds meanwhile is never lost. */
+  async setFinalizers(finalizers: readonly string[]): Promise<void> {
+    const { metadata } = this.latest;
+    const patch = { metadata: { resourceVersion: metadata.resourceVersion, finalizers } };
+    this.latest = await this.#client().patch(metadata, patch);
+    this.ownVersions.add(this.latest.metadata.resourceVersion);
+  }
+
+  /** Sends only what differs. Returns false if the object is gone, or is another of the same name. */
+  async setStatus(status: Status): Promise<boolean> {
+    const base = this.latest;
+    const diff = mergeDiff(base.status ?? {}, status) as MergePatch<Status>;
+    for (let tries = 1; ; tries++) {
+      const { metadata, status: theirs } = this.latest;
+      const conditions = diff.conditions && rebase(base.status?.conditions, diff.conditions, theirs?.conditions);
+      const patch = { metadata: { resourceVersion: metadata.resourceVersion }, status: { ...diff, conditions } };
+      try {
+        this.latest = await this.#client().patchStatus(metadata, tries > 1 ? patch : { ...patch, status: diff });
+        if (tries === 1) this.ownVersions.add(this.latest.metadata.resourceVersion);
+        return true;
+      } catch (error) {
+        // Without a status subresource the generation that we would record is no longer ours to claim.
+        const hopeless = tries === MOST_TRIES || this.#client().kind.status?.subresource === false;
+        if (isConflict(error) ? hopeless : !isNotFound(error)) throw error;
+        const live = await this.#client().get(metadata);
+        if (!live || live.metadata.uid !== metadata.uid) return false;
+        // The object is there, so it is the subresource that is missing.
+        if (isNotFound(error)) throw error;
+        this.latest = live;
+      }
+    }
+  }
+}

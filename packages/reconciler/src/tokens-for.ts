@@ -1,0 +1,22 @@
+import {
+  client,
+  informer,
+  type ClientOptions,
+  type ClientWith,
+  type SharedInformer,
+  type Token,
+  type Verb,
+} from '@keelson/injection';
+import type { Kind, KubeObject } from '@keelson/kube';
+import { lister, type Lister } from '@keelson/tracker';
+
+export interface KindTokens<T extends KubeObject> {
+  readonly informer: Token<SharedInformer<T>>;
+  readonly lister: Token<Lister<T>>;
+  readonly client: <V extends Verb>(options: ClientOptions<V>) => Token<ClientWith<T, V>>;
+}
+
+/** The usual tokens of a kind, as `keelson gen` exports them. */
+export function tokensFor<T extends KubeObject>(kind: Kind<T>): KindTokens<T> {
+  return { informer: informer(kind), lister: lister(kind), client: (options) => client(kind, options) };
+}
