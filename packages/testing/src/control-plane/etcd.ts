@@ -11,6 +11,7 @@ export async function planEtcd(program: string, folder: string): Promise<ServerP
   return {
     program,
     url,
+    env: etcdEnvironment(),
     args: [
       `--name=${name}`,
       `--data-dir=${join(folder, `etcd-${port}`)}`,
@@ -26,4 +27,11 @@ export async function planEtcd(program: string, folder: string): Promise<ServerP
       if (!members.includes(name)) throw new Error(`another program listens on ${url}`);
     },
   };
+}
+
+/** etcd reads every `ETCD_*` variable as a flag, and a user's are meant for another etcd. */
+function etcdEnvironment(): NodeJS.ProcessEnv {
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ETCD_')));
+  // etcd 3.4, which conda-forge has, refuses to start on Arm without this.
+  return process.arch === 'arm64' ? { ...env, ETCD_UNSUPPORTED_ARCH: 'arm64' } : env;
 }

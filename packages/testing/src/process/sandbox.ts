@@ -5,6 +5,7 @@ import { mkdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
+import { KeelsonError, messageOf } from '@keelson/kube';
 
 // The janitor's input ends when its owner closes it or dies, which the kernel reports even after SIGKILL.
 const JANITOR = `
@@ -45,13 +46,17 @@ export class Sandbox {
   }
 
   static async open(parent: string = tmpdir()): Promise<Sandbox> {
+    if (process.platform === 'win32') {
+      throw new KeelsonError('The local control plane needs Linux or macOS. On Windows, run it under WSL.');
+    }
     const sandbox = new Sandbox(join(resolve(parent), `keelson-${randomBytes(8).toString('hex')}`));
     await once(sandbox.#janitor, 'spawn');
     try {
       await mkdir(sandbox.folder, { mode: 0o700 });
-    } catch (error) {
+    } catch (cause) {
       await sandbox.close();
-      throw error;
+      const fix = parent === tmpdir() ? 'Set TMPDIR to a folder that you can write to.' : 'Make it writable.';
+      throw new KeelsonError(`Cannot make a folder in ${parent} (${messageOf(cause)}). ${fix}`, { cause });
     }
     return sandbox;
   }

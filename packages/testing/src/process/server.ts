@@ -7,6 +7,7 @@ import { kill, type Sandbox } from './sandbox.js';
 export interface ServerPlan {
   readonly program: string;
   readonly args: readonly string[];
+  readonly env?: NodeJS.ProcessEnv;
   /** Throws until this very server is ready. A stranger that won the port must not pass. */
   probe(): Promise<void>;
 }
@@ -59,7 +60,7 @@ interface Launch<Plan extends ServerPlan> {
 }
 
 function launch<Plan extends ServerPlan>(sandbox: Sandbox, plan: Plan): Launch<Plan> {
-  const child = sandbox.spawn(plan.program, plan.args);
+  const child = sandbox.spawn(plan.program, plan.args, { env: plan.env });
   let log = '';
   let death: KeelsonError | undefined;
   let stopped = false;

@@ -1,0 +1,16 @@
+import { buildCommand, genCommand } from '@keelson/codegen';
+import { KeelsonError } from '@keelson/kube';
+import { clusterCommand } from '@keelson/testing';
+import { Command } from 'commander';
+import manifest from '../package.json' with { type: 'json' };
+
+const keelson = new Command('keelson').description(manifest.description).version(manifest.version);
+for (const command of [genCommand(), buildCommand(), clusterCommand()]) keelson.addCommand(command);
+
+try {
+  await keelson.parseAsync();
+} catch (error) {
+  if (!(error instanceof KeelsonError)) throw error;
+  process.stderr.write(`error: ${error.message}\n`);
+  process.exitCode = 1;
+}
