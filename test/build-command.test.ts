@@ -12,8 +12,11 @@ it('makes one executable file that runs without node_modules, and prints no warn
     'my main.ts': `
       import { connect } from '@keelson/kube';
       import { Deployment } from 'keelson/kinds';
-      const failure: Error = await connect({ kubeconfig: 'absent' }).catch((error) => error);
-      console.log(Deployment.kind, failure.name);`,
+      try {
+        connect({ kubeconfig: 'absent' });
+      } catch (error) {
+        console.log(Deployment.kind, (error as Error).name);
+      }`,
     'node_modules/.keep': '',
   });
   await symlink(repository, join(cwd, 'node_modules/keelson'));

@@ -52,10 +52,10 @@ export async function bundle({ entry, out, external = [], conditions = [] }: Bun
 
   const code = outputFiles.find(({ path }) => path === options.outfile)?.text ?? '';
   const map = outputFiles.find(({ path }) => path === `${options.outfile}.map`)?.text ?? '';
-  // esbuild keeps an entry's own first line. Ours is one more line, and each `;` in a source map skips one.
+  // Our #! line replaces the entry's own or else adds a line, which a source map skips with one `;`.
   const added = !code.startsWith('#!');
   await replaceFile(`${out}.map`, added ? map.replace(/^ {2}"mappings": "/m, '$&;') : map, 0o644);
-  await replaceFile(out, added ? SHEBANG + code : code, 0o755);
+  await replaceFile(out, SHEBANG + code.replace(/^#!.*\n/, ''), 0o755);
   return warnings.map(describe);
 }
 
