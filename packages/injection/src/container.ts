@@ -110,7 +110,8 @@ export class Container {
                 names.forEach((name, index) => (injected[name] = values[index]));
                 return provider.create(injected as Injected<Dependencies>);
               },
-              Object.values(provider.inject ?? {}).map(identifier),
+              // Given bare, an object would be taken for these options.
+              Object.values(provider.inject ?? {}).map((need) => ({ serviceIdentifier: identifier(need) })),
             );
       // One request to inversify makes everything for one run.
       if (perRun) binding.inRequestScope();

@@ -15,6 +15,8 @@ export interface Settings {
   /** For each controller that does not say. */
   readonly workers: number;
   readonly qps?: number | undefined;
+  /** The process takes itself for the only replica. */
+  readonly disableHa?: boolean | undefined;
 }
 
 export const settings: Token<Settings> = token('settings');

@@ -6,19 +6,27 @@ import {
   type InformerOptions,
   type Kind,
   type KubeObject,
+  type LabelSelector,
   type Metadata,
 } from '@keelson/kube';
 import { describeReach, namespaceToken, permissionsFor, type Reach } from './declarations.js';
 import { cluster, settings } from './environment.js';
 import { describeView, informerPool } from './informer-pool.js';
-import { sharedToken, type Token } from './token.js';
+import { sharedToken, token, type Token } from './token.js';
 
 /** What to watch of a kind, and what to keep of each object. */
 export type WatchOptions<T extends KubeObject, View extends KubeObject = T> = Omit<
   InformerOptions<T, View>,
-  'namespace'
+  'namespace' | 'selector'
 > &
-  Reach;
+  Reach & {
+    /** A label selector, or a token that gives one at start-up. */
+    readonly selector?: LabelSelector | Token<LabelSelector> | undefined;
+  };
+
+function isToken(selector: WatchOptions<KubeObject>['selector']): selector is Token<LabelSelector> {
+  return selector !== undefined && 'id' in selector;
+}
 
 /** A shared informer. The container starts and stops it. */
 export type SharedInformer<T extends KubeObject> = Omit<Informer<T>, 'start' | 'stop' | 'caughtUp'>;
@@ -30,10 +38,11 @@ export function describeWatch(
   options: WatchOptions<KubeObject>,
 ): [name: string, detail: string] {
   const reach = describeReach(options);
-  const scope = formatScope({ selector: options.selector, fields: options.fields });
+  const { selector, fields } = options;
+  const scope = isToken(selector) ? `${formatScope({ fields })} with ${selector.name}` : formatScope({ selector, fields });
   return [
     `${maker}(${resourceName(kind)}${reach.name}${scope})`,
-    `${kind.version} ${reach.detail} ${describeView(options)}`,
+    `${kind.version} ${reach.detail} ${isToken(selector) ? selector.id : ''} ${describeView(options)}`,
   ];
 }
 
@@ -53,11 +62,12 @@ export function informer(kind: Kind, options: WatchOptions<KubeObject> = {}): To
       pool: informerPool,
       from: options.cluster ?? cluster,
       namespace: namespaceToken(options.namespace),
+      selector: isToken(options.selector) ? options.selector : token('', { value: options.selector }),
       settings,
     },
-    create: ({ pool, from, ...given }) => {
+    create: ({ pool, from, selector, ...given }) => {
       const namespace = kind.namespaced ? (given.namespace ?? given.settings.namespace) : undefined;
-      return { pool, informer: pool.acquire(from, kind, { ...options, namespace }) };
+      return { pool, informer: pool.acquire(from, kind, { ...options, namespace, selector }) };
     },
     start: (made, signal) => abortable(made.informer.start(), signal),
     stop: (made) => made.pool.release(made.informer),
