@@ -1,2 +1,3 @@
 export { genCommand } from './gen-command.js';
 export { buildCommand } from './build-command.js';
+export { bundle, type BundleOptions } from './bundle.js';

@@ -70,19 +70,23 @@ function parseYaml(text: string, file: string, { linesOnly = false } = {}): Pars
     const lineOf = (path: FieldPath): number => lineAt(offsetOf(document, path));
     if (linesOnly) return { value: null, lineOf };
     const [error] = document.errors;
-    if (error) throw refusal(error.pos[0], explain(error));
+    if (error) throw refusal(error.pos[0], explain(error, text.split('\n')[lineAt(error.pos[0]) - 1] ?? ''));
     return { value: toJson(document, budget, (node, problem) => refusal(startOf(node), problem)), lineOf };
   });
 }
 
-function explain({ code, message }: YAMLError): string {
+function explain({ code, message }: YAMLError, line: string): string {
   if (code === 'RESOURCE_EXHAUSTION') return tooDeep;
   if (code === 'TAB_AS_INDENT') return 'A tab is used as indentation. Indent with spaces.';
+  if (line.startsWith('```')) return 'This is a Markdown code fence. Remove the lines that start with ```.';
+  if (/^\s*\/[/*]/.test(line)) return 'Neither YAML nor JSON has comments of this form. Remove it.';
+  if (/^\s*\u00A0|[:-]\u00A0/.test(line)) return noBreakSpace;
   // The parser appends the text at fault to some messages, after a colon.
   const cause = message.replace(/(?<=\w): .*|(?<=escape sequence) .*/s, '');
   return `Not valid YAML or JSON: ${cause}. Check the indentation, quotes and brackets here and just above.`;
 }
 
+const noBreakSpace = 'A no-break space, as web pages have, stands for a space here. Replace it with an ordinary one.';
 const tooDeep = `Values nest more than ${maxDepth} levels deep. Flatten them, or remove an alias that contains itself.`;
 
 const startOf = (node: unknown): number => (isNode(node) ? (node.range?.[0] ?? 0) : 0);
@@ -100,7 +104,11 @@ function offsetOf(document: Document, path: FieldPath): number {
   return offset;
 }
 
-function toJson(document: Document, budget: { left: number }, refusal: (at: unknown, problem: string) => Error): unknown {
+function toJson(
+  document: Document,
+  budget: { left: number },
+  refusal: (at: unknown, problem: string) => Error,
+): unknown {
   const targets = aliasTargets(document);
 
   function convert(node: unknown, depth: number, via?: Alias): unknown {
@@ -132,6 +140,9 @@ function toJson(document: Document, budget: { left: number }, refusal: (at: unkn
         }
       } else if (typeof key !== 'string' && typeof key !== 'number' && typeof key !== 'boolean') {
         throw refusal(pair.key ?? node, 'A key is not text. Quote it or, if this is a template, render it first.');
+      } else if (isScalar(pair.key) && pair.key.type === 'PLAIN' && /^-?\u00A0/.test(String(key))) {
+        // It looks like indentation, but is part of the key, so the field would land in the wrong place.
+        throw refusal(pair.key, noBreakSpace);
       } else if (depth === 0 && key === 'kind' && isRepeated(node, pair.key)) {
         // kubectl would keep the last object and silently drop the others.
         throw refusal(pair.key, '"kind" appears twice in one document. Put a line with "---" between objects.');

@@ -43,7 +43,9 @@ export async function readManifests(
       }
     } catch (cause) {
       if (!(cause instanceof Error && 'syscall' in cause)) throw cause;
-      throw new KeelsonError(`Cannot read ${path} (${messageOf(cause)}). Check the path and its permissions.`, { cause });
+      throw new KeelsonError(`Cannot read ${path} (${messageOf(cause)}). Check the path and its permissions.`, {
+        cause,
+      });
     }
   }
   return found.flat();
