@@ -104,14 +104,7 @@ async function boot(sandbox: Sandbox, options: ControlPlaneOptions): Promise<Con
     crashed,
     kubectl,
     async kubeconfigFor({ namespace, serviceAccount }) {
-      const issued = await kubectl([
-        'create',
-        'token',
-        `--namespace=${namespace}`,
-        '--duration=24h',
-        '--',
-        serviceAccount,
-      ]);
+      const issued = await kubectl(['create', 'token', serviceAccount, `--namespace=${namespace}`, '--duration=24h']);
       return writeKubeconfig(folder, { ...access, token: issued.trim(), namespace });
     },
     async stopApiServer() {
