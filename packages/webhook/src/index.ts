@@ -1,1 +1,16 @@
-export type * from './types.js';
+export { defaulting, mutating, validating } from './admitting.js';
+export { converting, type Conversion } from './converting.js';
+export { webhookInstallation, type InstallOptions, type WebhookInstallation } from './installation.js';
+export { webhookOptions, webhooks } from './tokens.js';
+export type {
+  AdmissionRequest,
+  DefaultingOptions,
+  MutatingOptions,
+  Problem,
+  ScopedKind,
+  UserInfo,
+  ValidatingOptions,
+  WebhookOptions,
+  Webhooks,
+  WebhookScope,
+} from './types.js';

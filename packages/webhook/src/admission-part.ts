@@ -1,0 +1,81 @@
+import {
+  clock,
+  logger,
+  namespaceToken,
+  provide,
+  settings,
+  token,
+  type Dependencies,
+  type Injected,
+  type Part,
+} from '@keelson/injection';
+import { abortable } from '@keelson/kube';
+import { firstValueFrom, ReplaySubject, Subscription, type Observable } from 'rxjs';
+import { review, type Judge } from './admission.js';
+import type { AdmissionWebhook } from './description.js';
+import { COMMON_PERMISSIONS } from './installation.js';
+import { interceptionOf } from './registration/interception.js';
+import { Scope } from './registration/scope.js';
+import { webhookHost } from './tokens.js';
+import type { WebhookScope } from './types.js';
+
+/** Our answer about a handler that hangs says more than the API server's own timeout, so it comes first. */
+const MARGIN_MS = 250;
+
+interface Behaviour<D extends Dependencies> {
+  readonly inject: D | undefined;
+  judge(this: void, dependencies: Injected<D>): Judge;
+  readonly scope?: (dependencies: Injected<D>) => Observable<WebhookScope>;
+}
+
+interface Running {
+  start(signal: AbortSignal): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** One admission webhook as a part of a program. Its requests wait until what it injects has started. */
+export function admissionPart<D extends Dependencies>(webhook: AdmissionWebhook, behaviour: Behaviour<D>): Part {
+  const { target, path } = webhook;
+  const given = token<Injected<D>, D>('', { inject: behaviour.inject, create: (values) => values });
+  return provide(token<Running>(`webhook ${path}`), {
+    declares: [webhook, ...COMMON_PERMISSIONS],
+    inject: { host: webhookHost, given, clock, settings, log: logger, namespace: namespaceToken(target?.namespace) },
+    create({ host, given: dependencies, log, ...environment }) {
+      const judge = behaviour.judge(dependencies);
+      const subscription = new Subscription();
+      let open: (() => void) | undefined;
+      let starting: Promise<void> | undefined = new Promise((resolve) => (open = resolve));
+      const intercepts = target
+        ? interceptionOf(target, environment.namespace, environment.settings)
+        : new Scope(environment.clock, environment.settings);
+      host.admissions.push({ webhook, intercepts });
+      host.server.route(path, {
+        timeoutMs: webhook.timeoutSeconds * 1000 - MARGIN_MS,
+        answer: (body, call) =>
+          review(body, call, async (object, request) => {
+            if (starting) await abortable(starting, request.signal);
+            return await judge(object, request);
+          }),
+      });
+      return {
+        async start(signal) {
+          open?.();
+          starting = undefined;
+          if (!(intercepts instanceof Scope) || !behaviour.scope) return;
+          const scopes = new ReplaySubject<WebhookScope>(1);
+          scopes.subscribe({
+            next: (wanted) => host.rescope(intercepts, wanted),
+            error: (error: unknown) => log.error('The scope of a webhook failed, and stays as it is', { path, error }),
+          });
+          subscription.add(behaviour.scope(dependencies).subscribe(scopes));
+          await abortable(firstValueFrom(scopes), signal);
+          await host.confirm(webhook.phase, signal);
+        },
+        // The server drains now, while the caches that its handlers read are still running.
+        stop: () => host.stop().finally(() => subscription.unsubscribe()),
+      };
+    },
+    start: (running, signal) => running.start(signal),
+    stop: (running) => running.stop(),
+  });
+}

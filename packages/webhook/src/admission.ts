@@ -1,0 +1,92 @@
+import { isRecord, type Frozen, type KubeObject } from '@keelson/kube';
+import jsonPatch from 'fast-json-patch';
+import { BadRequest } from './server/http.js';
+import type { Call } from './server/server.js';
+import type { AdmissionRequest, Problem } from './types.js';
+
+const API_VERSION = 'admission.k8s.io/v1';
+
+interface WireRequest extends Pick<AdmissionRequest, 'operation' | 'kind' | 'resource'> {
+  readonly uid: string;
+  readonly name?: string;
+  readonly namespace?: string;
+  readonly dryRun?: boolean;
+  readonly userInfo: AdmissionRequest['user'];
+  readonly object?: KubeObject | null;
+  readonly oldObject?: KubeObject | null;
+}
+
+export interface Verdict {
+  readonly allowed: boolean;
+  readonly status?: object;
+  readonly patchType?: 'JSONPatch';
+  readonly patch?: string;
+}
+
+export type Judge = (object: KubeObject, request: AdmissionRequest) => Verdict | Promise<Verdict>;
+
+export const isObject = (value: unknown): value is KubeObject => isRecord(value) && isRecord(value['metadata']);
+
+function parseReview(body: unknown): { wire: WireRequest; object: KubeObject } {
+  const request = isRecord(body) && body['apiVersion'] === API_VERSION ? body['request'] : undefined;
+  if (isRecord(request)) {
+    const { uid, operation, kind, resource, userInfo, oldObject } = request;
+    const object = operation === 'DELETE' ? oldObject : request['object'];
+    const known = operation === 'CREATE' || ((operation === 'UPDATE' || operation === 'DELETE') && isObject(oldObject));
+    if (known && typeof uid === 'string' && [kind, resource, userInfo].every(isRecord) && isObject(object)) {
+      return { wire: request as unknown as WireRequest, object };
+    }
+  }
+  throw new BadRequest(400, `The body is not an AdmissionReview of ${API_VERSION} with a whole request.`);
+}
+
+/** Answers an AdmissionReview. */
+export async function review(body: unknown, { signal, log }: Call, judge: Judge): Promise<object> {
+  const { wire, object } = parseReview(body);
+  const { uid, operation, kind, resource } = wire;
+  const name = wire.name || object.metadata.name || undefined;
+  const namespace = wire.namespace || undefined;
+  const warnings: string[] = [];
+  const verdict = await judge(object, {
+    operation,
+    kind,
+    resource,
+    name,
+    namespace,
+    old: wire.oldObject ?? undefined,
+    user: wire.userInfo,
+    dryRun: wire.dryRun === true,
+    signal,
+    log: log.with({ kind: kind.kind, namespace, name }),
+    // The API server drops a warning that has a control character.
+    warn: (message) => void warnings.push(message.replace(/\p{Cc}+/gu, ' ')),
+  });
+  const response = { uid, ...verdict, ...(warnings.length > 0 && { warnings }) };
+  return { apiVersion: API_VERSION, kind: 'AdmissionReview', response };
+}
+
+export function patching(before: KubeObject, after: Frozen<KubeObject>): Verdict {
+  const patch = jsonPatch.compare(before, after);
+  if (patch.length === 0) return { allowed: true };
+  return { allowed: true, patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(patch)).toString('base64') };
+}
+
+/** Refuses as the API server's own validation does, so that kubectl and client libraries show each field. */
+export function refusing(
+  problems: readonly Problem[],
+  { kind: { group, kind }, name = '' }: AdmissionRequest,
+): Verdict {
+  if (problems.length === 0) return { allowed: true };
+  const lines = problems.map(({ path, message }) => `${path}: ${message}`);
+  const causes = problems.map(({ path, message }) => ({ reason: 'FieldValueInvalid', field: path, message }));
+  return {
+    allowed: false,
+    status: {
+      status: 'Failure',
+      code: 422,
+      reason: 'Invalid',
+      message: `${kind} "${name}" is invalid: ${lines.join('; ')}`,
+      details: { group, kind, name, causes },
+    },
+  };
+}

@@ -1,0 +1,47 @@
+import type { Dependencies, NoDependencies, Part } from '@keelson/injection';
+import { resourceName, thaw, type Frozen, type Kind, type KubeObject } from '@keelson/kube';
+import { admissionPart } from './admission-part.js';
+import { patching, refusing } from './admission.js';
+import { AdmissionWebhook } from './description.js';
+import type { AdmissionRequest, DefaultingOptions, MutatingOptions, ValidatingOptions } from './types.js';
+
+/** Fills in fields of a kind when its objects are created or updated. */
+export function defaulting<T extends KubeObject, D extends Dependencies = NoDependencies>(
+  kind: Kind<T>,
+  options: DefaultingOptions<T, D>,
+): Part {
+  const target = { ...options, kind, operations: ['CREATE', 'UPDATE'] as const };
+  return admissionPart(new AdmissionWebhook('default', options.name ?? resourceName(kind), options, target), {
+    inject: options.inject,
+    judge: (dependencies) => async (object, request) => {
+      const copy = thaw(object) as T;
+      await options.default(copy, dependencies, request as AdmissionRequest<T>);
+      return patching(object, copy);
+    },
+  });
+}
+
+/** Refuses objects of a kind that have problems. */
+export function validating<T extends KubeObject, D extends Dependencies = NoDependencies>(
+  kind: Kind<T>,
+  options: ValidatingOptions<T, D>,
+): Part {
+  const target = { ...options, kind, operations: options.operations ?? (['CREATE', 'UPDATE'] as const) };
+  return admissionPart(new AdmissionWebhook('validate', options.name ?? resourceName(kind), options, target), {
+    inject: options.inject,
+    judge: (dependencies) => async (object, request) =>
+      refusing(await options.validate(object as Frozen<T>, dependencies, request as AdmissionRequest<T>), request),
+  });
+}
+
+/** Changes objects of any kinds, in a scope that changes while the program runs. */
+export function mutating<D extends Dependencies = NoDependencies>(options: MutatingOptions<D>): Part {
+  return admissionPart(new AdmissionWebhook('mutate', options.name, options), {
+    inject: options.inject,
+    scope: options.scope,
+    judge: (dependencies) => async (object, request) => {
+      const copy = thaw<KubeObject>(object);
+      return patching(object, (await options.admit(copy, dependencies, request)) ?? copy);
+    },
+  });
+}

@@ -1,0 +1,28 @@
+import type { Clock } from '@keelson/kube';
+import { Certificates, type KeyPair } from './certificates.js';
+import { DAY_MS, issue, type Issued } from './issue.js';
+
+export const LOOPBACK = '127.0.0.1';
+
+/** For `--local`. The key dies with the process, so it needs no rotation, and an installed Secret is left alone. */
+export class InMemoryCertificates extends Certificates {
+  readonly #clock: Clock;
+  #issued: Issued = { ca: '', cert: '', key: '' };
+
+  constructor(clock: Clock) {
+    super();
+    this.#clock = clock;
+  }
+
+  async start(): Promise<void> {
+    this.#issued = await issue([LOOPBACK, 'localhost'], this.#clock.now(), 3650 * DAY_MS);
+  }
+
+  get pair(): KeyPair {
+    return this.#issued;
+  }
+
+  bundleFor(): string {
+    return this.#issued.ca;
+  }
+}

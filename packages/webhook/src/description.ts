@@ -1,0 +1,89 @@
+import type { NamespaceSource } from '@keelson/injection';
+import { isDnsSubdomain, KeelsonError, resourceName, type Kind } from '@keelson/kube';
+import type { AdmissionOptions, Operation, Selectors } from './types.js';
+
+export type Phase = 'mutating' | 'validating';
+
+/** What a webhook of one kind intercepts. */
+export interface Target extends Selectors {
+  readonly kind: Kind;
+  readonly operations: readonly Operation[];
+  readonly namespace?: NamespaceSource | undefined;
+}
+
+/** Declares one entry of a webhook configuration. */
+export class AdmissionWebhook {
+  readonly phase: Phase;
+  readonly name: string;
+  readonly path: string;
+  readonly sideEffects: string;
+  readonly failurePolicy: string;
+  readonly timeoutSeconds: number;
+  /** Absent when the scope is only known at run time. */
+  readonly target: Target | undefined;
+
+  constructor(
+    verb: 'default' | 'validate' | 'mutate',
+    name: string,
+    { sideEffects = 'None', failurePolicy = 'Fail', timeoutSeconds = 10 }: Omit<AdmissionOptions<never>, 'inject'>,
+    target?: Target,
+  ) {
+    this.phase = verb === 'validate' ? 'validating' : 'mutating';
+    this.name = entryName(verb, name);
+    this.path = `/${verb}/${name}`;
+    this.sideEffects = sideEffects;
+    this.failurePolicy = failurePolicy;
+    this.timeoutSeconds = timeoutSeconds;
+    this.target = target;
+    if (!isDnsSubdomain(this.name)) {
+      throw new KeelsonError(`"${name}" cannot name a webhook. Use lower-case letters, digits, dots and dashes.`);
+    }
+    if (!Number.isInteger(timeoutSeconds) || timeoutSeconds < 1 || timeoutSeconds > 30) {
+      throw new KeelsonError(
+        `Webhook "${name}" has timeoutSeconds ${timeoutSeconds}. Use a whole number from 1 to 30.`,
+      );
+    }
+  }
+}
+
+/** Declares that the program converts between the versions of a CustomResourceDefinition. */
+export class ConversionWebhook {
+  readonly crd: string;
+  readonly path: string;
+
+  constructor(kind: Kind) {
+    this.crd = resourceName(kind);
+    this.path = `/convert/${this.crd}`;
+  }
+}
+
+export const entryName = (verb: string, name: string): string => `${name}.${verb}.keelson.dev`;
+
+/** One installation of a program. */
+export interface Install {
+  readonly program: string;
+  readonly systemNamespace: string;
+}
+
+export interface Names {
+  readonly secret: string;
+  readonly service: string;
+  /** Reaches replicas that are not ready too: they cannot become ready without the probe and conversion. */
+  readonly startupService: string;
+  readonly configuration: string;
+}
+
+export function namesOf({ program, local }: Install & { readonly local?: boolean }): Names {
+  return {
+    secret: `${program}-webhook`,
+    service: program,
+    startupService: `${program}-startup`,
+    configuration: local ? `${program}.local` : program,
+  };
+}
+
+/** The configurations that a program has. One that only converts still needs a home for its probe. */
+export function phasesOf(admissions: readonly AdmissionWebhook[], conversions: readonly ConversionWebhook[]): Phase[] {
+  const phases = [...new Set(admissions.map(({ phase }) => phase))].toSorted();
+  return phases.length === 0 && conversions.length > 0 ? ['validating'] : phases;
+}

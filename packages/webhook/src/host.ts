@@ -1,0 +1,180 @@
+import { abortable, ApiError, findCause, KeelsonError, messageOf, sleep } from '@keelson/kube';
+import { combineLatest } from 'rxjs';
+import type { Certificates } from './certificates/certificates.js';
+import { CertificatesInFiles } from './certificates/in-files.js';
+import { InMemoryCertificates, LOOPBACK } from './certificates/in-memory.js';
+import { CertificatesInSecret } from './certificates/in-secret.js';
+import { within } from './deadline.js';
+import { entryName, namesOf, phasesOf, type ConversionWebhook, type Phase } from './description.js';
+import type { Context } from './named-object.js';
+import { AdmissionRegistration, type Admission } from './registration/admission-registration.js';
+import { ConversionRegistration } from './registration/conversion-registration.js';
+import { PROBE_PATH, probeRoute } from './registration/probe.js';
+import type { RegistrationContext } from './registration/registration.js';
+import { Scope } from './registration/scope.js';
+import { WebhookServer } from './server/server.js';
+import type { WebhookOptions, Webhooks, WebhookScope } from './types.js';
+
+const PATIENCE_MS = 5000;
+const REMINDER_MS = 15_000;
+
+/** Runs all webhooks of a program. They add themselves as they are made, which is before anything starts. */
+export class WebhookHost implements Webhooks {
+  readonly server: WebhookServer;
+  readonly admissions: Admission[] = [];
+  readonly conversions: ConversionWebhook[] = [];
+  readonly #context: Context;
+  readonly #options: WebhookOptions;
+  readonly #configurations = new Map<Phase, AdmissionRegistration>();
+  readonly #registrations: (AdmissionRegistration | ConversionRegistration)[] = [];
+  #certificates: Certificates | undefined;
+  #active = false;
+  #stopped: Promise<void> | undefined;
+
+  constructor(context: Context, options: WebhookOptions) {
+    this.#context = context;
+    this.#options = options;
+    this.server = new WebhookServer(context.clock, context.log);
+  }
+
+  get active(): boolean {
+    return this.#active;
+  }
+
+  async start(signal: AbortSignal): Promise<void> {
+    const webhooks = this.admissions.map(({ webhook }) => webhook);
+    const phases = phasesOf(webhooks, this.conversions);
+    if (phases.length === 0) return;
+    const context = await this.#serve(signal);
+    for (const phase of phases)
+      this.#configurations.set(phase, new AdmissionRegistration(context, phase, this.admissions));
+    const configurations = [...this.#configurations.values()];
+    const standingBy = (): boolean => configurations.some((configuration) => configuration.standingBy);
+    const conversions = this.conversions.map((webhook) => new ConversionRegistration(context, webhook, standingBy));
+    this.#registrations.push(...configurations, ...conversions);
+    if (context.origin && !(await this.#isReachable(signal))) return await this.stop();
+
+    for (const configuration of configurations) configuration.registerAll();
+    for (const registration of this.#registrations) await registration.watch(signal);
+    const { certificates } = context;
+    certificates.changes.subscribe(() => this.#registrations.forEach(({ routine }) => routine.wake()));
+    combineLatest(this.#registrations.map(({ bundle }) => bundle)).subscribe(([first, ...others]) => {
+      certificates.published(others.every((other) => other === first) ? first : undefined);
+    });
+    for (const { routine } of conversions) await this.#insist(() => routine.run(), signal);
+    this.#active = true;
+    for (const phase of phases) await this.confirm(phase, signal);
+    context.log.info('The API server calls the webhooks');
+  }
+
+  /** Resolves once the API server acts on what this replica wants now, however long that takes. */
+  async confirm(phase: Phase, signal: AbortSignal): Promise<void> {
+    const configuration = this.#configurations.get(phase);
+    if (!configuration || !this.#active) return;
+    await this.#insist(() => this.#confirmWithin(configuration, REMINDER_MS, signal), signal);
+  }
+
+  rescope(scope: Scope, wanted: WebhookScope): void {
+    scope.want(wanted);
+    if (this.#active) this.#configurations.get('mutating')?.routine.wake();
+  }
+
+  async widen(name: string, more: WebhookScope): Promise<void> {
+    const entry = entryName('mutate', name);
+    const scope = this.admissions.find(({ webhook }) => webhook.name === entry)?.intercepts;
+    if (!(scope instanceof Scope)) throw new KeelsonError(`The program has no mutating webhook named "${name}".`);
+    const configuration = this.#configurations.get('mutating');
+    if (!configuration || !this.#active) return;
+    await within(
+      this.#context.clock,
+      PATIENCE_MS,
+      () => `The API server has not taken up the wider scope of webhook "${name}": ${configuration.probe.trouble}`,
+      (signal) => configuration.widen(entry, scope, more, signal),
+    );
+  }
+
+  stop(): Promise<void> {
+    return (this.#stopped ??= this.#stop());
+  }
+
+  async #serve(signal: AbortSignal): Promise<RegistrationContext> {
+    const { clock, settings } = this.#context;
+    const { certDir, host } = this.#options;
+    const own = (): Certificates =>
+      settings.local ? new InMemoryCertificates(clock) : new CertificatesInSecret(this.#context);
+    const certificates = (this.#certificates = certDir ? new CertificatesInFiles(this.#context, certDir) : own());
+    await certificates.start(signal);
+    this.server.route(PROBE_PATH, probeRoute);
+    const port = await this.server.listen(certificates.pair, settings.webhookPort, settings.local ? LOOPBACK : host);
+    this.server.present(certificates.pair);
+    certificates.changes.subscribe(() => this.server.present(certificates.pair));
+    return { ...this.#context, certificates, origin: settings.local ? `https://${LOOPBACK}:${port}` : undefined };
+  }
+
+  async #isReachable(signal: AbortSignal): Promise<boolean> {
+    const configurations = [...this.#configurations.values()];
+    // All are written first, since each may replace what a killed run left in the way.
+    for (const { routine } of configurations) await routine.run();
+    try {
+      for (const configuration of configurations) await this.#confirmWithin(configuration, PATIENCE_MS, signal);
+      return true;
+    } catch (error) {
+      if (signal.aborted || isRefusal(error)) throw error;
+      this.#context.log.warn('The API server cannot reach this machine, so the program runs without webhooks', {
+        error,
+      });
+      return false;
+    }
+  }
+
+  async #confirmWithin(configuration: AdmissionRegistration, ms: number, signal: AbortSignal): Promise<void> {
+    const attempt = new AbortController();
+    const explain = (): string => `The API server does not call the webhooks: ${configuration.probe.trouble}`;
+    try {
+      await abortable(
+        within(this.#context.clock, ms, explain, (limit) => configuration.confirm(limit), attempt),
+        signal,
+      );
+    } finally {
+      attempt.abort();
+    }
+  }
+
+  /** Manifests are applied in no fixed order, and a Service takes time to find its pods. */
+  async #insist(attempt: () => Promise<void>, signal: AbortSignal): Promise<void> {
+    const { clock, log } = this.#context;
+    for (let reported: string | undefined; ; await sleep(clock, 1000, signal)) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (signal.aborted || isRefusal(error)) throw error;
+        if (reported !== messageOf(error)) log.warn('Not ready until the webhooks are registered', { error });
+        reported = messageOf(error);
+      }
+    }
+  }
+
+  async #stop(): Promise<void> {
+    const { clock, log, settings } = this.#context;
+    const stopRegistering = (): Promise<unknown> => Promise.all(this.#registrations.map((one) => one.stop()));
+    if (settings.local) {
+      this.#active = false;
+      const withdraw = async (signal: AbortSignal): Promise<void> => {
+        await stopRegistering();
+        await Promise.all(this.#registrations.map((registration) => registration.withdraw(signal)));
+      };
+      await within(clock, PATIENCE_MS, () => 'The API server is not answering.', withdraw).catch((error: unknown) => {
+        const fix = `kubectl delete mutatingwebhookconfiguration,validatingwebhookconfiguration ${namesOf(settings).configuration}`;
+        log.warn('Cannot remove the webhooks from the cluster', { error, fix });
+      });
+    }
+    // Admissions that are still being answered may widen a scope.
+    await this.server.close(settings.local ? 0 : this.#options.lingerMs);
+    this.#active = false;
+    if (!settings.local) await stopRegistering();
+    await this.#certificates?.stop();
+  }
+}
+
+/** Waiting will not mend it. */
+const isRefusal = (error: unknown): boolean => [400, 401, 403, 422].includes(findCause(error, ApiError)?.code ?? 0);

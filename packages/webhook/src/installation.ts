@@ -1,0 +1,70 @@
+import { permissionsFor, systemNamespace, type Permission, type Plan } from '@keelson/injection';
+import type { KubeObject } from '@keelson/kube';
+import { Lease, Secret, type Service } from '@keelson/kube/kinds';
+import { AdmissionWebhook, ConversionWebhook, namesOf, phasesOf, type Install } from './description.js';
+import {
+  byService,
+  configurationKind,
+  installedConversion,
+  installedEntries,
+  SERVICE_PORT,
+} from './registration/entries.js';
+
+export const KEEPING_VERBS = ['get', 'list', 'watch', 'update'];
+
+/** The first certificate, and the probe's dry run. Kubernetes cannot limit `create` by name. */
+export const COMMON_PERMISSIONS: readonly Permission[] = [Secret, Lease].flatMap((kind) =>
+  permissionsFor(kind, ['create'], { namespace: systemNamespace }),
+);
+
+export interface InstallOptions extends Install {
+  /** The labels of the program's pods. */
+  readonly selector: Readonly<Record<string, string>>;
+  /** The number or name of the pods' webhook port. */
+  readonly targetPort: number | string;
+}
+
+/** What a cluster needs for the webhooks of a program. All is empty if it has none. */
+export interface WebhookInstallation {
+  /** Services and webhook configurations, without the fields that the process writes. */
+  readonly objects: KubeObject[];
+  /** Those on objects named after the program. The plan declares the rest. */
+  readonly permissions: Permission[];
+  /** `spec.conversion`, by the name of its CustomResourceDefinition. */
+  readonly conversions: Record<string, object>;
+}
+
+export function webhookInstallation(plan: Plan, options: InstallOptions): WebhookInstallation {
+  const admissions = plan.declared(AdmissionWebhook);
+  const conversions = plan.declared(ConversionWebhook);
+  const phases = phasesOf(admissions, conversions);
+  if (phases.length === 0) return { objects: [], permissions: [], conversions: {} };
+  const names = namesOf(options);
+  const address = byService(options);
+  const { selector, targetPort, systemNamespace: namespace } = options;
+  const service = (name: string, more?: Service['spec']): Service => ({
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { namespace, name },
+    spec: { selector: { ...selector }, ports: [{ name: 'webhook', port: SERVICE_PORT, targetPort }], ...more },
+  });
+  const configurations = phases.map((phase) => {
+    const { apiVersion, kind } = configurationKind(phase);
+    const webhooks = installedEntries(phase, admissions, address);
+    return { apiVersion, kind, metadata: { name: names.configuration }, webhooks };
+  });
+  return {
+    objects: [
+      service(names.service),
+      service(names.startupService, { publishNotReadyAddresses: true }),
+      ...configurations,
+    ],
+    permissions: [
+      ...permissionsFor(Secret, KEEPING_VERBS, { namespace: systemNamespace, names: [names.secret] }),
+      ...phases.flatMap((phase) =>
+        permissionsFor(configurationKind(phase), KEEPING_VERBS, { names: [names.configuration] }),
+      ),
+    ],
+    conversions: Object.fromEntries(conversions.map(({ crd, path }) => [crd, installedConversion(path, address)])),
+  };
+}

@@ -1,0 +1,45 @@
+import { jsonEqual } from '@keelson/kube';
+import { CustomResourceDefinition } from '@keelson/kube/kinds';
+import type { ConversionWebhook } from '../description.js';
+import { STANDBY_MS } from './admission-registration.js';
+import { byService, byUrl, decodeBundle, encodeBundle, installedConversion, type ClientConfig } from './entries.js';
+import { NotInstalledError, Registration, type RegistrationContext } from './registration.js';
+
+const clientConfigOf = (crd: CustomResourceDefinition | undefined): ClientConfig | undefined =>
+  crd?.spec.conversion?.webhook?.clientConfig;
+
+/** Keeps `spec.conversion` of one CustomResourceDefinition. */
+export class ConversionRegistration extends Registration<CustomResourceDefinition> {
+  readonly #webhook: ConversionWebhook;
+  readonly #standingBy: () => boolean;
+
+  constructor(context: RegistrationContext, webhook: ConversionWebhook, standingBy: () => boolean) {
+    super(context, CustomResourceDefinition, webhook.crd);
+    this.#webhook = webhook;
+    this.#standingBy = standingBy;
+  }
+
+  async withdraw(signal: AbortSignal): Promise<void> {
+    const client = this.context.cluster.client(CustomResourceDefinition, { signal });
+    const found = await client.get({ name: this.#webhook.crd });
+    if (!found || clientConfigOf(found)?.url !== `${this.context.origin}${this.#webhook.path}`) return;
+    await client.patch(found.metadata, { spec: { conversion: { strategy: 'None', webhook: null } } });
+  }
+
+  protected async keep(): Promise<number | undefined> {
+    if (this.#standingBy()) return STANDBY_MS;
+    this.bundle.next(decodeBundle(clientConfigOf(await this.settle((found) => this.#revise(found)))));
+    return undefined;
+  }
+
+  async #revise(found: CustomResourceDefinition | undefined): Promise<CustomResourceDefinition | undefined> {
+    const { origin, settings, certificates } = this.context;
+    if (!found) throw new NotInstalledError(`There is no CustomResourceDefinition ${this.#webhook.crd}`);
+    const registered = clientConfigOf(found);
+    // A kind has one converter, and an installed program keeps it.
+    if (origin && registered && !registered.url?.startsWith(`https://${new URL(origin).hostname}:`)) return undefined;
+    const conversion = installedConversion(this.#webhook.path, origin ? byUrl(origin) : byService(settings));
+    conversion.webhook.clientConfig.caBundle = encodeBundle(await certificates.bundleFor(decodeBundle(registered)));
+    return jsonEqual(conversion, found.spec.conversion) ? undefined : { ...found, spec: { ...found.spec, conversion } };
+  }
+}

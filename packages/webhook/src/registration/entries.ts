@@ -1,0 +1,93 @@
+import type { Kind, LabelSelector } from '@keelson/kube';
+import { MutatingWebhookConfiguration, ValidatingWebhookConfiguration } from '@keelson/kube/kinds';
+import { namesOf, type AdmissionWebhook, type Install, type Phase } from '../description.js';
+
+/** The two kinds differ only in that a mutating entry has a `reinvocationPolicy`. */
+export type Configuration = Omit<MutatingWebhookConfiguration, 'kind'> & { kind: string };
+export type Entry = NonNullable<Configuration['webhooks']>[number];
+export type ClientConfig = Entry['clientConfig'];
+
+export const configurationKind = (phase: Phase): Kind<Configuration> =>
+  phase === 'mutating' ? MutatingWebhookConfiguration : ValidatingWebhookConfiguration;
+
+export const PROBE_ENTRY = 'probe.keelson.dev';
+export const SERVICE_PORT = 443;
+export const NAMESPACE_LABEL = 'kubernetes.io/metadata.name';
+
+/** How the API server reaches a path. */
+export type Address = (path: string | undefined, service: 'service' | 'startupService') => ClientConfig;
+
+export const byService =
+  (install: Install): Address =>
+  (path, service) => ({
+    service: {
+      namespace: install.systemNamespace,
+      name: namesOf(install)[service],
+      port: SERVICE_PORT,
+      ...(path && { path }),
+    },
+  });
+
+export const byUrl =
+  (origin: string): Address =>
+  (path = '') => ({ url: origin + path });
+
+/**
+ * The fields that a manifest sets. With no rules they intercept nothing. The process sets the others and leaves these
+ * alone, so that applying the manifest again changes nothing.
+ */
+export function installedEntries(phase: Phase, webhooks: readonly AdmissionWebhook[], address: Address): Entry[] {
+  const common = {
+    admissionReviewVersions: ['v1'],
+    matchPolicy: 'Equivalent',
+    ...(phase === 'mutating' && { reinvocationPolicy: 'IfNeeded' }),
+  };
+  const probe = { name: PROBE_ENTRY, sideEffects: 'None', failurePolicy: 'Fail', timeoutSeconds: 2 };
+  return [
+    { ...probe, ...common, clientConfig: address(undefined, 'startupService') },
+    ...webhooks
+      .filter((webhook) => webhook.phase === phase)
+      .map(({ name, path, sideEffects, failurePolicy, timeoutSeconds }) => {
+        return { name, sideEffects, failurePolicy, timeoutSeconds, ...common, clientConfig: address(path, 'service') };
+      }),
+  ];
+}
+
+export function installedConversion(
+  path: string,
+  address: Address,
+): {
+  strategy: 'Webhook';
+  webhook: { conversionReviewVersions: string[]; clientConfig: ClientConfig };
+} {
+  return {
+    strategy: 'Webhook',
+    webhook: { conversionReviewVersions: ['v1'], clientConfig: address(path, 'startupService') },
+  };
+}
+
+export const decodeBundle = (config: ClientConfig | undefined): string =>
+  Buffer.from(config?.caBundle ?? '', 'base64').toString();
+export const encodeBundle = (bundle: string): string | undefined => Buffer.from(bundle).toString('base64') || undefined;
+
+type Selector = NonNullable<Entry['namespaceSelector']>;
+
+/** All of some selectors at once, as the API server stores that: without empty parts. */
+export function allOf(...selectors: (LabelSelector | undefined)[]): Selector {
+  const matchExpressions = selectors.flatMap((selector) => [
+    ...Object.entries(selector?.matchLabels ?? {}).map(([key, value]) => ({ key, operator: 'In', values: [value] })),
+    ...(selector?.matchExpressions ?? []).map(({ key, operator, values }) => {
+      return { key, operator, values: values?.length ? [...values] : undefined };
+    }),
+  ]);
+  return matchExpressions.length > 0 ? { matchExpressions } : {};
+}
+
+export const namespacesNamed = (operator: 'In' | 'NotIn', values: readonly string[]): LabelSelector => ({
+  matchExpressions: [{ key: NAMESPACE_LABEL, operator, values }],
+});
+
+/** A webhook that is down must not keep the cluster, or itself, from starting. */
+export const sparedNamespaces = ({ systemNamespace }: Install): string[] => [
+  ...new Set(['kube-system', systemNamespace]),
+];

@@ -1,0 +1,56 @@
+import type { Settings } from '@keelson/injection';
+import type { Target } from '../description.js';
+import { allOf, namespacesNamed, sparedNamespaces, type Entry } from './entries.js';
+
+/** The fields of an entry that say what it intercepts. They belong to the process. */
+export type Interception = Pick<Entry, 'rules' | 'namespaceSelector' | 'objectSelector' | 'matchConditions'>;
+
+const metadata = (object: string, field: string, empty: string): string =>
+  `(has(${object}.metadata.${field}) ? ${object}.metadata.${field} : ${empty})`;
+const same = (field: string): string => `${metadata('object', field, '{}')} == ${metadata('oldObject', field, '{}')}`;
+
+const SAME_CONTENT =
+  `object.all(k, k in ['metadata', 'status'] || (k in oldObject && object[k] == oldObject[k])) && ` +
+  `oldObject.all(k, k == 'status' || k in object)`;
+const DROPS_FINALIZER = `${metadata('oldObject', 'finalizers', '[]')}.exists(f, !(f in ${metadata('object', 'finalizers', '[]')}))`;
+
+/**
+ * Lets bookkeeping pass: updates of nothing but finalizers, owners and status, and the removal of a finalizer from an
+ * object that is being deleted or whose content stays. The API server decides this, so it holds while we are down.
+ */
+export const SKIP_BOOKKEEPING = [
+  {
+    name: 'not-bookkeeping',
+    expression:
+      `request.operation != 'UPDATE' || !(${DROPS_FINALIZER} ` +
+      `? has(oldObject.metadata.deletionTimestamp) || (${SAME_CONTENT}) ` +
+      `: ${same('labels')} && ${same('annotations')} && ${SAME_CONTENT})`,
+  },
+];
+
+const isBuiltIn = (group: string): boolean => !group.includes('.') || group.endsWith('.k8s.io');
+
+/** `namespace` is the target's, resolved. */
+export function interceptionOf(target: Target, namespace: string | undefined, settings: Settings): Interception {
+  const { kind, operations, namespaceSelector, objectSelector } = target;
+  const only = kind.namespaced ? (namespace ?? settings.namespace) : undefined;
+  const spare = isBuiltIn(kind.group) && !kind.crd && namespace === undefined;
+  return {
+    rules: [
+      {
+        apiGroups: [kind.group],
+        apiVersions: [kind.version],
+        resources: [kind.plural],
+        operations: [...operations],
+        scope: '*',
+      },
+    ],
+    namespaceSelector: allOf(
+      spare ? namespacesNamed('NotIn', sparedNamespaces(settings)) : undefined,
+      only ? namespacesNamed('In', [only]) : undefined,
+      namespaceSelector,
+    ),
+    objectSelector: allOf(objectSelector),
+    matchConditions: SKIP_BOOKKEEPING,
+  };
+}

@@ -1,0 +1,68 @@
+import type { Logger } from '@keelson/injection';
+import { backoff, messageOf, type Clock, type Random } from '@keelson/kube';
+
+export interface Environment {
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly log: Logger;
+}
+
+/** Runs one job, never twice at once: when asked, again after a failure, and after the delay that the job returns. */
+export class Routine {
+  readonly #environment: Environment;
+  readonly #failure: string;
+  readonly #job: () => Promise<number | undefined>;
+  #last: Promise<void> = Promise.resolve();
+  #queued: Promise<void> | undefined;
+  #cancelTimer: (() => void) | undefined;
+  #failures = 0;
+  #reported: string | undefined;
+  #stopped = false;
+
+  constructor(environment: Environment, failure: string, job: () => Promise<number | undefined>) {
+    this.#environment = environment;
+    this.#failure = failure;
+    this.#job = job;
+  }
+
+  /** Settles as a run does that begins after this call. Callers who wait together share one. */
+  run(): Promise<void> {
+    if (this.#queued) return this.#queued;
+    const queued = this.#last.then(() => this.#runNow());
+    this.#last = queued.catch(() => {});
+    return (this.#queued = queued);
+  }
+
+  /** As `run`, but a failure goes to the log. */
+  wake(): void {
+    this.run().catch((error: unknown) => {
+      if (this.#stopped || this.#reported === messageOf(error)) return;
+      this.#reported = messageOf(error);
+      this.#environment.log.warn(`${this.#failure}; still trying`, { error });
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    await this.#last;
+    this.#cancelTimer?.();
+  }
+
+  async #runNow(): Promise<void> {
+    this.#queued = undefined;
+    this.#cancelTimer?.();
+    if (this.#stopped) return;
+    const { clock, random } = this.#environment;
+    let delay: number | undefined;
+    try {
+      delay = await this.#job();
+      this.#failures = 0;
+      this.#reported = undefined;
+    } catch (error) {
+      delay = backoff(++this.#failures, 200, 30_000, random);
+      throw error;
+    } finally {
+      if (delay !== undefined && delay !== Infinity) this.#cancelTimer = clock.after(delay, () => this.wake());
+    }
+  }
+}

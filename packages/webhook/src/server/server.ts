@@ -1,0 +1,135 @@
+import { once } from 'node:events';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { createServer, type Server } from 'node:https';
+import type { AddressInfo } from 'node:net';
+import type { Duplex } from 'node:stream';
+import type { Logger } from '@keelson/injection';
+import { KeelsonError, messageOf, sleep, type Clock } from '@keelson/kube';
+import type { KeyPair } from '../certificates/certificates.js';
+import { within } from '../deadline.js';
+import { BadRequest, readJson, reply } from './http.js';
+
+export interface Call {
+  readonly path: string;
+  readonly signal: AbortSignal;
+  readonly log: Logger;
+}
+
+/** Answers the JSON that is posted to one path. */
+export interface Route {
+  readonly timeoutMs: number;
+  answer(body: unknown, call: Call): unknown;
+}
+
+const TLS = { minVersion: 'TLSv1.3' } as const;
+/** Longer than the API server keeps an idle connection, so that it never sends on one that we are closing. */
+const IDLE_MS = 120_000;
+const DRAIN_MS = 10_000;
+
+/** HTTPS and JSON. It knows nothing of what the reviews mean. */
+export class WebhookServer {
+  readonly #clock: Clock;
+  readonly #log: Logger;
+  readonly #routes = new Map<string, Route & { readonly log: Logger }>();
+  readonly #sockets = new Set<Duplex>();
+  readonly #answering = new Set<Promise<void>>();
+  #server: Server | undefined;
+  #closing = false;
+
+  constructor(clock: Clock, log: Logger) {
+    this.#clock = clock;
+    this.#log = log;
+  }
+
+  /** A path that ends in a slash also serves the paths directly below it. */
+  route(path: string, route: Route): void {
+    if (this.#routes.has(path)) {
+      throw new KeelsonError(`Two webhooks have the path ${path}. Give one of them a \`name\` of its own.`);
+    }
+    this.#routes.set(path, { ...route, log: this.#log.with({ webhook: path }) });
+  }
+
+  /** Returns the port, which the system chooses if given 0. */
+  async listen({ cert, key }: KeyPair, port: number, host: string | undefined): Promise<number> {
+    const server = createServer({ ...TLS, cert, key, handshakeTimeout: 10_000 }, (request, response) => {
+      const answering = this.#answer(request, response).finally(() => this.#answering.delete(answering));
+      this.#answering.add(answering);
+    });
+    server.keepAliveTimeout = IDLE_MS;
+    server.headersTimeout = server.requestTimeout = 30_000;
+    server.on('connection', (socket) => {
+      this.#sockets.add(socket);
+      socket.once('close', () => this.#sockets.delete(socket));
+    });
+    try {
+      await once(server.listen(port, host), 'listening');
+    } catch (cause) {
+      const why = (cause as NodeJS.ErrnoException).code === 'EADDRINUSE' ? 'it is in use' : messageOf(cause);
+      throw new KeelsonError(`Cannot serve webhooks on port ${port}: ${why}. Choose another with --webhook-port.`, {
+        cause,
+      });
+    }
+    server.on('error', (error) => this.#log.error('The webhook server cannot accept a connection', { error }));
+    this.#server = server;
+    return (server.address() as AddressInfo).port;
+  }
+
+  /** For new connections. Open ones go on as they are. */
+  present({ cert, key }: KeyPair): void {
+    this.#server?.setSecureContext({ ...TLS, cert, key });
+  }
+
+  /** Serves a little longer while it sends callers to other replicas, then finishes what it has begun. */
+  async close(lingerMs = 0): Promise<void> {
+    const server = this.#server;
+    if (!server) return;
+    this.#server = undefined;
+    this.#closing = true;
+    if (lingerMs > 0) await sleep(this.#clock, lingerMs);
+    const closed = once(server.close(), 'close');
+    await within(
+      this.#clock,
+      DRAIN_MS,
+      () => 'Some webhook requests were still unanswered',
+      () => Promise.all(this.#answering),
+    ).catch((error: unknown) => this.#log.warn(messageOf(error)));
+    for (const socket of this.#sockets) socket.destroy();
+    await closed;
+  }
+
+  async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const controller = new AbortController();
+    const sent = new Promise<void>((resolve) => {
+      response.once('close', () => {
+        if (!response.writableEnded) controller.abort(new KeelsonError('The caller stopped waiting.'));
+        resolve();
+      });
+    });
+    const [status, type, body] = await this.#outcome(request, controller);
+    if (this.#closing) response.setHeader('connection', 'close');
+    reply(response, status, type, body);
+    await sent;
+  }
+
+  async #outcome(request: IncomingMessage, controller: AbortController): Promise<[number, string, string]> {
+    const [path = ''] = (request.url ?? '').split('?', 1);
+    const route = this.#routes.get(path) ?? this.#routes.get(path.slice(0, path.lastIndexOf('/') + 1));
+    if (!route) return [404, 'text/plain', 'This replica has no webhook at that path.'];
+    const { log, timeoutMs } = route;
+    try {
+      const answer = await within(
+        this.#clock,
+        timeoutMs,
+        () => `The webhook did not answer within ${timeoutMs / 1000} s.`,
+        async (signal) => route.answer(await readJson(request), { path, signal, log }),
+        controller,
+      );
+      return [200, 'application/json', JSON.stringify(answer)];
+    } catch (error) {
+      if (error instanceof BadRequest) return [error.status, 'text/plain', error.message];
+      log.error('A webhook request failed', { error });
+      // Not a refusal, so that the failure policy decides. Only our own errors are written for users to read.
+      return [500, 'text/plain', error instanceof KeelsonError ? error.message : 'The webhook failed. See its log.'];
+    }
+  }
+}

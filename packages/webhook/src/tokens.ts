@@ -1,0 +1,18 @@
+import { clock, cluster, informerPool, logger, random, settings, token, type Token } from '@keelson/injection';
+import { WebhookHost } from './host.js';
+import type { WebhookOptions, Webhooks } from './types.js';
+
+export const webhookOptions: Token<WebhookOptions> = token('webhook options', { value: {} });
+
+export const webhookHost: Token<WebhookHost> = token('webhook registration', {
+  inject: { clock, random, settings, cluster, log: logger, pool: informerPool, options: webhookOptions },
+  create: ({ options, ...context }) => new WebhookHost(context, options),
+  start: (host, signal) => host.start(signal),
+  stop: (host) => host.stop(),
+});
+
+/** What injects this starts once it is known whether the API server calls the program's webhooks. */
+export const webhooks: Token<Webhooks> = token('webhooks', {
+  inject: { host: webhookHost },
+  create: ({ host }): Webhooks => host,
+});
