@@ -31,7 +31,8 @@ try {
   for (const file of ['plain.js', 'typed.ts']) writeFileSync(join(folder, file), program);
   // The argument, if there is one, is another way to get the package, such as a git URL.
   const source = process.argv[2] ?? `./${run('npm', 'pack', '--silent', repository)}`;
-  run('npm', 'install', '--no-audit', '--no-fund', '--loglevel=error', source);
+  // Our declarations are checked without skipLibCheck, and then those of @kubernetes/client-node need @types/ws.
+  run('npm', 'install', '--no-audit', '--no-fund', '--loglevel=error', source, '@types/ws');
 
   strictEqual(run('node', 'plain.js'), 'Deployment');
   const strict = ['--noEmit', '--strict', '--module', 'nodenext', '--types', 'node'];
