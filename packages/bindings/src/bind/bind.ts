@@ -1,0 +1,128 @@
+import { jsonEqual, KeelsonError, type Frozen, type KubeObject } from '@keelson/kube';
+import { assemble } from './assemble.js';
+import { formatVersion, type BindingRecord } from './format.js';
+import { isUsable, layoutOf, type Layout } from './layout.js';
+import { Plan } from './plan.js';
+import { identify, isOlder, readStored } from './record.js';
+import { defaultShape, isBuiltIn, type WorkloadShape } from './shape.js';
+import { nextRevision, revisionIn, sign } from './sign.js';
+import { strip, type Stripped } from './strip.js';
+import type { Binding, BindOptions, BindResult, Outcome, Revision, Skipped } from './types.js';
+
+/**
+ * Returns the workload with exactly these bindings, and a record of what they added. With none, that is the user's
+ * original. It is pure, does not depend on the order of the bindings, and changes nothing when applied again.
+ *
+ * It does not know that the pods of a Job or Pod are fixed once created: do not call it on their updates.
+ */
+export function bind<T extends Frozen<KubeObject>>(
+  workload: T,
+  bindings: readonly Binding[],
+  options: BindOptions = {},
+): BindResult<T> {
+  const skip = (skipped: Skipped): BindResult<T> => ({ workload, changed: false, outcomes: new Map(), skipped });
+  const stored = readStored(workload, options.shape);
+  if (stored.skipped) return skip(stored.skipped);
+  const before = stripPrevious(options);
+  const now = strip(workload, stored, before);
+  const { original } = now;
+
+  // Entries that are only kept stay where the mapping that made them put them.
+  const shape = options.shape ?? (bindings.some(({ projection }) => projection) ? defaultShape(workload) : now.shape);
+  const layout = layoutOf(original, shape);
+  const builtIn = isBuiltIn(workload);
+  const plan = new Plan(original, layout, options.nativeSidecars ?? builtIn);
+  const { outcomes, revisions } = decide(plan, bindings, now, before, options);
+
+  let bound = original;
+  if (plan.bindings.size > 0) {
+    const problem = shapeProblem(original, shape, layout);
+    if (problem) return skip({ reason: 'UnsupportedShape', message: problem });
+    const planned = [...plan.bindings].sort(([a], [b]) => compare(a, b));
+    const record: BindingRecord = {
+      version: formatVersion,
+      workload: (now.record ?? now.ledger ?? before?.record)?.workload ?? identify(workload),
+      containers: layout.targets.map(({ key }) => key),
+      bindings: Object.fromEntries(planned.map(([id, placements]) => [id, placements.map(({ entry }) => entry)])),
+    };
+    const placements = planned.flatMap(([, own]) => own);
+    bound = sign(assemble(layout.slots, placements, { now, before, prunes: !builtIn }), {
+      record,
+      revisions: Object.fromEntries(planned.map(([id]) => [id, revisions.get(id)?.(record)])),
+      shape,
+      mapped: !jsonEqual(shape, defaultShape(workload)),
+      original,
+      filled: placements.flatMap(({ slot, item }) => (item ? [slot] : [])),
+    });
+  }
+  const changed = !jsonEqual(bound, workload);
+  return { workload: changed ? (bound as T) : workload, changed, outcomes };
+}
+
+function stripPrevious({ previous, shape }: BindOptions): Stripped | undefined {
+  const stored = previous && readStored(previous, shape);
+  return stored?.record || stored?.ledger ? strip(previous, stored) : undefined;
+}
+
+interface Decisions {
+  readonly outcomes: Map<string, Outcome>;
+  /** The revision to store for each planned binding, once the new record is known. */
+  readonly revisions: Map<string, (record: BindingRecord) => Revision | undefined>;
+}
+
+/** Fills the plan: first with what is kept, which cannot give way, and then with projections, oldest first. */
+function decide(
+  plan: Plan,
+  bindings: readonly Binding[],
+  now: Stripped,
+  before: Stripped | undefined,
+  { keep }: BindOptions,
+): Decisions {
+  const { outcomes, revisions }: Decisions = { outcomes: new Map(), revisions: new Map() };
+  const given = new Set(bindings.map(({ id }) => id));
+  if (given.size < bindings.length) throw new KeelsonError('Two bindings have one id. Give each binding only once.');
+
+  // `replace` loses the ledger, and `rollout undo` brings back an old one.
+  const latest = (id: string): Stripped | undefined =>
+    !revisionIn(now, id) || isOlder(revisionIn(now, id), revisionIn(before, id)) ? (before ?? now) : now;
+
+  for (const id of now.claims.keys()) {
+    if (given.has(id)) continue;
+    const revision = revisionIn(latest(id), id);
+    const kept = keep?.({ id, revision });
+    outcomes.set(id, { state: kept ? 'kept' : 'removed' });
+    if (kept) plan.keep(id, [now]);
+    revisions.set(id, () => revision);
+  }
+
+  const ranked = bindings.toSorted((a, b) => compare(a.created ?? '~', b.created ?? '~') || compare(a.id, b.id));
+  for (const { id, projection, revision } of ranked) {
+    const side = latest(id);
+    const stale = isOlder(revision, revisionIn(side, id));
+    if (projection && !stale) continue;
+    const sources = [side, now, before].flatMap((source) => (source?.claims.has(id) ? [source] : []));
+    if (sources.length > 0) plan.keep(id, sources);
+    outcomes.set(id, { state: stale ? 'stale' : 'kept' });
+    revisions.set(id, () => revisionIn(side, id));
+  }
+  for (const { id, projection, revision } of ranked) {
+    if (!projection || outcomes.has(id)) continue;
+    outcomes.set(id, plan.add(id, projection));
+    revisions.set(id, (record) => nextRevision(id, revision, record, latest(id)));
+  }
+  return { outcomes, revisions };
+}
+
+function shapeProblem(workload: unknown, shape: WorkloadShape, { targets, slots }: Layout): string | undefined {
+  if (targets.every(({ init }) => init)) {
+    const paths = shape.containers.filter(({ init }) => !init).map(({ path }) => path.join('.'));
+    return `It has no containers at ${paths.join(' or ')}. Bind a kind that has a pod template there.`;
+  }
+  const odd = slots.find((slot) => !isUsable(workload, slot));
+  return odd && `Its ${[...odd.base, ...odd.field].join('.')} is not as in a pod. Correct it, or bind another kind.`;
+}
+
+/** By code unit, so that the locale cannot change a record. */
+function compare(a: string, b: string): number {
+  return a < b ? -1 : Number(a > b);
+}

@@ -1,0 +1,14 @@
+export { bind } from './bind.js';
+export { bindingId, isOlder, ledgerAnnotation, readRecord, recordAnnotation } from './record.js';
+export type { WorkloadShape } from './shape.js';
+export type {
+  Binding,
+  BindOptions,
+  BindResult,
+  Outcome,
+  Projection,
+  RecordedBinding,
+  Revision,
+  Skipped,
+} from './types.js';
+export { millisOf } from './quantity.js';

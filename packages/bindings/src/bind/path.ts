@@ -1,0 +1,40 @@
+import { isRecord, ownValue } from '@keelson/kube';
+
+/** Field names and list indexes that lead to one place in an object. */
+export type Path = readonly (string | number)[];
+
+export function getIn(root: unknown, path: Path): unknown {
+  let node = root;
+  for (const step of path) {
+    if (typeof step === 'number') node = Array.isArray(node) ? node[step] : undefined;
+    else node = isRecord(node) ? ownValue(node, step) : undefined;
+  }
+  return node;
+}
+
+/** Copies what lies on the path and shares the rest. Missing objects are made, and `undefined` removes a field. */
+export function setIn(root: unknown, path: Path, value: unknown, depth = 0): unknown {
+  const step = path[depth];
+  if (step === undefined) return value;
+  const child = setIn(getIn(root, [step]), path, value, depth + 1);
+  if (Array.isArray(root) && typeof step === 'number') return root.with(step, child);
+  const copy: Record<string, unknown> = { ...(isRecord(root) ? root : undefined), [step]: child };
+  if (child === undefined) delete copy[step];
+  return copy;
+}
+
+/** Every place that a pattern leads to, where `*` stands for each item of a list. */
+export function expand(root: unknown, pattern: Path): Path[] {
+  const star = pattern.indexOf('*');
+  if (star < 0) return [pattern];
+  const head = pattern.slice(0, star);
+  const list = getIn(root, head);
+  return Array.isArray(list)
+    ? list.flatMap((_, index) => expand(root, [...head, index, ...pattern.slice(star + 1)]))
+    : [];
+}
+
+/** `null`, `[]` or `{}`: present, and yet holding nothing. */
+export function isBlank(value: unknown): boolean {
+  return value === null || (typeof value === 'object' && Object.keys(value).length === 0);
+}

@@ -1,0 +1,107 @@
+import { controllerOf, isRecord, ownValue, type Frozen, type KubeObject } from '@keelson/kube';
+import type { z } from 'zod';
+import { formatVersion, ledgerSchema, recordSchema, type BindingRecord, type Ledger } from './format.js';
+import { getIn } from './path.js';
+import { defaultShape, groupKind, type WorkloadShape } from './shape.js';
+import type { RecordedBinding, Revision, Skipped } from './types.js';
+
+/** On the pod template, so that it goes wherever the entries go. */
+export const recordAnnotation = 'bindings.keelson.dev/record';
+/** On the workload: a copy of the record, and all that must not roll pods. */
+export const ledgerAnnotation = 'bindings.keelson.dev/ledger';
+
+export function bindingId({ group, kind }: { readonly group: string; readonly kind: string }, name: string): string {
+  return `${kind}.${group}/${name}`;
+}
+
+/** Whether `view` is an earlier state of the same binding. A binding that was made anew is neither older nor newer. */
+export function isOlder(view: Revision | undefined, other: Revision | undefined): boolean {
+  if (!view || !other || view.uid !== other.uid) return false;
+  if (view.generation !== other.generation) return Number(view.generation) < Number(other.generation);
+  return Number(view.resourceVersion) < Number(other.resourceVersion);
+}
+
+/** What a workload says about its bindings. */
+export interface Stored {
+  readonly record?: BindingRecord | undefined;
+  readonly ledger?: Ledger | undefined;
+  /** The shape with which it was bound. */
+  readonly shape: WorkloadShape;
+  readonly skipped?: Skipped | undefined;
+}
+
+/** The bindings that a workload carries as its own, and why `bind` would leave it alone. Its metadata is enough. */
+export function readRecord(workload: Frozen<KubeObject>): { bindings: RecordedBinding[]; skipped?: Skipped } {
+  const { record, ledger, skipped } = readStored(workload);
+  if (skipped) return { bindings: [], skipped };
+  const ids = Object.keys({ ...ledger?.bindings, ...record?.bindings }).sort();
+  return { bindings: ids.map((id) => ({ id, revision: ownValue(ledger?.revisions, id) })) };
+}
+
+const makers = new Map([
+  ['ReplicaSet.apps', 'Deployment.apps'],
+  ['Job.batch', 'CronJob.batch'],
+]);
+
+export function readStored(workload: Frozen<KubeObject>, fallback = defaultShape(workload)): Stored {
+  const owner = controllerOf(workload);
+  if (owner && makers.get(groupKind(workload)) === groupKind(owner)) {
+    const message = `It takes its pods from ${owner.kind} ${owner.name}. Bind that instead.`;
+    return { shape: fallback, skipped: { reason: 'Inherited', message } };
+  }
+  const ledger = parse(workload, ledgerAnnotation, workload.metadata.annotations, ledgerSchema);
+  if (ledger && 'reason' in ledger) return { shape: fallback, skipped: ledger };
+  const shape = ledger ? (ledger.shape ?? defaultShape(workload)) : fallback;
+  const record = parse(workload, recordAnnotation, getIn(workload, shape.annotations), recordSchema);
+  return record && 'reason' in record ? { shape, skipped: record } : { record, ledger, shape };
+}
+
+function parse<T extends BindingRecord>(
+  workload: Frozen<KubeObject>,
+  key: string,
+  annotations: unknown,
+  schema: z.ZodType<T>,
+): T | Skipped | undefined {
+  const source = getIn(annotations, [key]);
+  if (source === undefined) return undefined;
+  const json = parseJson(source);
+  if (isRecord(json) && typeof json['version'] === 'number' && json['version'] > formatVersion) {
+    const message = `Its annotation ${key} has version ${json['version']}, and this program reads version ${formatVersion}. Upgrade Keelson.`;
+    return { reason: 'RecordTooNew', message };
+  }
+  const { data } = schema.safeParse(json);
+  if (!data) {
+    const message = `Its annotation ${key} cannot be read. Remove that annotation, or replace the workload with its original manifest.`;
+    return { reason: 'RecordDamaged', message };
+  }
+  if (isNamedBy(data.workload, workload)) return data;
+  const name = 'name' in data.workload ? data.workload.name : `${data.workload.generateName}*`;
+  const message = `Its annotation ${key} comes from ${data.workload.kind} ${name}. Bind that instead, or if this is a copy, make it from the original manifest.`;
+  return { reason: 'Inherited', message };
+}
+
+function parseJson(source: unknown): unknown {
+  try {
+    return typeof source === 'string' ? JSON.parse(source) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A generated name does not exist yet when the workload is first admitted. */
+export function identify(workload: Frozen<KubeObject>): BindingRecord['workload'] {
+  const { name = '', generateName } = workload.metadata;
+  const kind = groupKind(workload);
+  return !name && generateName ? { kind, generateName } : { kind, name };
+}
+
+/** The API server cuts a prefix to this length before it adds five characters. */
+const longestPrefix = 58;
+
+function isNamedBy(identity: BindingRecord['workload'], workload: Frozen<KubeObject>): boolean {
+  const { name = '', generateName } = workload.metadata;
+  if (identity.kind !== groupKind(workload)) return false;
+  if ('name' in identity) return identity.name === name;
+  if (generateName) return identity.generateName === generateName;
+  return name.slice(0, -5) === identity.generateName.slice(0, longestPrefix);
+}

@@ -1,0 +1,64 @@
+import { isRecord, jsonEqual, ownValue } from '@keelson/kube';
+import type { BindingRecord } from './format.js';
+import { blanksOf, podSlot, readSlot, writeSlot, type Slot } from './layout.js';
+import { isBlank } from './path.js';
+import { ledgerAnnotation, recordAnnotation } from './record.js';
+import type { WorkloadShape } from './shape.js';
+import { ledgerSlot, type Stripped } from './strip.js';
+import type { Revision } from './types.js';
+
+export interface Signature {
+  readonly record: BindingRecord;
+  readonly revisions: Readonly<Record<string, Revision | undefined>>;
+  readonly shape: WorkloadShape;
+  /** Whether the shape is not the kind's default, and so must be stored. */
+  readonly mapped: boolean;
+  /** The user's workload, and the slots that got entries. */
+  readonly original: unknown;
+  readonly filled: readonly Slot[];
+}
+
+/** Writes the record and the ledger. */
+export function sign(workload: unknown, { record, revisions, shape, mapped, original, filled }: Signature): unknown {
+  const recordSlot = podSlot('annotation', shape.annotations);
+  const blanks = blanksOf(original, [...filled, recordSlot, ledgerSlot]);
+  const ledger = {
+    ...record,
+    ...(Object.values(revisions).some(Boolean) && { revisions: sorted(revisions) }),
+    ...(!isBlank(blanks) && { blanks: sorted(blanks) }),
+    ...(mapped && { shape: sorted(shape) }),
+  };
+  return annotate(annotate(workload, recordSlot, recordAnnotation, record), ledgerSlot, ledgerAnnotation, ledger);
+}
+
+function annotate(workload: unknown, slot: Slot, name: string, content: object): unknown {
+  return writeSlot(workload, slot, [...readSlot(workload, slot), { name, value: JSON.stringify(content) }]);
+}
+
+function sorted(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(sorted);
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(
+    Object.keys(value)
+      .sort()
+      .map((key) => [key, sorted(value[key])]),
+  );
+}
+
+export function revisionIn(side: Stripped | undefined, id: string): Revision | undefined {
+  return ownValue(side?.ledger?.revisions, id);
+}
+
+/** A binding's resource version changes with each write of its status, which alone must not rewrite its workloads. */
+export function nextRevision(
+  id: string,
+  given: Revision | undefined,
+  record: BindingRecord,
+  side: Stripped | undefined,
+): Revision | undefined {
+  const old = revisionIn(side, id);
+  const sameSpec = !given || (given.uid === old?.uid && given.generation === old?.generation);
+  if (old && sameSpec && jsonEqual(ownValue(side?.ledger?.bindings, id), ownValue(record.bindings, id))) return old;
+  if (given?.uid === undefined && given?.generation === undefined) return undefined;
+  return { uid: given.uid, generation: given.generation, resourceVersion: given.resourceVersion };
+}

@@ -1,0 +1,52 @@
+import { isDnsSubdomain, ownValue, type Frozen } from '@keelson/kube';
+import { millisOf } from '../../bind/index.js';
+import type {
+  GoogleCloudSQLBinding,
+  GoogleCloudSQLBindingSpecProxyResources,
+} from '../../generated/google-cloud-sql-binding.js';
+import { defaults, fitsSocket } from './project.js';
+
+interface Problem {
+  readonly path: string;
+  readonly message: string;
+}
+
+// Older projects have a domain in front. Nothing else may pass: the name becomes an argument, a URL and a path.
+const connectionName = /^([a-z\d][a-z\d-]*(\.[a-z\d-]+)+:)?[a-z\d][\w-]*(:[a-z\d][\w-]*){2}$/i;
+
+/** Checks all but the subject, which every kind of binding has. */
+export function validate({ spec }: Frozen<Pick<GoogleCloudSQLBinding, 'spec'>>): Problem[] {
+  const problems: Problem[] = [];
+  const check = (holds: boolean, path: string, message: string): void => {
+    if (!holds) problems.push({ path: `spec.${path}`, message });
+  };
+  const { instance, secret, proxy = {} } = spec;
+  const { image = defaults.image, port = defaults.port, healthPort = defaults.healthPort } = proxy;
+  check(connectionName.test(instance), 'instance', 'must be project:region:name, such as shop:europe-west1:orders');
+  check(isDnsSubdomain(secret.name), 'secret.name', 'must be the name of a Secret');
+  check(/^\S+$/.test(image), 'proxy.image', 'must be an image reference, without spaces');
+  check(port !== healthPort, 'proxy.port', `must differ from spec.proxy.healthPort, which is ${healthPort}`);
+  check(
+    !proxy.unixSocket || fitsSocket(instance),
+    'proxy.unixSocket',
+    "must be false: the instance's name is too long for a socket's path",
+  );
+  return [...problems, ...resourceProblems(proxy.resources ?? {})];
+}
+
+const resourceName = /^(cpu|memory|ephemeral-storage|hugepages-.+|.+\/.+)$/;
+
+/** What the API server would otherwise refuse in every workload that the binding chooses. */
+function resourceProblems(resources: Frozen<GoogleCloudSQLBindingSpecProxyResources>): Problem[] {
+  return (['requests', 'limits'] as const).flatMap((list) =>
+    Object.entries(resources[list] ?? {}).flatMap(([name, amount]) => {
+      const problem = (message: string): Problem[] => [{ path: `spec.proxy.resources.${list}.${name}`, message }];
+      if (!resourceName.test(name)) return problem('must be a resource, such as cpu or memory');
+      const millis = millisOf(amount);
+      if (millis === undefined || millis < 0n)
+        return problem('must be a quantity of zero or more, such as 100m or 128Mi');
+      const limit = millisOf(ownValue(resources.limits, name) ?? amount);
+      return limit !== undefined && millis > limit ? problem('must not exceed its limit') : [];
+    }),
+  );
+}
