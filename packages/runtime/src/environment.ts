@@ -1,0 +1,69 @@
+import {
+  logger,
+  provide,
+  RootLogger,
+  settings,
+  transport,
+  type Logger,
+  type LogLevel,
+  type Part,
+  type Settings,
+} from '@keelson/injection';
+import { connect, type ConnectOptions, type Transport } from '@keelson/kube';
+import type { Program } from './program.js';
+
+export const DEFAULTS = { systemNamespace: 'keelson-system', webhookPort: 8443, workers: 8 } as const;
+
+type Optional<T> = { readonly [K in keyof T]?: T[K] | undefined };
+
+export interface EnvironmentOptions
+  extends Optional<Omit<Settings, 'program'>>, Pick<ConnectOptions, 'kubeconfig' | 'context'> {
+  /** Takes the place of a kubeconfig. It stays open when the program stops. */
+  readonly transport?: Transport | undefined;
+  readonly logLevel?: LogLevel | undefined;
+  /** Takes the place of the logger that writes to standard error. */
+  readonly log?: Logger | undefined;
+  /** Where probes and webhooks listen. Default: every address, or loopback with `local`. */
+  readonly bindAddress?: string | undefined;
+  /** A folder with `tls.crt` and `tls.key` for the webhooks to serve, in place of a self-made certificate. */
+  readonly webhookCertDir?: string | undefined;
+  /** How long webhooks go on serving when asked to stop, while their Service learns of it. Default: 0. */
+  readonly webhookLingerMs?: number | undefined;
+}
+
+export function hostOf({ bindAddress, local }: EnvironmentOptions): string | undefined {
+  return bindAddress ?? (local ? '127.0.0.1' : undefined);
+}
+
+function borrowed(lent: Transport): Transport {
+  return {
+    server: lent.server,
+    request: (request) => lent.request(request),
+    watch: (request) => lent.watch(request),
+    close: () => Promise.resolve(),
+  };
+}
+
+/** Provides what every program expects of its process. */
+export function environmentOf({ name, version }: Program, options: EnvironmentOptions): Part {
+  const { kubeconfig, context, namespace, qps } = options;
+  const userAgent = version ? `${name}/${version}` : name;
+  return [
+    provide(settings, {
+      value: {
+        program: name,
+        systemNamespace: options.systemNamespace ?? DEFAULTS.systemNamespace,
+        webhookPort: options.webhookPort ?? DEFAULTS.webhookPort,
+        workers: options.workers ?? DEFAULTS.workers,
+        local: options.local ?? false,
+        disableHa: options.disableHa ?? false,
+        namespace,
+        qps,
+      },
+    }),
+    provide(logger, { create: () => options.log ?? new RootLogger({ level: options.logLevel }) }),
+    provide(transport, {
+      create: () => (options.transport ? borrowed(options.transport) : connect({ kubeconfig, context, userAgent })),
+    }),
+  ];
+}

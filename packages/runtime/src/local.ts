@@ -1,0 +1,97 @@
+import type { Logger } from '@keelson/injection';
+import {
+  isAlreadyExists,
+  KeelsonError,
+  KindNotServedError,
+  resourceName,
+  sleep,
+  systemClock,
+  type Client,
+  type Cluster,
+  type Draft,
+  type Kind,
+  type KubeObject,
+} from '@keelson/kube';
+import { CustomResourceDefinition, Namespace } from '@keelson/kube/kinds';
+
+const POLL_MS = 25;
+const PATIENCE_MS = 30_000;
+
+export interface Installation {
+  readonly cluster: Cluster;
+  readonly log: Logger;
+  readonly signal: AbortSignal;
+}
+
+/** Reads first, so that a user who may not create can still run against what is there. */
+async function createIfMissing<T extends KubeObject>(
+  client: Client<T>,
+  object: Draft<T>,
+  name: string,
+): Promise<boolean> {
+  if (await client.get({ name })) return false;
+  try {
+    await client.create(object);
+    return true;
+  } catch (error) {
+    if (isAlreadyExists(error)) return false;
+    throw error;
+  }
+}
+
+/** Throws if waiting will not help. */
+async function isServed(kind: Kind, { cluster, signal }: Installation): Promise<boolean> {
+  const name = resourceName(kind);
+  const crd = await cluster.client(CustomResourceDefinition, { signal }).get({ name });
+  if (!crd || crd.metadata.deletionTimestamp) {
+    throw new KeelsonError(`The CustomResourceDefinition ${name} is being deleted. Start again once it is gone.`);
+  }
+  if (!crd.spec.versions.some((version) => version.served && version.name === kind.version)) {
+    throw new KeelsonError(
+      `The CustomResourceDefinition ${name} in the cluster does not serve ${kind.version}, and --local never replaces one. ` +
+        `Update it with kubectl apply.`,
+    );
+  }
+  const condition = (type: string) => crd.status?.conditions?.find((each) => each.type === type);
+  if (condition('Established')?.status !== 'True') {
+    const names = condition('NamesAccepted');
+    if (names?.status !== 'False') return false;
+    throw new KeelsonError(
+      `The API server refuses the names of ${name}: ${names.message}. Rename it, or delete the definition that has them.`,
+    );
+  }
+  try {
+    await cluster.discovery.find(kind);
+    return true;
+  } catch (error) {
+    if (error instanceof KindNotServedError) return false;
+    throw error;
+  }
+}
+
+async function installKind(kind: Kind, installation: Installation): Promise<void> {
+  const { cluster, log, signal } = installation;
+  const name = resourceName(kind);
+  const definitions = cluster.client(CustomResourceDefinition, { signal });
+  if (await createIfMissing(definitions, kind.crd as Draft<CustomResourceDefinition>, name)) {
+    log.info('Created a CustomResourceDefinition', { name });
+  }
+  const deadline = systemClock.monotonic() + PATIENCE_MS;
+  while (!(await isServed(kind, installation))) {
+    if (systemClock.monotonic() > deadline) {
+      throw new KeelsonError(
+        `${kind.kind} in ${kind.apiVersion} is not served after ${PATIENCE_MS / 1000} s. See: kubectl describe crd ${name}`,
+      );
+    }
+    await sleep(systemClock, POLL_MS, signal);
+  }
+}
+
+/** Creates what a program's manifests would have, where it is missing. Nothing that exists is changed. */
+export async function install(namespace: string, kinds: readonly Kind[], installation: Installation): Promise<void> {
+  const { cluster, log, signal } = installation;
+  if (await createIfMissing(cluster.client(Namespace, { signal }), { metadata: { name: namespace } }, namespace)) {
+    log.info('Created the system namespace', { name: namespace });
+  }
+  await Promise.all([...new Set(kinds)].filter(({ crd }) => crd).map((kind) => installKind(kind, installation)));
+}

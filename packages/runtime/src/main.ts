@@ -1,0 +1,89 @@
+import { constants } from 'node:os';
+import { RootLogger, type Logger } from '@keelson/injection';
+import { KeelsonError, messageOf } from '@keelson/kube';
+import { CommanderError } from 'commander';
+import { config } from 'rxjs';
+import { parseCommandLine } from './command-line.js';
+import type { Program } from './program.js';
+import { start, type StartOptions } from './start.js';
+
+/** A pod that is told to stop stays in its Service for a moment. */
+const POD_LINGER_MS = 3000;
+
+/** Settles with the exit code once the process should stop. */
+function whenToStop(log: Logger): Promise<number> {
+  return new Promise((resolve) => {
+    let signalled = false;
+    for (const signal of ['SIGTERM', 'SIGINT'] as const) {
+      process.on(signal, () => {
+        if (signalled) process.exit(128 + constants.signals[signal]);
+        signalled = true;
+        log.info('Stopping', { signal });
+        resolve(0);
+      });
+    }
+    // Unlike a rejection, this may have cut Node's own work short, so going on is not safe.
+    process.on('uncaughtException', (error) => {
+      log.error('Stopping after an uncaught exception', { error });
+      resolve(1);
+    });
+  });
+}
+
+/** One key's forgotten `await`, or one subscriber's fault, must not take every other key down with it. */
+function surviveStrayErrors(log: Logger): void {
+  process.on('unhandledRejection', (error) => {
+    log.error('A promise was rejected with nothing waiting for it. Look for a missing "await".', { error });
+  });
+  config.onUnhandledError = (error: unknown): void => log.error('A subscriber to a stream failed', { error });
+  // Whoever read the log has gone. Logging that would fail in turn, without end.
+  process.stderr.on('error', () => {});
+}
+
+async function serve(app: Program, options: StartOptions, log: Logger): Promise<number> {
+  surviveStrayErrors(log);
+  const exitCode = whenToStop(log);
+  const stopping = new AbortController();
+  void exitCode.then(() => stopping.abort());
+  const inPod = !options.local && !options.kubeconfig && process.env['KUBERNETES_SERVICE_HOST'] !== undefined;
+  const { signal } = stopping;
+  try {
+    const running = await start(app, { ...options, log, signal, webhookLingerMs: inPod ? POD_LINGER_MS : 0 });
+    await exitCode;
+    await running.stop();
+  } catch (error) {
+    if (!signal.aborted || error !== signal.reason) throw error;
+  }
+  log.info('Stopped');
+  return await exitCode;
+}
+
+async function run(app: Program, args: readonly string[]): Promise<number> {
+  const log = new RootLogger();
+  try {
+    const options = parseCommandLine(app, args);
+    log.setLevel(options.logLevel ?? 'info');
+    return await serve(app, options, log);
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    log.error(messageOf(error), error instanceof KeelsonError ? {} : { error });
+    return 1;
+  }
+}
+
+async function exit(code: number): Promise<never> {
+  await new Promise((resolve) => setImmediate(resolve));
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+  // A reconciler may have left a timer or a socket open.
+  process.exit(code);
+}
+
+/**
+ * Makes this process the program: reads the command line, runs until SIGTERM or SIGINT, and exits.
+ *
+ * The exit code is 0 after an orderly stop, 1 after a failure, and 2 for arguments that cannot be read. A second signal
+ * ends the process at once.
+ */
+export function main(app: Program, args: readonly string[] = process.argv.slice(2)): void {
+  void run(app, args).then(exit);
+}

@@ -1,0 +1,70 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import type { Logger } from '@keelson/injection';
+import { isRecord, KeelsonError, messageOf } from '@keelson/kube';
+
+export type Route = (request: IncomingMessage, response: ServerResponse) => void | Promise<void>;
+
+export function sendText(response: ServerResponse, status: number, text: string): void {
+  response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8', 'x-content-type-options': 'nosniff' });
+  response.end(`${text}\n`);
+}
+
+function adviceFor(error: unknown): string {
+  const code = isRecord(error) ? error.code : undefined;
+  if (code === 'EADDRINUSE') return 'it is in use. Stop the process that has it, or choose another with --port.';
+  if (code === 'EACCES') return 'this user may not use it. Choose one above 1023 with --port.';
+  return `${messageOf(error)}. Check --port and --bind-address.`;
+}
+
+/** The plain HTTP server on `--port`. All of its routes are read-only. */
+export class ProbeServer {
+  readonly #routes = new Map<string, Route>();
+  readonly #server = createServer((request, response) => void this.#answer(request, response));
+  readonly #log: Logger;
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
+
+  route(path: string, route: Route): void {
+    this.#routes.set(path, route);
+  }
+
+  /** Gives the port, which is a free one if 0 was asked for. */
+  async listen(port: number, host: string | undefined): Promise<number> {
+    try {
+      await once(this.#server.listen({ port, host }), 'listening');
+    } catch (cause) {
+      throw new KeelsonError(`Cannot serve probes on port ${port}: ${adviceFor(cause)}`, { cause });
+    }
+    this.#server.on('error', (error) => this.#log.error('Cannot accept a connection for probes', { error }));
+    const bound = this.#server.address() as AddressInfo;
+    this.#log.info('Serving probes', { address: bound.address, port: bound.port });
+    return bound.port;
+  }
+
+  close(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#server.close(() => resolve());
+      this.#server.closeAllConnections();
+    });
+  }
+
+  async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const [path = ''] = (request.url ?? '').split('?', 1);
+    const route = this.#routes.get(path);
+    if (!route) return sendText(response, 404, `Not found. Try ${[...this.#routes.keys()].join(', ')}.`);
+    if (request.method !== 'GET' && request.method !== 'HEAD') {
+      return sendText(response.setHeader('allow', 'GET, HEAD'), 405, 'Use GET.');
+    }
+    try {
+      await route(request, response);
+    } catch (error) {
+      this.#log.error('Cannot answer a request', { path, error });
+      if (response.headersSent) response.destroy();
+      else sendText(response, 500, 'Failed. The log says why.');
+    }
+  }
+}

@@ -1,0 +1,41 @@
+import { clock, informerPool, type Container } from '@keelson/injection';
+
+/** Watches break now and then. A replica that turned unready for each break would drop its webhooks' traffic. */
+const STALE_GRACE_MS = 30_000;
+
+export type Phase = 'connecting' | 'installing' | 'starting' | 'running' | 'stopping';
+
+/** What `/readyz` says. */
+export class Readiness {
+  phase: Phase = 'connecting';
+  readonly #container: Container;
+  /** The informers that run from start-up. Users' objects choose the others, and must not make a replica unready. */
+  readonly #declared: ReadonlySet<unknown>;
+
+  constructor(container: Container) {
+    this.#container = container;
+    this.#declared = new Set(container.get(informerPool).all);
+  }
+
+  report(): { ready: boolean; text: string } {
+    const now = this.#container.get(clock).monotonic();
+    let ready = this.phase === 'running';
+    const lines = this.#waits();
+    for (const informer of this.#container.get(informerPool).all) {
+      const { name, status } = informer;
+      if (!this.#declared.has(informer)) continue;
+      if (status.phase === 'syncing' && status.error) lines.push(`cannot list ${name}: ${status.error.message}`);
+      if (status.phase !== 'stale') continue;
+      if (now - status.since >= STALE_GRACE_MS) ready = false;
+      lines.push(`${name} has been stale for ${Math.floor((now - status.since) / 1000)} s: ${status.error.message}`);
+    }
+    return { ready, text: [ready ? 'ok' : 'not ready', ...lines].join('\n') };
+  }
+
+  #waits(): string[] {
+    if (this.phase === 'connecting') return ['waiting for the API server'];
+    if (this.phase === 'installing') return ['waiting for the system namespace and CustomResourceDefinitions'];
+    if (this.phase === 'stopping') return ['stopping'];
+    return this.#container.waitingFor.map((name) => `waiting for ${name}`);
+  }
+}

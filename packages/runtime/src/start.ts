@@ -1,0 +1,125 @@
+import {
+  cluster,
+  Container,
+  logger,
+  OwnKind,
+  settings,
+  transport,
+  type Dependency,
+  type Part,
+  type Plan,
+} from '@keelson/injection';
+import { abortable, Cluster, KeelsonError } from '@keelson/kube';
+import { environmentOf, hostOf, type EnvironmentOptions } from './environment.js';
+import { install } from './local.js';
+import { ProbeServer, sendText } from './probe-server.js';
+import { planOf, type Program } from './program.js';
+import { Readiness } from './readiness.js';
+
+export interface StartOptions extends EnvironmentOptions {
+  /** Provisions that replace the program's own, and ours. */
+  readonly overrides?: Part | undefined;
+  readonly disableControllers?: readonly string[] | undefined;
+  /** Where to serve `/healthz` and `/readyz`. Without it they are not served. 0 picks a free port. */
+  readonly port?: number | undefined;
+  /** Gives up starting: what has started is stopped, and `start` rejects with the reason. It has no effect later. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface RunningProgram {
+  /** Where the probes are served, if they are. */
+  readonly port: number | undefined;
+  /** The value of a singleton that the program uses. */
+  get<T>(dependency: Dependency<T>): T;
+  /** Stops each part before what it needs. Safe to call again. */
+  stop(): Promise<void>;
+}
+
+class Instance implements RunningProgram {
+  port: number | undefined;
+  readonly #plan: Plan;
+  readonly #container: Container;
+  readonly #readiness: Readiness;
+  readonly #probes: ProbeServer;
+  readonly #stopping = new AbortController();
+  #stopped: Promise<void> | undefined;
+
+  constructor(plan: Plan) {
+    this.#plan = plan;
+    this.#container = new Container(plan);
+    this.#readiness = new Readiness(this.#container);
+    this.#probes = new ProbeServer(this.get(logger));
+    this.#probes.route('/healthz', (_, response) => sendText(response, 200, 'ok'));
+    this.#probes.route('/readyz', (_, response) => {
+      const { ready, text } = this.#readiness.report();
+      sendText(response, ready ? 200 : 503, text);
+    });
+  }
+
+  get<T>(dependency: Dependency<T>): T {
+    return this.#container.get(dependency);
+  }
+
+  async start(options: StartOptions): Promise<void> {
+    const { signal = this.#stopping.signal } = options;
+    if (options.port !== undefined) this.port = await this.#probes.listen(options.port, hostOf(options));
+    // Informers retry for ever. One request of our own turns a wrong address or credential into one message.
+    const version = await abortable(this.get(cluster).discovery.version(), signal);
+    this.get(logger).info('Connected', { server: this.get(cluster).server, version });
+    if (this.get(settings).local) {
+      this.#readiness.phase = 'installing';
+      await abortable(this.#install(), signal);
+    }
+    this.#readiness.phase = 'starting';
+    await abortable(this.#container.start(), signal);
+    this.#readiness.phase = 'running';
+    this.get(logger).info('Ready');
+  }
+
+  stop(): Promise<void> {
+    return (this.#stopped ??= this.#stop());
+  }
+
+  #install(): Promise<void> {
+    const { program, systemNamespace } = this.get(settings);
+    const kinds = this.#plan.declared(OwnKind).map(({ kind }) => kind);
+    return install(systemNamespace, kinds, {
+      // The API server takes real time to serve a new kind, so this runs apart from a clock that a test has injected.
+      cluster: new Cluster({ transport: this.get(transport), fieldManager: program }),
+      log: this.get(logger),
+      signal: this.#stopping.signal,
+    });
+  }
+
+  async #stop(): Promise<void> {
+    const begun = this.#readiness.phase === 'starting' || this.#readiness.phase === 'running';
+    this.#readiness.phase = 'stopping';
+    this.#stopping.abort(new KeelsonError('The program is stopping.'));
+    try {
+      // The container stops only what it has started, and we used the connection before that.
+      await (begun ? this.#container.stop() : this.get(cluster).close());
+    } finally {
+      await this.#probes.close();
+    }
+  }
+}
+
+/**
+ * Runs a program inside this process, and resolves once it is ready. If it cannot start, nothing is left running.
+ *
+ * Unlike `main`, it reads no arguments, handles no signals and never ends the process.
+ */
+export async function start(app: Program, options: StartOptions = {}): Promise<RunningProgram> {
+  options.signal?.throwIfAborted();
+  const { overrides, disableControllers } = options;
+  const instance = new Instance(
+    planOf(app, { environment: environmentOf(app, options), overrides, disableControllers }),
+  );
+  try {
+    await instance.start(options);
+    return instance;
+  } catch (error) {
+    await instance.stop().catch((also: unknown) => instance.get(logger).warn('Did not stop cleanly', { error: also }));
+    throw error;
+  }
+}
