@@ -11,6 +11,7 @@ it('makes one executable file that runs without node_modules, and prints no warn
   const cwd = await scratchFolder({
     'my main.ts': `
       import { connect } from '@keelson/kube';
+      import '@kubernetes/client-node';
       import { Deployment } from 'keelson/kinds';
       try {
         connect({ kubeconfig: 'absent' });
@@ -20,7 +21,9 @@ it('makes one executable file that runs without node_modules, and prints no warn
     'node_modules/.keep': '',
   });
   await symlink(repository, join(cwd, 'node_modules/keelson'));
-  await symlink(join(repository, 'node_modules/@keelson'), join(cwd, 'node_modules/@keelson'));
+  for (const scope of ['node_modules/@keelson', 'node_modules/@kubernetes']) {
+    await symlink(join(repository, scope), join(cwd, scope));
+  }
   expect(await build(cwd, 'my main.ts', '--conditions=keelson-source')).toMatchObject({ code: 0, stderr: '' });
   expect(await readdir(join(cwd, 'dist'))).toEqual(['my main.mjs', 'my main.mjs.map']);
 
@@ -50,6 +53,19 @@ it.each([
   await build(cwd, 'main.ts');
   expect(await readFile(join(cwd, 'dist/main.mjs'), 'utf8')).toMatch(/^#!\/usr\/bin\/env node\n/);
   expect(node(cwd, '--enable-source-maps', 'dist/main.mjs').stderr).toContain('main.ts:3:7');
+});
+
+it("gives CommonJS its globals, beside a module's own of the same names", async () => {
+  const cwd = await scratchFolder({
+    'main.js': `
+      import './old.cjs';
+      import { createRequire } from 'node:module';
+      const [require, __dirname] = [createRequire(import.meta.url), 'mine'];
+      console.log(require('node:path').sep, __dirname);`,
+    'old.cjs': 'console.log(__dirname, __filename);',
+  });
+  await build(cwd, 'main.js', '--out=app.mjs');
+  expect(node(cwd, 'app.mjs')).toMatchObject({ stdout: `${cwd} ${cwd}/app.mjs\n/ mine\n`, stderr: '' });
 });
 
 it('leaves out an external package', async () => {

@@ -37,6 +37,7 @@ export async function bundle({ entry, out, external = [], conditions = [] }: Bun
     external: ['esbuild', ...external],
     conditions: [...conditions],
     banner: { js: PRELUDE },
+    define: { __dirname: 'import.meta.dirname', __filename: 'import.meta.filename' },
     write: false,
     metafile: true,
     logLevel: 'silent',
