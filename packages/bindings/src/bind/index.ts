@@ -12,3 +12,4 @@ export type {
   Skipped,
 } from './types.js';
 export { millisOf } from './quantity.js';
+export { trim } from './trim.js';
