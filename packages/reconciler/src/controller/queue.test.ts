@@ -1,0 +1,115 @@
+import { ManualClock } from '@keelson/testing';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { WorkQueue } from './queue.js';
+
+function setUp() {
+  const clock = new ManualClock();
+  const queue = new WorkQueue(clock, () => {});
+  const drain = () => {
+    const keys = [];
+    for (let key = queue.take(); key !== undefined; key = queue.take()) {
+      keys.push(key);
+      queue.done(key);
+    }
+    return keys;
+  };
+  return { clock, queue, drain };
+}
+
+describe('WorkQueue', () => {
+  it('merges adds of a waiting key, and keeps the order of first adds', () => {
+    const { queue, drain } = setUp();
+    for (const key of ['a', 'b', 'a', 'c', 'b']) queue.add(key);
+    expect(drain()).toEqual(['a', 'b', 'c']);
+  });
+
+  it('runs a key once more for any number of adds while it is taken', () => {
+    const { queue, drain } = setUp();
+    queue.add('a');
+    queue.take();
+    queue.add('a');
+    queue.add('a', 'slow');
+    expect(queue.take()).toBeUndefined();
+    queue.done('a');
+    expect(drain()).toEqual(['a']);
+  });
+
+  it('lets a change overtake a resync, and moves a slow key that changes', () => {
+    const { queue, drain } = setUp();
+    for (const key of ['a', 'b', 'c']) queue.add(key, 'slow');
+    queue.add('new');
+    queue.add('c');
+    queue.add('new', 'slow');
+    expect(drain()).toEqual(['new', 'c', 'a', 'b']);
+  });
+
+  it('gives the slow lane one turn in ten', () => {
+    const { queue, drain } = setUp();
+    for (let n = 0; n < 30; n++) queue.add(`fast${n}`);
+    for (let n = 0; n < 3; n++) queue.add(`slow${n}`, 'slow');
+    expect(drain().flatMap((key, at) => (key.startsWith('slow') ? [at] : []))).toEqual([9, 19, 29]);
+  });
+
+  it('adds at the earliest of several delays, once', () => {
+    const { clock, queue, drain } = setUp();
+    for (const ms of [500, 100, 900]) queue.addAfter('a', ms);
+    clock.advance(99);
+    expect(drain()).toEqual([]);
+    clock.advance(1);
+    expect(drain()).toEqual(['a']);
+    expect(clock.pending).toBe(0);
+  });
+
+  it('doubles the delay of a failing key up to 1000 s, until it succeeds', () => {
+    const { queue } = setUp();
+    const delays = Array.from({ length: 20 }, () => queue.retry('a'));
+    expect(delays.slice(0, 4)).toEqual([5, 10, 20, 40]);
+    expect(delays.at(-1)).toBe(1_000_000);
+    expect(queue.retry('b')).toBe(5);
+    queue.forgetFailures('a');
+    expect(queue.retry('a')).toBe(5);
+  });
+
+  it('spreads the retries of many keys at ten a second', () => {
+    const { queue } = setUp();
+    const delays = Array.from({ length: 102 }, (_, n) => Math.round(queue.retry(`key${n}`)));
+    expect(delays.slice(99)).toEqual([5, 100, 200]);
+  });
+
+  it('hands out nothing and keeps no timer once closed', () => {
+    const { clock, queue } = setUp();
+    queue.add('a');
+    queue.addAfter('b', 10);
+    queue.close();
+    queue.retry('c');
+    expect([queue.take(), clock.pending]).toEqual([undefined, 0]);
+  });
+
+  it('never hands a key out twice at once, and never loses an add', () => {
+    const step = fc.tuple(fc.constantFrom('fast', 'slow', 'take', 'done'), fc.constantFrom('a', 'b', 'c', 'd'));
+    fc.assert(
+      fc.property(fc.array(step, { maxLength: 80, size: 'max' }), (steps) => {
+        const { queue, drain } = setUp();
+        const [dirty, taken] = [new Set(), new Set<string>()];
+        for (const [action, key] of steps) {
+          if (action === 'take') {
+            const got = queue.take();
+            if (got === undefined) continue;
+            expect([taken.has(got), dirty.delete(got)]).toEqual([false, true]);
+            taken.add(got);
+          } else if (action === 'done') {
+            taken.delete(key);
+            queue.done(key);
+          } else {
+            dirty.add(key);
+            queue.add(key, action);
+          }
+        }
+        for (const key of taken) queue.done(key);
+        expect(new Set(drain())).toEqual(dirty);
+      }),
+      { seed: 1 },
+    );
+  });
+});
