@@ -37,7 +37,8 @@ export function connect(options: ConnectOptions = {}): Transport {
     reloadProfile: () => loadProfile({ ...options, context: profile.context }, env),
   });
   const dialer = new Dialer(endpoint, watchdog, timeouts.connectMs);
-  return new HttpTransport({ endpoint, dialer, watchdog, timeouts, unfinished: new Set() }, credentials, userAgent);
+  const network: Network = { endpoint, clock, dialer, watchdog, timeouts, unfinished: new Set() };
+  return new HttpTransport(network, credentials, userAgent);
 }
 
 type Try<Body> = (request: ApiRequest, identity: Identity) => Promise<ApiResponse<Body>>;

@@ -68,10 +68,12 @@ export class Dialer {
   async #open(keep: Keep, secureContext: SecureContext | undefined, ALPNProtocols: string[]): Promise<Socket> {
     const { proxy, serverName, verify } = this.#endpoint;
     const { host, port } = proxy ? addressOf(proxy) : this.#endpoint;
+    const trust = { secureContext, rejectUnauthorized: verify };
     let socket = keep(connect({ host, port, noDelay: true }));
     try {
       await once(socket, 'connect');
-      if (proxy?.protocol === 'https:') socket = await secure(keep, host, { socket });
+      // kubectl holds a proxy to the cluster's TLS settings too.
+      if (proxy?.protocol === 'https:') socket = await secure(keep, host, { ...trust, socket });
     } catch (error) {
       if (!proxy) throw error;
       const advice = 'Check "proxy-url" in the kubeconfig, or HTTPS_PROXY and NO_PROXY.';
@@ -79,7 +81,7 @@ export class Dialer {
     }
     if (proxy) await tunnel(socket, proxy, this.#endpoint);
     if (!secureContext) return socket;
-    return secure(keep, serverName, { socket, secureContext, ALPNProtocols, rejectUnauthorized: verify });
+    return secure(keep, serverName, { ...trust, socket, ALPNProtocols });
   }
 }
 

@@ -1,3 +1,4 @@
+import type { Clock } from '../clock.js';
 import type { ApiRequest } from '../transport.js';
 import { onAbort } from './abort.js';
 import type { Dialer } from './dialer.js';
@@ -10,6 +11,7 @@ import type { Vigil, Watchdog } from './watchdog.js';
 /** What all connections of one transport share. */
 export interface Network {
   readonly endpoint: Endpoint;
+  readonly clock: Clock;
   readonly dialer: Dialer;
   readonly watchdog: Watchdog;
   readonly timeouts: Timeouts;

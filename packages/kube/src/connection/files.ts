@@ -8,6 +8,9 @@ const REASONS: Readonly<Record<string, string>> = {
   EACCES: 'permission is denied. Let this user read it',
 };
 
+/** A common slip puts a file's content, keys included, where its path belongs. No message may quote that. */
+export const isContent = (path: string): boolean => /\n|^\s*\{|[\w+/=]{256}/.test(path);
+
 export function readText(path: string, what: string): string {
   try {
     const bytes = readFileSync(path);
@@ -16,8 +19,7 @@ export function readText(path: string, what: string): string {
     return new TextDecoder(encoding).decode(bytes);
   } catch (error) {
     const code = codeOf(error);
-    // A common slip puts a file's content, keys included, where its path belongs.
-    const name = path.length > 512 || path.includes('\n') ? '(content was given in place of a path)' : path;
+    const name = isContent(path) ? '(content was given in place of a path)' : path;
     throw new KeelsonError(`Cannot read ${what} ${name}: ${REASONS[code] ?? `${code}. Correct the path`}.`);
   }
 }

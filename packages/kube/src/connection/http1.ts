@@ -4,6 +4,7 @@ import type { Dispatcher, Pool } from 'undici';
 import UntypedPool from 'undici/lib/dispatcher/pool.js';
 import type { Exchange, Network } from './exchange.js';
 import type { Certificates } from './identity.js';
+import { addHeader } from './receiver.js';
 
 /** A keep-alive pool that carries one request at a time on each of up to `connections` sockets. */
 export function createPool(network: Network, tls: Certificates | undefined, connections: number | null): Pool {
@@ -26,7 +27,8 @@ export function createPool(network: Network, tls: Certificates | undefined, conn
 
 export function dispatch(pool: Pool, exchange: Exchange, path: string, headers: string[]): void {
   const { method, body } = exchange.request;
-  pool.dispatch({ method, path, headers, body: body ?? null, idempotent: false }, new Handler(exchange));
+  // Unless `reset` is false, undici closes the socket after a DELETE with a body, and ours carry DeleteOptions.
+  pool.dispatch({ method, path, headers, body: body ?? null, idempotent: false, reset: false }, new Handler(exchange));
 }
 
 /** These are the callbacks that undici 7 uses inside. It serves its newer ones through an adapter for each request. */
@@ -48,8 +50,7 @@ class Handler implements Dispatcher.DispatchHandler {
     const headers: Record<string, string | string[]> = {};
     for (let index = 0; index < raw.length; index += 2) {
       const name = raw[index]?.toString('latin1').toLowerCase() ?? '';
-      const value = raw[index + 1]?.toString('latin1') ?? '';
-      headers[name] = Object.hasOwn(headers, name) ? [headers[name] ?? [], value].flat() : value;
+      addHeader(headers, name, raw[index + 1]?.toString('latin1') ?? '');
     }
     this.#exchange.start(status, headers, resume);
     return true;

@@ -57,10 +57,9 @@ function readHeaders(user: Section, grant: Grant | undefined): string[] {
   for (const group of user.texts('as-groups')) add('impersonate-group', group);
   const extra = user.section('as-user-extra');
   for (const key of extra.keys()) {
-    // Header names lose their case, so capitals are escaped too.
     const escaped = Buffer.from(key)
       .toString('latin1')
-      .replace(/[^a-z0-9._-]/g, (char) => `%${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
+      .replace(/[^\w.-]/g, (char) => `%${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
     for (const value of extra.texts(key)) add(`impersonate-extra-${escaped}`, value);
   }
   if (headers.length > own && !user.text('as')) throw user.invalid('it impersonates without naming a user. Add "as"');

@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { KeelsonError } from '../errors.js';
-import { readText } from './files.js';
+import { isContent, readText } from './files.js';
 import type { ConnectOptions, Env } from './options.js';
 import { Section } from './section.js';
 
@@ -27,6 +27,9 @@ export function loadProfile({ kubeconfig, context, serviceAccountDir }: ConnectO
   const listed = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
   const searched = listed.length > 0 ? listed : [join(env.HOME || homedir(), '.kube', 'config')];
   const paths = kubeconfig ? [kubeconfig] : searched.filter((path) => existsSync(path));
+  if (paths.length === 0 && isContent(env.KUBECONFIG ?? '')) {
+    throw new KeelsonError('KUBECONFIG holds the content of a kubeconfig. Save that in a file, and give its path.');
+  }
   const configs = paths.flatMap((path) =>
     parse(readText(path, 'kubeconfig'), `kubeconfig ${path}`, dirname(resolve(path))),
   );
@@ -62,16 +65,18 @@ function parse(text: string, label: string, dir: string): Section[] {
 }
 
 function select(configs: readonly Section[], wanted: string | undefined, label: string): Profile {
-  const entries = (kind: string): [name: string | undefined, entry: Section, config: Section][] =>
-    configs.flatMap((config) => config.sections(`${kind}s`).map((entry) => [entry.text('name'), entry, config]));
   const known = (kind: string): string => {
-    const names = new Set(entries(kind).map(([name]) => `"${name ?? ''}"`));
+    const entries = configs.flatMap((config) => config.sections(`${kind}s`));
+    const names = new Set(entries.map((entry) => `"${entry.text('name') ?? ''}"`));
     return names.size > 0 ? `Choose one of ${[...names].join(', ')}.` : `It defines no ${kind}s: add one.`;
   };
   const find = (kind: string, name: string): Section => {
-    const found = entries(kind).find(([candidate]) => candidate === name);
-    if (!found) throw new KeelsonError(`There is no ${kind} "${name}" in ${label}. ${known(kind)}`);
-    return found[1].section(kind, `${kind} "${name}" in ${found[2].label}`);
+    for (const config of configs) {
+      const [found, twin] = config.sections(`${kind}s`).filter((entry) => entry.text('name') === name);
+      if (twin) throw config.invalid(`it has more than one ${kind} "${name}". Keep one`);
+      if (found) return found.section(kind, `${kind} "${name}" in ${config.label}`);
+    }
+    throw new KeelsonError(`There is no ${kind} "${name}" in ${label}. ${known(kind)}`);
   };
 
   const name = wanted || configs.map((config) => config.text('current-context')).find(Boolean);

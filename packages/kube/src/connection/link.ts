@@ -15,8 +15,9 @@ const MAX_REQUEST_CONNECTIONS = 128;
 export class Link {
   readonly tls: Certificates | undefined;
   readonly #network: Network;
-  readonly #requests: Pool;
   readonly #sessions = new Set<Session>();
+  #requests: Pool | undefined;
+  #requestedAt = 0;
   /** Set once the peer is known to lack HTTP/2. Each watch then holds a socket, so this pool has no limit. */
   #plainWatches: Pool | undefined;
   #dialing: Promise<void> | undefined;
@@ -26,11 +27,17 @@ export class Link {
   constructor(network: Network, tls: Certificates | undefined) {
     this.tls = tls;
     this.#network = network;
-    this.#requests = createPool(network, tls, MAX_REQUEST_CONNECTIONS);
     if (!tls) this.#plainWatches = createPool(network, tls, null);
   }
 
   request(exchange: Exchange, path: string, headers: string[]): void {
+    const now = this.#network.clock.monotonic();
+    // undici drops idle sockets by its own timers, which run late after a pause and know nothing of our clock.
+    if (!this.#requests || now - this.#requestedAt > this.#network.timeouts.idleMs) {
+      this.#requests?.close(() => {});
+      this.#requests = createPool(this.#network, this.tls, MAX_REQUEST_CONNECTIONS);
+    }
+    this.#requestedAt = now;
     dispatch(this.#requests, exchange, path, headers);
   }
 
@@ -48,16 +55,20 @@ export class Link {
     } catch (error) {
       exchange.broke(error);
     } finally {
-      if (--this.#waiting === 0 && this.#retired) this.retire();
+      if (--this.#waiting === 0) this.#tidy();
     }
   }
 
   /** Closes each connection once what it carries has ended. */
   retire(): void {
     this.#retired = true;
-    if (this.#waiting > 0) return;
-    for (const pool of [this.#requests, this.#plainWatches]) pool?.close(() => {});
-    for (const session of this.#sessions) session.retire();
+    if (this.#waiting === 0) this.#tidy();
+  }
+
+  /** Only while no watch waits for a connection: it might be about to use one of these. */
+  #tidy(): void {
+    for (const session of this.#sessions) session.closeIfUnused();
+    if (this.#retired) for (const pool of [this.#requests, this.#plainWatches]) pool?.close(() => {});
   }
 
   async #dial(): Promise<void> {
@@ -67,11 +78,12 @@ export class Link {
       this.#plainWatches = createPool(this.#network, this.tls, null);
       return;
     }
-    const session: Session = new Session(this.#network, socket, () => this.#sessions.delete(session));
+    const session = new Session(this.#network, socket);
+    socket.once('close', () => this.#sessions.delete(session));
     await session.ready;
+    this.#sessions.add(session);
     // Dialing again at once would storm a server that is shutting down.
     if (!session.open) throw new Error('it turned the connection away');
-    this.#sessions.add(session);
   }
 }
 

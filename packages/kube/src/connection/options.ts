@@ -15,10 +15,11 @@ export interface Timeouts {
   readonly reloadMs: number;
 }
 
+// The API server gives a write 34 s. A socket may go silent, lie idle and then take a request: together under 45 s.
 export const defaultTimeouts: Timeouts = {
-  silenceMs: 40_000,
+  silenceMs: 35_000,
   connectMs: 15_000,
-  idleMs: 25_000,
+  idleMs: 9_000,
   execMs: 60_000,
   reloadMs: 10_000,
 };

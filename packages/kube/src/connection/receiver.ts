@@ -2,6 +2,11 @@ import type { ApiResponse } from '../transport.js';
 
 export type Headers = ApiResponse<unknown>['headers'];
 
+/** A name that repeats gets a list of values. */
+export function addHeader(headers: Record<string, string | string[]>, name: string, value: string): void {
+  headers[name] = Object.hasOwn(headers, name) ? [headers[name] ?? [], value].flat() : value;
+}
+
 /** The sending side of a response, as its receiver can steer it. */
 export interface Flow {
   resume(): void;

@@ -2,6 +2,7 @@ import { connect, constants, type ClientHttp2Session, type ClientHttp2Stream } f
 import type { Socket } from 'node:net';
 import type { Exchange, Network } from './exchange.js';
 import { silenceFault } from './failures.js';
+import { addHeader } from './receiver.js';
 import type { Vigil } from './watchdog.js';
 
 // client-go's windows. A stream's window bounds what a slow reader holds; the session's never stalls the others.
@@ -10,7 +11,7 @@ const SESSION_WINDOW_BYTES = 1 << 30;
 // Silence is measured in eighths: five pass before a probe, and three more before the session is dead.
 const PROBE_AFTER = 5 / 8;
 
-/** One HTTP/2 connection that carries watches, and probes its peer when they are all quiet. */
+/** One HTTP/2 connection that carries watches. It probes its peer when they are all quiet, and ends with the last. */
 export class Session {
   /** Resolves when the server's stream limit is known. */
   readonly ready: Promise<void>;
@@ -18,13 +19,12 @@ export class Session {
   readonly #socket: Socket;
   readonly #session: ClientHttp2Session;
   readonly #exchanges = new Set<Exchange>();
+  readonly #quiet: Vigil;
+  #answerDue: Vigil | undefined;
+  #failGreeting: ((cause: unknown) => void) | undefined;
   #limit = 0;
-  #retired = false;
-  #quiet: Vigil | undefined;
-  #probe: Vigil | undefined;
-  #idle: NodeJS.Timeout | undefined;
 
-  constructor(network: Network, socket: Socket, onClose: () => void) {
+  constructor(network: Network, socket: Socket) {
     this.#network = network;
     this.#socket = socket;
     const session = connect(network.endpoint.origin, {
@@ -35,33 +35,27 @@ export class Session {
     });
     this.#session = session;
     this.ready = new Promise((resolve, reject) => {
-      const { connectMs } = network.timeouts;
-      const greeting = network.watchdog.watch(connectMs, () => fail(silenceFault(connectMs)));
-      const fail = (error: unknown): void => {
-        greeting.stop();
-        reject(error);
-        this.#destroy(error);
-        onClose();
-      };
-      session.on('remoteSettings', ({ maxConcurrentStreams = Infinity }) => {
-        this.#limit = Math.max(1, maxConcurrentStreams);
-      });
+      this.#failGreeting = reject;
       session.once('remoteSettings', () => {
-        greeting.stop();
         if (!session.destroyed) session.setLocalWindowSize(SESSION_WINDOW_BYTES);
-        this.#rest();
         resolve();
       });
-      session.on('error', fail);
-      // After GOAWAY the session waits for the peer to close its half, which a frozen peer never does.
-      socket.once('finish', () => socket.destroy());
-      socket.once('close', () => fail(new Error('closed by the other side')));
     });
+    session.on('remoteSettings', ({ maxConcurrentStreams = Infinity }) => {
+      this.#heard();
+      this.#limit = Math.max(1, maxConcurrentStreams);
+    });
+    session.on('error', (error) => this.#destroy(error));
+    socket.once('close', () => this.#destroy(new Error('closed by the other side')));
+
+    const { connectMs, silenceMs } = network.timeouts;
+    this.#answerDue = network.watchdog.watch(connectMs, () => this.#destroy(silenceFault(connectMs)));
+    this.#quiet = network.watchdog.watch(silenceMs * PROBE_AFTER, () => this.#probe());
   }
 
   /** False once the server has sent GOAWAY. Streams that it accepted run on. */
   get open(): boolean {
-    return !this.#retired && !this.#session.closed && !this.#session.destroyed;
+    return !this.#session.closed && !this.#session.destroyed;
   }
 
   get hasRoom(): boolean {
@@ -70,11 +64,8 @@ export class Session {
 
   send(exchange: Exchange, path: string, list: readonly string[]): void {
     const { method, body } = exchange.request;
-    const headers: Record<string, string | string[]> = { ':method': method, ':path': path };
-    for (let index = 0; index < list.length; index += 2) {
-      const [name = '', value = ''] = list.slice(index, index + 2);
-      headers[name] = name in headers ? [headers[name] ?? [], value].flat() : value;
-    }
+    const headers = { ':method': method, ':path': path };
+    for (let index = 0; index < list.length; index += 2) addHeader(headers, list[index] ?? '', list[index + 1] ?? '');
     let stream: ClientHttp2Stream | undefined;
     const cancel = (): void => {
       stream?.close(constants.NGHTTP2_CANCEL);
@@ -91,14 +82,11 @@ export class Session {
     this.#follow(stream, exchange);
   }
 
-  /** Takes no more watches, and closes after the last. */
-  retire(): void {
-    this.#retired = true;
+  closeIfUnused(): void {
     if (this.#exchanges.size === 0) this.#destroy(undefined);
   }
 
   #follow(stream: ClientHttp2Stream, exchange: Exchange): void {
-    if (this.#exchanges.size === 0) this.#wake();
     this.#exchanges.add(exchange);
     let answered = false;
     stream.on('response', ({ ':status': status = 0, ...headers }) => {
@@ -118,50 +106,39 @@ export class Session {
     stream.on('error', (error) => exchange.broke(error));
     stream.on('close', () => {
       if (!exchange.finished) exchange.broke(new Error('the stream was cut off'));
-      if (this.#exchanges.delete(exchange) && this.#exchanges.size === 0) this.#rest();
+      if (this.#exchanges.delete(exchange)) this.closeIfUnused();
     });
   }
 
-  #wake(): void {
-    clearTimeout(this.#idle);
-    this.#session.ref();
+  #probe(): void {
+    if (this.#answerDue) return;
     const { watchdog, timeouts } = this.#network;
-    this.#quiet = watchdog.watch(timeouts.silenceMs * PROBE_AFTER, () => {
-      if (this.#probe || this.#session.destroyed) return;
-      this.#probe = watchdog.watch(timeouts.silenceMs * (1 - PROBE_AFTER), () =>
-        this.#destroy(silenceFault(timeouts.silenceMs)),
-      );
-      const answered = (error: Error | null): void => {
-        if (!error) this.#heard();
-      };
-      // Node sends no PING after GOAWAY, but SETTINGS must be acknowledged too.
-      if (this.#session.closed) this.#session.settings({ enablePush: false }, answered);
-      else this.#session.ping(answered);
-    });
+    this.#answerDue = watchdog.watch(timeouts.silenceMs * (1 - PROBE_AFTER), () =>
+      this.#destroy(silenceFault(timeouts.silenceMs)),
+    );
+    const answered = (error: Error | null): void => {
+      if (!error) this.#heard();
+    };
+    // Node sends no PING after GOAWAY, but SETTINGS must be acknowledged too.
+    if (this.open) this.#session.ping(answered);
+    else if (!this.#session.destroyed) this.#session.settings({ enablePush: false }, answered);
   }
 
   #heard(): void {
-    this.#quiet?.heard();
-    this.#probe?.stop();
-    this.#probe = undefined;
-  }
-
-  #rest(): void {
-    if (!this.open) return this.#destroy(undefined);
-    this.#heard();
-    this.#quiet?.stop();
-    this.#session.unref();
-    this.#idle = setTimeout(() => this.retire(), this.#network.timeouts.idleMs).unref();
+    this.#quiet.heard();
+    this.#answerDue?.stop();
+    this.#answerDue = undefined;
   }
 
   #destroy(cause: unknown): void {
-    this.#heard();
-    this.#quiet?.stop();
-    clearTimeout(this.#idle);
+    this.#quiet.stop();
+    this.#answerDue?.stop();
     const exchanges = [...this.#exchanges];
     this.#exchanges.clear();
     this.#session.destroy();
+    // The session would wait for the peer to close its half, which a frozen peer never does.
     this.#socket.destroy();
+    this.#failGreeting?.(cause);
     for (const exchange of exchanges) exchange.broke(cause);
   }
 }

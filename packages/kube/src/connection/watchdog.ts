@@ -29,7 +29,7 @@ export class Watchdog {
     this.#tickMs = tickMs;
   }
 
-  /** Calls back after each stretch of silence, at most one tick late, until stopped. */
+  /** Calls back after each stretch of silence, rounded up to ticks and one more, until stopped. */
   watch(ms: number, onSilence: () => void): Vigil {
     const entry: Entry = { quietTicks: 0, limit: Math.ceil(ms / this.#tickMs), onSilence };
     this.#entries.add(entry);
