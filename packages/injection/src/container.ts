@@ -11,6 +11,13 @@ const identifier = (dependency: Dependency | undefined): Newable => dependency a
 const lifecycleOf = ({ provider }: Node): Partial<Pick<Provider<unknown>, 'start' | 'stop'>> =>
   typeof provider === 'string' || 'makes' in provider ? {} : provider;
 
+/** Inversify would wait for a promise, and the values of a run must be made in one tick. */
+function unlessPromise(value: unknown, name: string): unknown {
+  if (!(value instanceof Promise)) return value;
+  value.catch(() => {});
+  throw new KeelsonError(`The value of ${name} is a promise. Make it without waiting, and do what is slow in "start".`);
+}
+
 /** Makes the values of a plan, starts each after what it needs, and stops each before what it needs. */
 export class Container {
   readonly #plan: Plan;
@@ -93,12 +100,12 @@ export class Container {
     return this.#inversify.get(identifier(token));
   }
 
-  #bind({ tokens: [token, ...aliases], provider, perRun }: Node): void {
+  #bind({ name: label, tokens: [token, ...aliases], provider, perRun }: Node): void {
     for (const alias of aliases) this.#inversify.bind(identifier(alias)).toService(identifier(token));
     const to = this.#inversify.bind(identifier(token));
     if (provider === 'current run') to.toResolvedValue(() => this.#run).inRequestScope();
     else if ('makes' in provider) to.toConstantValue((run: Run) => this.#makeFor(run, provider.makes));
-    else if ('value' in provider) to.toConstantValue(provider.value);
+    else if ('value' in provider) to.toConstantValue(unlessPromise(provider.value, label));
     else {
       const names = 'class' in provider ? [] : Object.keys(provider.inject ?? {});
       const binding =
@@ -108,7 +115,7 @@ export class Container {
               (...values: unknown[]) => {
                 const injected: Record<string, unknown> = {};
                 names.forEach((name, index) => (injected[name] = values[index]));
-                return provider.create(injected as Injected<Dependencies>);
+                return unlessPromise(provider.create(injected as Injected<Dependencies>), label);
               },
               // Given bare, an object would be taken for these options.
               Object.values(provider.inject ?? {}).map((need) => ({ serviceIdentifier: identifier(need) })),

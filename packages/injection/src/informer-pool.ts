@@ -6,6 +6,7 @@ import {
   type InformerOptions,
   type Kind,
   type KubeObject,
+  type Scope,
   type Write,
 } from '@keelson/kube';
 import { pairwise } from 'rxjs';
@@ -28,7 +29,7 @@ export function describeView({
   transform,
   keepManagedFields,
   optional,
-}: Omit<Options, 'namespace'>): string {
+}: Omit<Options, keyof Scope>): string {
   return [!!metadataOnly, identityOf(transform), !!keepManagedFields, !!optional].join();
 }
 
@@ -54,8 +55,9 @@ export class InformerPool {
     return [...this.#byKey.values()].map(({ informer }) => informer);
   }
 
-  has(cluster: Cluster, kind: Kind, options: Options): boolean {
-    return this.#byKey.has(keyOf(cluster, kind, options));
+  /** The informer, if somebody holds it. */
+  find(cluster: Cluster, kind: Kind, options: Options): Informer<KubeObject> | undefined {
+    return this.#byKey.get(keyOf(cluster, kind, options))?.informer;
   }
 
   /** The informer, which the caller starts. Each call needs its `release`. */

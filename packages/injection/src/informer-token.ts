@@ -39,7 +39,9 @@ export function describeWatch(
 ): [name: string, detail: string] {
   const reach = describeReach(options);
   const { selector, fields } = options;
-  const scope = isToken(selector) ? `${formatScope({ fields })} with ${selector.name}` : formatScope({ selector, fields });
+  const scope = isToken(selector)
+    ? `${formatScope({ fields })} with ${selector.name}`
+    : formatScope({ selector, fields });
   return [
     `${maker}(${resourceName(kind)}${reach.name}${scope})`,
     `${kind.version} ${reach.detail} ${isToken(selector) ? selector.id : ''} ${describeView(options)}`,

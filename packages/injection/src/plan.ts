@@ -1,8 +1,7 @@
-import { ClassElementMetadataKind, getClassMetadata } from '@inversifyjs/core';
 import { KeelsonError } from '@keelson/kube';
-import { LazyServiceIdentifier } from 'inversify';
+import { injectionsOf } from './decorated.js';
 import { currentRun, type RunFactoryToken } from './run.js';
-import { flattenParts, identityOf, type Class, type Dependency, type Part, type Provider } from './token.js';
+import { flattenParts, identityOf, type Dependency, type Part, type Provider } from './token.js';
 
 /** One token of a program, with everything that it needs. */
 export interface Node {
@@ -86,6 +85,11 @@ export class Plan {
     }
     const needs = this.#dependenciesOf(provider, chain).map((need) => this.#visit(need, chain));
     const perRun = provider === 'current run' || ('scope' in provider && provider.scope === 'run');
+    if (typeof provider === 'object' && !('makes' in provider) && perRun && (provider.start ?? provider.stop)) {
+      throw new KeelsonError(
+        `${token.name} belongs to one run, so its "start" and "stop" would never be called. Move them to a singleton.`,
+      );
+    }
     const runBound = perRun || 'makes' in provider ? undefined : needs.find((need) => need.perRun);
     if (runBound) {
       throw new KeelsonError(
@@ -108,25 +112,15 @@ export class Plan {
   #dependenciesOf(provider: Node['provider'], chain: readonly Dependency[]): Dependency[] {
     if (provider === 'current run' || 'value' in provider) return [];
     if ('makes' in provider) return [provider.makes];
-    if ('class' in provider) return this.#dependenciesOfClass(provider.class, chain);
+    if ('class' in provider) {
+      return injectionsOf(provider.class, describeChain(chain)).flatMap(({ place, value, optional }) => {
+        assertDependency(value, chain, place);
+        return optional && !this.#providerOf(value) ? [] : [value];
+      });
+    }
     return Object.entries(provider.inject ?? {}).map(([name, value]) => {
       assertDependency(value, chain, `inject.${name}`);
       return value;
-    });
-  }
-
-  #dependenciesOfClass(type: Class<unknown>, chain: readonly Dependency[]): Dependency[] {
-    const { constructorArguments, properties } = getClassMetadata(type as new () => unknown);
-    const parameters = Array.from({ length: Math.max(type.length, constructorArguments.length) }, (_, index) => {
-      return [`parameter ${index + 1} of ${type.name}`, constructorArguments[index]] as const;
-    });
-    const fields = [...properties].map(([name, element]) => [`${type.name}.${String(name)}`, element] as const);
-    return [...parameters, ...fields].flatMap(([place, element]) => {
-      if (!element) throw new KeelsonError(`${describeChain(chain)}: ${place} has no @inject(token).`);
-      if (element.kind === ClassElementMetadataKind.unmanaged) return [];
-      const value: unknown = LazyServiceIdentifier.is(element.value) ? element.value.unwrap() : element.value;
-      assertDependency(value, chain, place);
-      return element.optional && !this.#providerOf(value) ? [] : [value];
     });
   }
 }

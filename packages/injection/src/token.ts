@@ -1,3 +1,4 @@
+import { isRecord, KeelsonError } from '@keelson/kube';
 import { inject as inversifyInject } from 'inversify';
 
 declare const valueType: unique symbol;
@@ -29,7 +30,10 @@ export type Injected<D extends Dependencies> = {
 interface Lifecycle<T> {
   /** A `singleton`, the default, is made once. A `run` value is made anew for each reconcile. */
   readonly scope?: 'singleton' | 'run';
-  /** Runs once everything that it depends on has started. The program is ready when every `start` has returned. */
+  /**
+   * Runs once everything that it depends on has started. The program is ready when every `start` has returned. It must
+   * give up when the signal aborts, because stopping waits for it.
+   */
   start?(this: void, value: T, signal: AbortSignal): void | Promise<void>;
   /** Runs once everything that depends on it has stopped, even if `start` failed. */
   stop?(this: void, value: T): void | Promise<void>;
@@ -60,7 +64,12 @@ export interface Provision<T = unknown> {
 export type Part = Provision | readonly Part[];
 
 export function flattenParts(part: Part): Provision[] {
-  return 'token' in part ? [part] : part.flatMap(flattenParts);
+  if (Array.isArray(part)) return (part as readonly Part[]).flatMap(flattenParts);
+  if (isRecord(part) && 'token' in part && part.token) return [part as Provision];
+  throw new KeelsonError(
+    'A part of a program must be a controller, a webhook, provide(token, …) or a list of those. ' +
+      'If one is undefined, check for modules that import each other.',
+  );
 }
 
 let serial = 0;

@@ -10,6 +10,7 @@ import {
   type Settings,
 } from '@keelson/injection';
 import { connect, type ConnectOptions, type Transport } from '@keelson/kube';
+import { webhookOptions } from '@keelson/webhook';
 import type { Program } from './program.js';
 
 export const DEFAULTS = { systemNamespace: 'keelson-system', webhookPort: 8443, workers: 8 } as const;
@@ -60,6 +61,9 @@ export function environmentOf({ name, version }: Program, options: EnvironmentOp
         namespace,
         qps,
       },
+    }),
+    provide(webhookOptions, {
+      value: { host: hostOf(options), certDir: options.webhookCertDir, lingerMs: options.webhookLingerMs },
     }),
     provide(logger, { create: () => options.log ?? new RootLogger({ level: options.logLevel }) }),
     provide(transport, {

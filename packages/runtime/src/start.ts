@@ -92,14 +92,13 @@ class Instance implements RunningProgram {
   }
 
   async #stop(): Promise<void> {
-    const begun = this.#readiness.phase === 'starting' || this.#readiness.phase === 'running';
     this.#readiness.phase = 'stopping';
     this.#stopping.abort(new KeelsonError('The program is stopping.'));
     try {
-      // The container stops only what it has started, and we used the connection before that.
-      await (begun ? this.#container.stop() : this.get(cluster).close());
+      await this.#container.stop();
     } finally {
-      await this.#probes.close();
+      // The container stops only what it has started, and we used the connection before that.
+      await Promise.all([this.get(cluster).close(), this.#probes.close()]);
     }
   }
 }

@@ -92,12 +92,13 @@ export class TrackedLister implements Lister<KubeObject, string> {
 
   track(target: ObjectKey | ListQuery, { leaseMs }: TrackOptions): void {
     this.#run.assertActive();
-    this.#tracker.lease(
-      this.#run,
-      this.#source,
-      'name' in target ? this.#byName(target) : this.#bySelector(target),
-      leaseMs,
-    );
+    if (!(leaseMs > 0)) throw new KeelsonError(`Cannot track for ${leaseMs} ms. Give a "leaseMs" above 0.`);
+    // A reference by selector may spell out its missing name.
+    const named = 'name' in target && target.name !== undefined;
+    // These throw for what the cache could never hold, which would never wake anything.
+    if (named) this.#cache.get(target);
+    else if (!this.#cache.covers(target.namespace)) this.#cache.list(target);
+    this.#tracker.lease(this.#run, this.#source, named ? this.#byName(target) : this.#bySelector(target), leaseMs);
   }
 
   isServed(): boolean {

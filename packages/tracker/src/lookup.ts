@@ -27,7 +27,7 @@ import {
 } from '@keelson/kube';
 import type { Duck, Reference } from './duck.js';
 import { describeIndexes, TrackedLister, type Indexes, type ReadOptions, type TrackOptions } from './lister.js';
-import { onDemand } from './on-demand.js';
+import { failureOf, onDemand } from './on-demand.js';
 import { tracker } from './tracker.js';
 
 type InNamespace = Pick<ListQuery, 'namespace'>;
@@ -150,7 +150,10 @@ class TrackedLookup implements DuckLookup<KubeObject, string> {
     const view = { metadataOnly, transform, keepManagedFields };
     // A cache of the whole kind, if the process has one, answers without another watch.
     const whole = { ...view, namespace: kind.namespaced ? given.namespace : undefined };
-    const options = !onlyThere && pool.has(from, kind, whole) ? whole : { ...view, ...this.#scopeOf(kind, target) };
+    const shared = onlyThere ? undefined : pool.find(from, kind, whole);
+    // One that is failing may be forbidden where a narrower watch is not.
+    const options =
+      shared?.covers(target.namespace) && !failureOf(shared) ? whole : { ...view, ...this.#scopeOf(kind, target) };
     return await this.#given.onDemand.read(run, from, kind, options, (informer) => {
       return read(new TrackedLister(run, this.#given.tracker, informer, indexes));
     });

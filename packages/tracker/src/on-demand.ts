@@ -1,4 +1,4 @@
-import { clock, identityOf, informerPool, token, type InformerPool, type Run, type Token } from '@keelson/injection';
+import { clock, informerPool, token, type InformerPool, type Run, type Token } from '@keelson/injection';
 import {
   KeelsonError,
   KindNotServedError,
@@ -10,16 +10,16 @@ import {
   type KindName,
   type KubeObject,
 } from '@keelson/kube';
-import { Source } from './source.js';
+import { MissingKinds } from './missing-kinds.js';
 import { tracker, type Tracker } from './tracker.js';
 
 /** An informer outlives its last dependant by this long, in case it is wanted again. */
 const LINGER_MS = 10_000;
 /** How long a run waits for discovery or a first list. The wait goes on without it, and wakes its key. */
 const PATIENCE_MS = 10_000;
-const DISCOVERY_POLL_MS = 2000;
 
-function failureOf({ status }: Informer<KubeObject>): Error | undefined {
+/** Why an informer cannot be read, if it cannot. */
+export function failureOf({ status }: Informer<KubeObject>): Error | undefined {
   if (status.phase === 'syncing') return status.error;
   return status.phase === 'stale' && status.error instanceof KindNotServedError ? status.error : undefined;
 }
@@ -36,15 +36,17 @@ export class OnDemand {
   readonly #clock: Clock;
   /** For each informer that we hold, what cancels its pending release. */
   readonly #held = new Map<Informer<KubeObject>, (() => void) | undefined>();
-  readonly #missingKinds = new Map<string, Source>();
+  readonly #missingKinds: MissingKinds;
 
   constructor(pool: InformerPool, tracking: Tracker, time: Clock) {
     this.#pool = pool;
     this.#tracker = tracking;
     this.#clock = time;
+    this.#missingKinds = new MissingKinds(time);
   }
 
   async kind(run: Run, cluster: Cluster, name: KindName): Promise<Kind> {
+    run.assertActive();
     try {
       return (
         cluster.discovery.known(name) ??
@@ -52,7 +54,7 @@ export class OnDemand {
       );
     } catch (error) {
       run.assertActive();
-      this.#tracker.record(run, this.#missingKind(cluster, name), { by: 'availability' });
+      this.#tracker.record(run, this.#missingKinds.sourceOf(cluster, name), { by: 'availability' });
       throw error;
     }
   }
@@ -88,6 +90,7 @@ export class OnDemand {
   }
 
   async stop(): Promise<void> {
+    this.#missingKinds.stop();
     await Promise.all([...this.#held.keys()].map((informer) => this.#release(informer)));
   }
 
@@ -124,29 +127,6 @@ export class OnDemand {
     this.#held.delete(informer);
     this.#tracker.sourceOf(informer).onUse = undefined;
     return this.#pool.release(informer);
-  }
-
-  /** Nothing announces a new kind without the right to watch CRDs, so discovery is asked while any key waits. */
-  #missingKind(cluster: Cluster, { apiVersion, kind }: KindName): Source {
-    const id = `${identityOf(cluster)} ${apiVersion} ${kind}`;
-    const known = this.#missingKinds.get(id);
-    if (known) return known;
-    const source = new Source(`${kind} in ${apiVersion}`);
-    const poll = (): void => {
-      cancel = this.#clock.after(DISCOVERY_POLL_MS, poll);
-      cluster.discovery.find({ apiVersion, kind }).then(
-        () => source.availabilityChanged(),
-        () => {},
-      );
-    };
-    let cancel = this.#clock.after(DISCOVERY_POLL_MS, poll);
-    source.onUse = (used): void => {
-      if (used) return;
-      cancel();
-      this.#missingKinds.delete(id);
-    };
-    this.#missingKinds.set(id, source);
-    return source;
   }
 }
 

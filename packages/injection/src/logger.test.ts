@@ -1,0 +1,38 @@
+import { PassThrough } from 'node:stream';
+import { KeelsonError } from '@keelson/kube';
+import { expect, it } from 'vitest';
+import { RootLogger } from './index.js';
+
+function capture(isTTY = false) {
+  const lines: string[] = [];
+  const stream = Object.assign(new PassThrough(), { isTTY }).on('data', (line) => lines.push(String(line)));
+  return { lines, root: new RootLogger({ stream }) };
+}
+
+it('writes JSON with inherited fields, and a stack only for faults in code', async () => {
+  const { lines, root } = capture();
+  root.with({ key: 'a/b' }).error('Failed', { ours: new KeelsonError('Do this.'), theirs: new TypeError('oops') });
+  await expect.poll(() => lines).toHaveLength(1);
+  expect(JSON.parse(lines.join(''))).toMatchObject({
+    level: 'error',
+    message: 'Failed',
+    key: 'a/b',
+    ours: 'Do this.',
+    theirs: expect.stringMatching(/oops\n +at /),
+  });
+});
+
+it('applies a new level to loggers made earlier', async () => {
+  const { lines, root } = capture();
+  const child = root.with({});
+  child.debug('hidden');
+  root.setLevel('debug');
+  child.debug('shown');
+  await expect.poll(() => lines).toEqual([expect.stringContaining('shown')]);
+});
+
+it('keeps control characters from a terminal', async () => {
+  const { lines, root } = capture(true);
+  root.info('Saw', { name: 'a\u001B[2Jb' });
+  await expect.poll(() => lines).toEqual([expect.stringMatching(/^[\d:.]+ INFO {2}Saw name=a \[2Jb\n$/)]);
+});
