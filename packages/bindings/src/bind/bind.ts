@@ -24,6 +24,9 @@ export function bind<T extends Frozen<KubeObject>>(
   const stored = readStored(workload, options.shape);
   if (stored.skipped) return skip(stored.skipped);
   const before = stripPrevious(options);
+  if (bindings.length === 0 && !stored.record && !stored.ledger && !before) {
+    return { workload, changed: false, outcomes: new Map() };
+  }
   const now = strip(workload, stored, before);
   const { original } = now;
 

@@ -31,8 +31,17 @@ const implied = new Map<string, readonly unknown[]>([
 /** Fields that change what an entry does. Any other field that we did not set is left to whoever set it. */
 const overrides = new Set([
   ...implied.keys(),
-  ...['add', 'args', 'command', 'privileged', 'restartPolicy'],
-  ...['items', 'optional', 'subPath', 'subPathExpr', 'value', 'valueFrom'],
+  'add',
+  'args',
+  'command',
+  'items',
+  'optional',
+  'privileged',
+  'restartPolicy',
+  'subPath',
+  'subPathExpr',
+  'value',
+  'valueFrom',
 ]);
 
 /** Lists of a sidecar that other admission plugins add to, as with the service account's token. */

@@ -125,7 +125,7 @@ export class Plan {
 
     for (const target of this.#layout.targets) {
       if (!chooses(projection, target)) continue;
-      if (mountRoot) {
+      if (mountRoot && mounts.length > 0) {
         const { variable: name } = mountRoot;
         const place = placeOf(['env', name, '', target.key]);
         const own = this.#users.get(place)?.item;

@@ -1,4 +1,4 @@
-import { controllerOf, isRecord, ownValue, type Frozen, type KubeObject } from '@keelson/kube';
+import { controllerOf, isRecord, ownValue, type Frozen, type KubeObject, type ObjectMeta } from '@keelson/kube';
 import type { z } from 'zod';
 import { formatVersion, ledgerSchema, recordSchema, type BindingRecord, type Ledger } from './format.js';
 import { getIn } from './path.js';
@@ -90,16 +90,16 @@ function parseJson(source: unknown): unknown {
 
 /** A generated name does not exist yet when the workload is first admitted. */
 export function identify(workload: Frozen<KubeObject>): BindingRecord['workload'] {
-  const { name = '', generateName } = workload.metadata;
+  const { name, generateName } = workload.metadata;
   const kind = groupKind(workload);
-  return !name && generateName ? { kind, generateName } : { kind, name };
+  return !name && generateName ? { kind, generateName } : { kind, name: name || '' };
 }
 
 /** The API server cuts a prefix to this length before it adds five characters. */
 const longestPrefix = 58;
 
 function isNamedBy(identity: BindingRecord['workload'], workload: Frozen<KubeObject>): boolean {
-  const { name = '', generateName } = workload.metadata;
+  const { name = '', generateName }: Partial<Frozen<ObjectMeta>> = workload.metadata;
   if (identity.kind !== groupKind(workload)) return false;
   if ('name' in identity) return identity.name === name;
   if (generateName) return identity.generateName === generateName;
