@@ -1,54 +1,21 @@
 import type { Clock } from './clock.js';
-import { ApiError, ConnectionError, isNotFound, KeelsonError, type Attempt } from './errors.js';
+import { isGone, isNotFound, KeelsonError, type Attempt } from './errors.js';
 import { resourceName, type Kind } from './kind.js';
 import { listInPages } from './list.js';
-import { formatKey, type Draft, type Frozen, type KubeObject, type ObjectKey } from './object.js';
+import { formatKey, type Draft, type KubeObject, type ObjectKey } from './object.js';
 import { resourcePath, type Query, type Scope } from './paths.js';
 import { parseReply, type Requester } from './requester.js';
 import type { ApiRequest } from './transport.js';
 import { LAST_APPLIED, TRIMMED, type TrimmedMeta } from './trimmed.js';
-
-/** A JSON merge patch: `null` removes a field, and an array replaces the whole array. */
-export type MergePatch<T> = T extends readonly unknown[]
-  ? Frozen<T>
-  : T extends object
-    ? { readonly [K in keyof T]?: MergePatch<T[K]> | null }
-    : T;
-
-export type JsonPatch = readonly (
-  | { readonly op: 'add' | 'replace' | 'test'; readonly path: string; readonly value: unknown }
-  | { readonly op: 'remove'; readonly path: string }
-  | { readonly op: 'move' | 'copy'; readonly path: string; readonly from: string }
-)[];
-
-export interface WriteOptions {
-  readonly dryRun?: boolean;
-  /** By default, the cluster's. */
-  readonly fieldManager?: string;
-}
-
-export interface ApplyOptions extends WriteOptions {
-  /** Take over fields that other managers own. */
-  readonly force?: boolean;
-}
-
-export interface DeleteOptions {
-  readonly dryRun?: boolean;
-  readonly preconditions?: { readonly uid?: string | undefined; readonly resourceVersion?: string | undefined };
-  readonly propagationPolicy?: 'Background' | 'Foreground' | 'Orphan';
-  readonly gracePeriodSeconds?: number;
-}
-
-/** What a write did, as far as its sender can know. */
-export type Write = {
-  readonly kind: Kind;
-  readonly namespace?: string | undefined;
-  readonly name?: string | undefined;
-} & (
-  | { readonly result: 'stored'; readonly object: KubeObject }
-  | { readonly result: 'deleted'; readonly uid: string | undefined }
-  | { readonly result: 'refused' | 'unknown' }
-);
+import {
+  describeWrite,
+  type ApplyOptions,
+  type DeleteOptions,
+  type JsonPatch,
+  type MergePatch,
+  type Write,
+  type WriteOptions,
+} from './write.js';
 
 /** Ties a client to a piece of work. */
 export interface ClientContext {
@@ -66,6 +33,7 @@ export interface ClientBase {
   readonly fieldManager: string;
 }
 
+const MOST_LISTS = 3;
 const JSON_TYPE = 'application/json';
 const MERGE_PATCH = 'application/merge-patch+json';
 
@@ -94,14 +62,21 @@ export class Client<T extends KubeObject> {
     }
   }
 
+  /** One consistent list. If it outlasts the server's history, it begins again. */
   async list(scope: Scope = {}): Promise<T[]> {
     const { apiVersion, kind } = this.kind;
-    const items: T[] = [];
     const { requester, clock } = this.#base;
-    await listInPages(requester, clock, this.kind, { ...scope, signal: this.#context.signal }, (item) => {
-      items.push({ apiVersion, kind, ...(item as object) } as T);
-    });
-    return items;
+    for (let tries = 1; ; tries++) {
+      const items: T[] = [];
+      try {
+        await listInPages(requester, clock, this.kind, { ...scope, signal: this.#context.signal }, (item) => {
+          items.push({ apiVersion, kind, ...(item as object) } as T);
+        });
+        return items;
+      } catch (error) {
+        if (tries === MOST_LISTS || !isGone(error)) throw error;
+      }
+    }
   }
 
   async create(object: Draft<T>, options?: WriteOptions): Promise<T> {
@@ -128,12 +103,18 @@ export class Client<T extends KubeObject> {
 
   /** Sends a JSON merge patch. A `metadata.resourceVersion` in it is a precondition. */
   async patch(key: ObjectKey, patch: MergePatch<T>, options?: WriteOptions): Promise<T> {
-    return await this.#write('PATCH', this.#attempt('patch', key), MERGE_PATCH, patch, this.#query(options));
+    return await this.#write(
+      'PATCH',
+      this.#attempt('patch', key),
+      MERGE_PATCH,
+      this.#partial(patch),
+      this.#query(options),
+    );
   }
 
   async patchStatus(key: ObjectKey, patch: MergePatch<T>, options?: WriteOptions): Promise<T> {
     const attempt = this.#attempt('patch', key, this.#statusSubresource);
-    return await this.#write('PATCH', attempt, MERGE_PATCH, patch, this.#query(options));
+    return await this.#write('PATCH', attempt, MERGE_PATCH, this.#partial(patch), this.#query(options));
   }
 
   async jsonPatch(key: ObjectKey, patch: JsonPatch, options?: WriteOptions): Promise<T> {
@@ -176,13 +157,26 @@ export class Client<T extends KubeObject> {
     return { fieldManager: options?.fieldManager ?? this.#base.fieldManager, dryRun: options?.dryRun && 'All' };
   }
 
+  /** A trimmed object passed as a patch would replace whole arrays with what is left of them. Its metadata is harmless. */
+  #partial(patch: MergePatch<T>): unknown {
+    const {
+      apiVersion: _version,
+      kind: _kind,
+      metadata,
+      ...content
+    } = patch as { metadata?: TrimmedMeta } & Partial<KubeObject>;
+    if (!metadata?.[TRIMMED]) return patch;
+    if (Object.keys(content).length > 0) return this.#whole(patch as unknown as Draft<T>);
+    return { metadata: { ...metadata, [TRIMMED]: undefined } };
+  }
+
   #whole(object: Draft<T>): KubeObject {
     const { [TRIMMED]: trimmed, ...metadata } = object.metadata as TrimmedMeta;
     const { apiVersion, kind } = this.kind;
     if (trimmed === 'content') {
       throw new KeelsonError(
         `${kind} ${formatKey(metadata)} comes from a cache that keeps only part of it, so sending it whole would ` +
-          `erase the rest. Send a patch, or get the object from the client first.`,
+          `erase the rest. Patch only what changes, or get the object from the client first.`,
       );
     }
     return { ...object, apiVersion, kind, metadata };
@@ -198,23 +192,4 @@ export class Client<T extends KubeObject> {
     if (onWrite && !query['dryRun']) onWrite(describeWrite(this.kind, attempt, reply));
     return reply;
   }
-}
-
-function describeWrite(kind: Kind, { verb, namespace, name }: Attempt, reply: Promise<KubeObject>): Promise<Write> {
-  return reply.then(
-    (object): Write => {
-      // A delete is answered with the object or with a Status.
-      const { metadata, details } = object as Partial<KubeObject> & { details?: { uid?: string } };
-      if (verb === 'delete') return { kind, namespace, name, result: 'deleted', uid: metadata?.uid ?? details?.uid };
-      if (!metadata?.resourceVersion) return { kind, namespace, name, result: 'unknown' };
-      // The caller owns the reply and may change it.
-      const copy = { ...object, metadata: { ...metadata, labels: { ...metadata.labels } } };
-      return { kind, namespace, name: metadata.name, result: 'stored', object: copy };
-    },
-    (error: unknown): Write => {
-      const refused =
-        error instanceof ApiError ? error.code < 500 : error instanceof ConnectionError && !error.maybeSent;
-      return { kind, namespace, name, result: refused ? 'refused' : 'unknown' };
-    },
-  );
 }

@@ -4,7 +4,7 @@ import { systemClock, type Clock, type Random } from './clock.js';
 import { Discovery } from './discovery.js';
 import type { Metadata, InformerOptions } from './informer/ingest.js';
 import { Informer } from './informer/informer.js';
-import type { WatchBase } from './informer/reflector.js';
+import type { WatchBase } from './informer/source.js';
 import type { Kind } from './kind.js';
 import type { KubeObject } from './object.js';
 import { Requester, type RequestReport } from './requester.js';

@@ -99,6 +99,10 @@ export function describeAttempt({ verb, kind, subresource, namespace, name }: At
 
 function advice(code: number, message: string, { verb, kind, subresource }: Attempt): string {
   if (code === 401) return ' Renew the credentials in the kubeconfig, or check the service account token.';
+  if (code === 404 && kind && /^404 page not found|could not find the requested resource/.test(message)) {
+    const what = subresource ? `the ${subresource} of ${kind.kind}` : kind.kind;
+    return ` Check that a CustomResourceDefinition serves ${what} in ${kind.apiVersion}.`;
+  }
   // Admission, quota and terminating namespaces answer 403 too, and no role helps there.
   if (code !== 403 || !/ cannot \w+ (resource|path)/.test(message)) return '';
   if (!kind) return ' Use credentials that the cluster knows.';

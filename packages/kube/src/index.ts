@@ -1,13 +1,4 @@
-export type {
-  ApplyOptions,
-  Client,
-  ClientContext,
-  DeleteOptions,
-  JsonPatch,
-  MergePatch,
-  Write,
-  WriteOptions,
-} from './client.js';
+export type { Client, ClientContext } from './client.js';
 export { abortable, backoff, sleep, systemClock, timestamp, type Clock, type Random } from './clock.js';
 export { Cluster, type ClusterOptions } from './cluster.js';
 export { connect, type ConnectOptions } from './connection/index.js';
@@ -25,8 +16,9 @@ export {
   KindNotServedError,
   messageOf,
 } from './errors.js';
-export type { Change, Informer, InformerStatus } from './informer/informer.js';
+export type { Change, Informer } from './informer/informer.js';
 export type { InformerOptions, Metadata } from './informer/ingest.js';
+export type { InformerStatus } from './informer/status.js';
 export { indexValues, type Index, type ListQuery } from './informer/store.js';
 export { freezeLike, isRecord, jsonEqual, ownValue, thaw } from './json.js';
 export { defineKind, parseApiVersion, resourceName, type Kind, type KindDefinition, type StatusShape } from './kind.js';
@@ -58,3 +50,4 @@ export {
 } from './selector.js';
 export { TokenBucket } from './token-bucket.js';
 export type { ApiRequest, ApiResponse, Transport } from './transport.js';
+export type { ApplyOptions, DeleteOptions, JsonPatch, MergePatch, Write, WriteOptions } from './write.js';

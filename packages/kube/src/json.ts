@@ -35,6 +35,13 @@ export function thaw(value: unknown): unknown {
   return copy;
 }
 
+/** A Date, a Map or a Set has no keys: any two would pass for equal, and freezing would not protect them. */
+function plain(value: object): object {
+  const type = Object.prototype.toString.call(value).slice('[object '.length, -1);
+  if (type === 'Object') return value;
+  throw new TypeError(`A ${type} cannot be cached. Use only what JSON can hold.`);
+}
+
 /**
  * Freezes `value` at every depth. Each part that equals the same part of `like`, which must be frozen already, is
  * replaced by that part. Versions of one object and neighbours in a list are mostly alike, so a cache keeps one copy.
@@ -44,7 +51,7 @@ export function freezeLike(value: unknown, like?: unknown): unknown {
   if (value === like) return like;
   if (typeof value !== 'object' || value === null) return value;
   // A transform can return parts that are frozen already, at the top or throughout.
-  if (Object.isFrozen(value)) return freezeLike(Array.isArray(value) ? [...value] : { ...value }, like);
+  if (Object.isFrozen(value)) return freezeLike(Array.isArray(value) ? [...value] : { ...plain(value) }, like);
   if (Array.isArray(value)) {
     const other: readonly unknown[] | undefined = Array.isArray(like) ? like : undefined;
     let same = other?.length === value.length;
@@ -63,5 +70,6 @@ export function freezeLike(value: unknown, like?: unknown): unknown {
     const twin = key === '__proto__' ? ownValue(other, key) : other?.[key];
     if ((record[key] = freezeLike(record[key], twin)) !== twin || twin === undefined) same = false;
   }
+  if (size === 0) plain(record);
   return same && other && Object.keys(other).length === size ? other : Object.freeze(record);
 }

@@ -36,14 +36,16 @@ function isLabelKey(key: string): boolean {
   return NAME.test(key.slice(slash + 1)) && (slash < 0 || isDnsSubdomain(key.slice(0, slash)));
 }
 
-export function requirementsOf({ matchLabels = {}, matchExpressions = [] }: LabelSelector): LabelRequirement[] {
+export function requirementsOf({ matchLabels, matchExpressions }: LabelSelector): LabelRequirement[] {
+  // A key that YAML leaves empty is null.
   return [
-    ...Object.entries(matchLabels).map(([key, value]) => ({ key, operator: 'In', values: [value] })),
-    ...matchExpressions,
+    ...Object.entries(matchLabels ?? {}).map(([key, value]) => ({ key, operator: 'In', values: [value] })),
+    ...(matchExpressions ?? []).map(({ key, operator, values }) => ({ key, operator, values: values ?? [] })),
   ];
 }
 
 function requirementProblem({ key, operator, values = [] }: LabelRequirement): string | undefined {
+  if (!Array.isArray(values)) return 'values must be a list';
   if (typeof key !== 'string' || !isLabelKey(key)) return `${JSON.stringify(key)} is not a label key`;
   if (operator === 'Exists' || operator === 'DoesNotExist') {
     return values.length > 0 ? `${operator} takes no values` : undefined;
@@ -74,14 +76,19 @@ export function selectorProblems(selector: LabelSelector): { path: string; messa
 function formatRequirement({ key, operator, values = [] }: LabelRequirement): string {
   if (operator === 'Exists') return key;
   if (operator === 'DoesNotExist') return `!${key}`;
-  if (values.length === 1) return `${key}${operator === 'In' ? '=' : '!='}${values[0]}`;
-  return `${key} ${operator.toLowerCase()} (${values.toSorted().join(',')})`;
+  const distinct = [...new Set(values)].toSorted();
+  if (distinct.length === 1) return `${key}${operator === 'In' ? '=' : '!='}${distinct[0]}`;
+  return `${key} ${operator.toLowerCase()} (${distinct.join(',')})`;
+}
+
+export function assertSelector(selector: LabelSelector): void {
+  const [problem] = selectorProblems(selector);
+  if (problem) throw new KeelsonError(`Invalid label selector at ${problem.path}: ${problem.message}.`);
 }
 
 /** The text of a selector, the same for equal selectors. An invalid one throws, so no value can add a clause. */
 export function formatSelector(selector: LabelSelector = {}): string {
-  const [problem] = selectorProblems(selector);
-  if (problem) throw new KeelsonError(`Invalid label selector at ${problem.path}: ${problem.message}.`);
+  assertSelector(selector);
   return requirementsOf(selector).map(formatRequirement).toSorted().join(',');
 }
 

@@ -1,6 +1,6 @@
-import type { Write } from '../client.js';
+import type { Write } from '../write.js';
 import type { Clock } from '../clock.js';
-import type { Frozen, KubeObject, ObjectKey } from '../object.js';
+import { formatKey, type Frozen, type KubeObject, type ObjectKey } from '../object.js';
 import type { Scope } from '../paths.js';
 import { matchesFields, matchesSelector } from '../selector.js';
 import type { Reflector } from './reflector.js';
@@ -39,6 +39,8 @@ interface Surroundings {
 export class Expectations {
   readonly #around: Surroundings;
   readonly #waiting = new Set<Expectation>();
+  /** The last write to each object that the cache does not yet show. */
+  readonly #latest = new Map<string, Promise<void>>();
   #version: string | undefined;
   #lists = 0;
   #closed = false;
@@ -49,22 +51,22 @@ export class Expectations {
 
   /** Returns nothing when there is nothing to wait for. */
   expect(write: Write): Promise<void> | undefined {
-    const { scope, cached } = this.#around;
+    const { scope } = this.#around;
     const { namespace, name } = write;
     if (this.#closed || write.result === 'refused') return undefined;
     if (scope.namespace && namespace && namespace !== scope.namespace) return undefined;
-    const only = scope.fields?.['metadata.name'];
-    if (typeof only === 'string' && name !== undefined && name !== only) return undefined;
     if (name === undefined) return this.#afterRelist();
+    const only = scope.fields?.['metadata.name'];
+    if (only !== undefined && !matchesFields({ name: only }, { name })) return undefined;
 
+    // An object's absence shows that it was deleted only once the cache has seen it created, so writes take turns.
     const key = { namespace, name };
-    if (write.result === 'stored') return this.#stored(write.object);
-    if (write.result !== 'deleted') return this.#afterLiveRead(key);
-    const uid = write.uid ?? cached(key)?.metadata.uid;
-    return this.#until(() => {
-      const metadata = cached(key)?.metadata;
-      return !metadata || metadata.uid !== uid || metadata.deletionTimestamp !== undefined;
-    });
+    const id = formatKey(key);
+    const earlier = this.#latest.get(id);
+    const waiting = earlier ? earlier.then(() => this.#shown(write, key)) : this.#shown(write, key);
+    if (!waiting) return undefined;
+    this.#latest.set(id, waiting);
+    return waiting.then(() => void (this.#latest.get(id) === waiting && this.#latest.delete(id)));
   }
 
   listBegan(): void {
@@ -91,40 +93,55 @@ export class Expectations {
     for (const expectation of this.#waiting) expectation.done();
   }
 
+  #shown(write: Write, key: ObjectKey): Promise<void> | undefined {
+    const { cached } = this.#around;
+    if (write.result === 'stored') return this.#stored(write.object);
+    if (write.result !== 'deleted') return this.#afterLiveRead(key);
+    const uid = write.uid ?? cached(key)?.metadata.uid;
+    return this.#until(() => {
+      const metadata = cached(key)?.metadata;
+      return !metadata || metadata.uid !== uid || metadata.deletionTimestamp !== undefined;
+    });
+  }
+
   #stored(object: KubeObject): Promise<void> | undefined {
     const { scope, cached } = this.#around;
-    const inScope = matchesSelector(scope.selector, object.metadata.labels) && matchesFields(scope.fields, object);
+    const { uid, labels, resourceVersion = '' } = object.metadata;
+    if (!isReleased(object)) {
+      return this.#shows(object, matchesSelector(scope.selector, labels) && matchesFields(scope.fields, object));
+    }
     // The write that removes the last finalizer deletes the object, and is answered with the version before it.
-    if (!isReleased(object)) return this.#shows(object, inScope);
-    return this.#until(() => {
+    // A Pod or a Namespace can linger without finalizers, and then the version does count.
+    return this.#untilVersion(resourceVersion, () => {
       const now = cached(object.metadata);
-      return !now || now.metadata.uid !== object.metadata.uid || isReleased(now);
+      if (!now || now.metadata.uid !== uid) return true;
+      return isReleased(now) && hasReached(now.metadata.resourceVersion, resourceVersion);
     });
   }
 
   #shows({ metadata }: Frozen<KubeObject>, inScope: boolean): Promise<void> | undefined {
     const { resourceVersion = '' } = metadata;
-    const waiting = this.#until(() => {
+    return this.#untilVersion(resourceVersion, () => {
       if (hasReached(this.#version, resourceVersion)) return true;
       const now = this.#around.cached(metadata);
       // No event comes for an object outside the scope, unless this write took it out.
       return now ? now.metadata.resourceVersion === resourceVersion : !inScope;
     });
-    if (!waiting || isNumeric(resourceVersion)) return waiting;
-    return waiting.then(this.#around.clock.after(OPAQUE_VERSION_MS, () => this.#around.reflector.relist()));
   }
 
   /** The reply was lost, so ask the server what it holds now, and wait for that. */
   async #afterLiveRead(key: ObjectKey): Promise<void> {
-    const before = this.#around.cached(key);
-    let live: KubeObject | undefined;
-    try {
-      live = await this.#around.reflector.fetch(key.namespace, key.name);
-    } catch {
-      return await this.#afterRelist();
-    }
-    if (live) return await this.#shows(live, true);
-    if (before) await this.#until(() => this.#around.cached(key) !== before);
+    const { reflector, cached } = this.#around;
+    const live = await reflector.fetch(key).catch(() => undefined);
+    if (!live) await this.#afterRelist();
+    else if (live.object) await this.#shows(live.object, true);
+    else await this.#untilVersion(live.version, () => !cached(key) || hasReached(this.#version, live.version));
+  }
+
+  #untilVersion(version: string, met: () => boolean): Promise<void> | undefined {
+    const waiting = this.#until(met);
+    if (!waiting || isNumeric(version)) return waiting;
+    return waiting.then(this.#around.clock.after(OPAQUE_VERSION_MS, () => this.#around.reflector.relist()));
   }
 
   #afterRelist(): Promise<void> | undefined {

@@ -1,12 +1,16 @@
 import { BehaviorSubject, Subject, type Observable } from 'rxjs';
-import type { Write } from '../client.js';
-import { ApiError, isNotFound, KeelsonError, KindNotServedError, messageOf } from '../errors.js';
+import type { Write } from '../write.js';
+import { isNotFound, KeelsonError, KindNotServedError, messageOf } from '../errors.js';
 import { isSecretKind, resourceName, type Kind } from '../kind.js';
+import { Pacer } from '../list.js';
 import { formatKey, type Frozen, type KubeObject, type ObjectKey } from '../object.js';
-import { formatScope } from '../paths.js';
+import { formatScope, resourcePath } from '../paths.js';
+import { assertSelector } from '../selector.js';
 import { Expectations } from './expectations.js';
 import { ingest, type InformerOptions } from './ingest.js';
-import { Reflector, type WatchBase } from './reflector.js';
+import { Reflector } from './reflector.js';
+import { Source, type WatchBase } from './source.js';
+import { needsOperator, type InformerStatus } from './status.js';
 import { Store, type Index, type ListQuery } from './store.js';
 
 /** One change of a cache. `object` is the object now and `old` the one before; an add and a delete have only one. */
@@ -15,24 +19,7 @@ export type Change<T> =
   | { readonly type: 'updated'; readonly object: Frozen<T>; readonly old: Frozen<T> }
   | { readonly type: 'deleted'; readonly object?: undefined; readonly old: Frozen<T> };
 
-export type InformerStatus =
-  /** The first list is not in yet. */
-  | { readonly phase: 'syncing'; readonly error?: Error }
-  | { readonly phase: 'current' }
-  /** The cache may be behind. `since` is on the monotonic clock. */
-  | { readonly phase: 'stale'; readonly error: Error; readonly since: number }
-  /** The kind is optional, and is not served. */
-  | { readonly phase: 'absent' }
-  | { readonly phase: 'stopped' };
-
 type Stored = Frozen<KubeObject>;
-
-/** Failures that waiting will not mend. */
-function needsOperator(error: Error): boolean {
-  return (
-    error instanceof KindNotServedError || (error instanceof ApiError && [400, 401, 403, 405, 422].includes(error.code))
-  );
-}
 
 /** A read-only copy of the objects of one kind and scope, kept current by a watch. */
 export class Informer<T extends KubeObject> {
@@ -54,11 +41,13 @@ export class Informer<T extends KubeObject> {
 
   constructor(base: WatchBase, kind: Kind, options: InformerOptions<KubeObject>) {
     const scope = kind.namespaced ? options : { ...options, namespace: undefined };
+    // A scope that no request can express must fail here, or it would be retried for ever.
+    resourcePath(kind, { namespace: scope.namespace }, {});
     this.kind = kind;
     this.name = resourceName(kind) + formatScope(scope);
     this.#base = base;
     this.#options = scope;
-    this.#reflector = new Reflector(base, kind, scope, {
+    this.#reflector = new Reflector(base, new Source(base, kind, scope), {
       beginList: () => this.#beginList(),
       endList: (version) => this.#endList(version, 'current'),
       put: (object) => this.#put(object),
@@ -105,6 +94,7 @@ export class Informer<T extends KubeObject> {
   /** Sorted by namespace and name. */
   list({ namespace, selector }: ListQuery = {}): Frozen<T>[] {
     this.#assertCovers(namespace);
+    if (selector) assertSelector(selector);
     return this.#store.list({ namespace: this.kind.namespaced ? namespace : undefined, selector }) as Frozen<T>[];
   }
 
@@ -147,10 +137,15 @@ export class Informer<T extends KubeObject> {
     return this.#expectations.expect(write);
   }
 
+  /** Whether reads in a namespace can be answered. Without one, a read is about the whole cache. */
+  covers(namespace: string | undefined): boolean {
+    const watched = this.#options.namespace;
+    return !watched || !namespace || namespace === watched;
+  }
+
   /** An empty answer about a namespace that is not watched would be a lie. */
   #assertCovers(namespace: string | undefined): void {
-    const watched = this.#options.namespace;
-    if (watched && namespace && namespace !== watched) {
+    if (!this.covers(namespace)) {
       throw new KeelsonError(
         `Namespace "${namespace}" is outside the cache of ${this.name}. Widen its scope to read there.`,
       );
@@ -162,8 +157,12 @@ export class Informer<T extends KubeObject> {
     this.#unlisted = this.#store.size > 0 ? new Set(this.#store.values()) : undefined;
   }
 
-  #endList(version: string | undefined, phase: 'current' | 'absent'): void {
-    for (const object of this.#unlisted ?? []) this.#remove(object);
+  async #endList(version: string | undefined, phase: 'current' | 'absent'): Promise<void> {
+    const pacer = new Pacer(this.#base.clock);
+    for (const object of this.#unlisted ?? []) {
+      this.#remove(object);
+      if (pacer.due) await pacer.rest();
+    }
     this.#unlisted = undefined;
     this.#expectations.listEnded(version);
     this.#enter(phase);
@@ -195,10 +194,10 @@ export class Informer<T extends KubeObject> {
     this.#changes.next({ type: 'deleted', old });
   }
 
-  #failed(cause: unknown): void {
+  async #failed(cause: unknown): Promise<void> {
     if (isNotFound(cause) && this.#options.optional) {
       this.#beginList();
-      return this.#endList(undefined, 'absent');
+      return await this.#endList(undefined, 'absent');
     }
     let error = cause instanceof Error ? cause : new Error(String(cause));
     if (isNotFound(cause)) error = new KindNotServedError(this.kind, { cause });

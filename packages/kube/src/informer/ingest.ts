@@ -1,4 +1,4 @@
-import { freezeLike } from '../json.js';
+import { freezeLike, thaw } from '../json.js';
 import { isSecretKind, type Kind } from '../kind.js';
 import type { Frozen, KubeObject } from '../object.js';
 import type { Scope } from '../paths.js';
@@ -42,7 +42,8 @@ export function ingest<View extends KubeObject>(
 
   if (transform || metadataOnly) {
     // What the cache and the tracker go by survives any transform.
-    const { name, namespace, uid, resourceVersion, labels, deletionTimestamp, finalizers } = metadata;
+    const { name, namespace, uid, resourceVersion, deletionTimestamp } = metadata;
+    const [labels, finalizers] = [thaw(metadata.labels), thaw(metadata.finalizers)];
     const view = transform ? transform(object) : object;
     const marked: TrimmedMeta = {
       ...view.metadata,

@@ -1,37 +1,28 @@
-import { backoff, sleep, type Clock, type Random } from '../clock.js';
-import { ApiError, ConnectionError, isGone, isNotFound, type Attempt } from '../errors.js';
-import type { Kind } from '../kind.js';
-import { listInPages } from '../list.js';
-import type { KubeObject } from '../object.js';
-import { resourcePath, scopeQuery, type Query, type Scope } from '../paths.js';
-import { requestedWait, type Requester } from '../requester.js';
-import { readEvents, type WatchEvent } from './watch.js';
-
-/** What the informers of one cluster share. */
-export interface WatchBase {
-  readonly requester: Requester;
-  readonly clock: Clock;
-  readonly random: Random;
-  /** API groups whose server could not stream a list. Each can be served by a different one. */
-  readonly groupsWithoutStreaming: Set<string>;
-}
+import { backoff, sleep } from '../clock.js';
+import { ApiError, ConnectionError, isGone, isNotFound } from '../errors.js';
+import type { KubeObject, ObjectKey } from '../object.js';
+import { requestedWait } from '../requester.js';
+import type { Source, WatchBase } from './source.js';
+import type { WatchEvent } from './watch.js';
 
 /** Where a reflector puts what it learns. */
 export interface Mirror {
   /** Every object will now be put once. A list that never ends implies nothing about those that it left out. */
   beginList(): void;
   /** Objects that were not put since the list began are gone. */
-  endList(version: string): void;
+  endList(version: string): Promise<void>;
   put(object: KubeObject): void;
   remove(object: KubeObject): void;
   /** Every change up to this version has been delivered. */
   advance(version: string): void;
   connected(): void;
-  failed(error: unknown): void;
+  failed(error: unknown): Promise<void>;
 }
 
 /** A watch that lasts this long shows that the server is well, and resets the back-off. */
 const HEALTHY_MS = 5000;
+/** After this many shorter ones in a row, a watch that opens no longer proves that the cache is current. */
+const MOST_SHORT_WATCHES = 3;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 30_000;
 /** How often a kind that is not served is asked for, at the least. */
@@ -59,24 +50,18 @@ function cannotStream(error: unknown): boolean {
  */
 export class Reflector {
   readonly #base: WatchBase;
-  readonly #kind: Kind;
-  readonly #scope: Scope & { readonly metadataOnly?: boolean | undefined };
+  readonly #source: Source;
   readonly #mirror: Mirror;
   readonly #stopped = new AbortController();
   #current: AbortController | undefined;
   #version: string | undefined;
   #relistWanted = false;
   #watchingSince: number | undefined;
+  #shortWatches = 0;
 
-  constructor(
-    base: WatchBase,
-    kind: Kind,
-    scope: Scope & { readonly metadataOnly?: boolean | undefined },
-    mirror: Mirror,
-  ) {
+  constructor(base: WatchBase, source: Source, mirror: Mirror) {
     this.#base = base;
-    this.#kind = kind;
-    this.#scope = scope;
+    this.#source = source;
     this.#mirror = mirror;
   }
 
@@ -89,12 +74,14 @@ export class Reflector {
       if (signal.aborted) return;
       const healthy = this.#watchingSince !== undefined && clock.monotonic() - this.#watchingSince >= HEALTHY_MS;
       failures = healthy ? 0 : failures + 1;
+      if (healthy) this.#shortWatches = 0;
+      else if (this.#watchingSince !== undefined && error !== RELIST) this.#shortWatches++;
       if (historyIsLost(error)) this.#version = undefined;
-      if (error !== undefined && error !== RELIST) this.#mirror.failed(error);
+      if (error !== undefined && error !== RELIST) await this.#mirror.failed(error);
       else if (healthy) continue;
-      else if (failures > 3 && error !== RELIST) {
-        const message = `Watches of ${this.#kind.plural} end as soon as they open. Check any proxy before the API server.`;
-        this.#mirror.failed(new ConnectionError(message, { maybeSent: true }));
+      else if (this.#shortWatches > MOST_SHORT_WATCHES && error !== RELIST) {
+        const message = `Watches of ${this.#source.kind.plural} end as soon as they open. Check any proxy before the API server.`;
+        await this.#mirror.failed(new ConnectionError(message, { maybeSent: true }));
       }
       const longest = isNotFound(error) ? ABSENT_RETRY_MS : LONGEST_RETRY_MS;
       await sleep(clock, requestedWait(error) + backoff(failures, FIRST_RETRY_MS, longest, random), signal).catch(
@@ -114,12 +101,8 @@ export class Reflector {
     if (this.#version !== undefined) this.#current?.abort(RELIST);
   }
 
-  /** Reads one object of the scope live, in the form that a list gives it. */
-  async fetch(namespace: string | undefined, name: string): Promise<KubeObject | undefined> {
-    let found: KubeObject | undefined;
-    const scope = { ...this.#scope, namespace, fields: { ...this.#scope.fields, 'metadata.name': name } };
-    await this.#pages(scope, this.#stopped.signal, (object) => (found = object));
-    return found;
+  fetch(key: ObjectKey): ReturnType<Source['find']> {
+    return this.#source.find(key, this.#stopped.signal);
   }
 
   async #session(): Promise<undefined> {
@@ -127,19 +110,34 @@ export class Reflector {
     if (this.#relistWanted) this.#version = undefined;
     this.#relistWanted = false;
     if (this.#version === undefined) {
-      if (!this.#base.groupsWithoutStreaming.has(this.#kind.group) && (await this.#streamList())) return;
+      const { groupsWithoutStreaming } = this.#base;
+      const { group } = this.#source.kind;
+      const outcome = groupsWithoutStreaming.has(group) ? 'refused' : await this.#streamList();
+      if (outcome === 'listed') return;
       const { signal } = this.#newRequest();
       this.#mirror.beginList();
-      this.#listed(await this.#pages(this.#scope, signal, (object) => this.#mirror.put(object)));
+      const version = await this.#source.list(signal, (object) => this.#mirror.put(object));
+      // Only now is it clear that streaming was at fault, and not the selector or the server's health.
+      if (outcome === 'refused') groupsWithoutStreaming.add(group);
+      await this.#listed(version);
     }
-    const body = await this.#open({ resourceVersion: this.#version }, this.#newRequest().signal);
-    this.#watchingSince = this.#base.clock.monotonic();
-    this.#mirror.connected();
-    await readEvents(body, this.#attempt, this.#base.clock, (event) => this.#deliver(event));
+    await this.#watch();
   }
 
-  /** Lists and goes on watching, in one request. Returns false if pages are needed instead. */
-  async #streamList(): Promise<boolean> {
+  async #watch(): Promise<void> {
+    const { clock } = this.#base;
+    const read = await this.#source.watch({ resourceVersion: this.#version }, this.#newRequest().signal);
+    this.#watchingSince = clock.monotonic();
+    if (this.#shortWatches <= MOST_SHORT_WATCHES) this.#mirror.connected();
+    const cancel = clock.after(HEALTHY_MS, () => this.#mirror.connected());
+    await read((event) => {
+      this.#deliver(event);
+      this.#mirror.connected();
+    }).finally(cancel);
+  }
+
+  /** Lists and goes on watching, in one request. Unless it has `listed`, pages are needed. */
+  async #streamList(): Promise<'listed' | 'ended early' | 'refused'> {
     const { clock } = this.#base;
     const request = this.#newRequest();
     let heard = false;
@@ -150,10 +148,14 @@ export class Reflector {
       cancel = clock.after(STALLED_STREAM_MS, check);
     };
     try {
-      const body = await this.#open({ sendInitialEvents: true, resourceVersionMatch: 'NotOlderThan' }, request.signal);
-      cancel = clock.after(STALLED_STREAM_MS, check);
+      // The server takes its snapshot before it answers, so a list begins when it is asked for.
       this.#mirror.beginList();
-      await readEvents(body, this.#attempt, clock, (event) => {
+      const read = await this.#source.watch(
+        { sendInitialEvents: true, resourceVersionMatch: 'NotOlderThan' },
+        request.signal,
+      );
+      cancel = clock.after(STALLED_STREAM_MS, check);
+      await read((event) => {
         heard = true;
         const { annotations, resourceVersion = '' } = event.object.metadata;
         if (this.#version !== undefined) this.#deliver(event);
@@ -162,22 +164,22 @@ export class Reflector {
         else if (annotations?.['k8s.io/initial-events-end'] === 'true') {
           cancel?.();
           this.#watchingSince = clock.monotonic();
-          this.#listed(resourceVersion);
+          return this.#listed(resourceVersion);
         }
+        return undefined;
       });
-      return this.#version !== undefined;
+      return this.#version === undefined ? 'ended early' : 'listed';
     } catch (error) {
       if (this.#version !== undefined || !cannotStream(error)) throw error;
-      this.#base.groupsWithoutStreaming.add(this.#kind.group);
-      return false;
+      return 'refused';
     } finally {
       cancel?.();
     }
   }
 
-  #listed(version: string): void {
+  async #listed(version: string): Promise<void> {
     this.#version = version;
-    this.#mirror.endList(version);
+    await this.#mirror.endList(version);
     if (this.#relistWanted) throw RELIST;
   }
 
@@ -191,27 +193,5 @@ export class Reflector {
   #newRequest(): AbortController {
     this.#stopped.signal.throwIfAborted();
     return (this.#current = new AbortController());
-  }
-
-  get #attempt(): Attempt {
-    return { verb: 'watch', kind: this.#kind, namespace: this.#kind.namespaced ? this.#scope.namespace : undefined };
-  }
-
-  #accept(as: string): string | undefined {
-    return this.#scope.metadataOnly ? `application/json;as=${as};g=meta.k8s.io;v=v1,application/json` : undefined;
-  }
-
-  #open(from: Query, signal: AbortSignal): Promise<AsyncIterable<Buffer>> {
-    // Watches end at different times, which spreads them over API servers and avoids a herd.
-    const timeoutSeconds = Math.floor(300 + this.#base.random() * 300);
-    const query = { watch: true, allowWatchBookmarks: true, timeoutSeconds, ...scopeQuery(this.#scope), ...from };
-    const path = resourcePath(this.#kind, this.#attempt, query);
-    const accept = this.#accept('PartialObjectMetadata');
-    return this.#base.requester.watch({ method: 'GET', path, accept, signal }, this.#attempt);
-  }
-
-  #pages(scope: Scope, signal: AbortSignal, each: (object: KubeObject) => void): Promise<string> {
-    const options = { ...scope, signal, accept: this.#accept('PartialObjectMetadataList') };
-    return listInPages(this.#base.requester, this.#base.clock, this.#kind, options, (item) => each(item as KubeObject));
   }
 }

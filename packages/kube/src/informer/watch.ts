@@ -29,7 +29,7 @@ export async function readEvents(
   body: AsyncIterable<Buffer>,
   attempt: Attempt,
   clock: Clock,
-  each: (event: WatchEvent) => void,
+  each: (event: WatchEvent) => Promise<void> | void,
 ): Promise<void> {
   const pacer = new Pacer(clock);
   let unfinished: Buffer[] = [];
@@ -43,7 +43,8 @@ export async function readEvents(
         unfinished = [];
       }
       start = end + 1;
-      if (line) each(parseEvent(line, attempt));
+      const pending = line ? each(parseEvent(line, attempt)) : undefined;
+      if (pending) await pending;
       if (pacer.due) await pacer.rest();
     }
     if (start < chunk.length) unfinished.push(chunk.subarray(start));

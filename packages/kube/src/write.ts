@@ -1,0 +1,68 @@
+import { ApiError, ConnectionError, type Attempt } from './errors.js';
+import type { Kind } from './kind.js';
+import type { Frozen, KubeObject } from './object.js';
+
+/** A JSON merge patch: `null` removes a field, and an array replaces the whole array. */
+export type MergePatch<T> = T extends readonly unknown[]
+  ? Frozen<T>
+  : T extends object
+    ? { readonly [K in keyof T]?: MergePatch<T[K]> | null }
+    : T;
+
+export type JsonPatch = readonly (
+  | { readonly op: 'add' | 'replace' | 'test'; readonly path: string; readonly value: unknown }
+  | { readonly op: 'remove'; readonly path: string }
+  | { readonly op: 'move' | 'copy'; readonly path: string; readonly from: string }
+)[];
+
+export interface WriteOptions {
+  readonly dryRun?: boolean;
+  /** By default, the cluster's. */
+  readonly fieldManager?: string;
+}
+
+export interface ApplyOptions extends WriteOptions {
+  /** Take over fields that other managers own. */
+  readonly force?: boolean;
+}
+
+export interface DeleteOptions {
+  readonly dryRun?: boolean;
+  readonly preconditions?: { readonly uid?: string | undefined; readonly resourceVersion?: string | undefined };
+  readonly propagationPolicy?: 'Background' | 'Foreground' | 'Orphan';
+  readonly gracePeriodSeconds?: number;
+}
+
+/** What a write did, as far as its sender can know. */
+export type Write = {
+  readonly kind: Kind;
+  readonly namespace?: string | undefined;
+  readonly name?: string | undefined;
+} & (
+  | { readonly result: 'stored'; readonly object: KubeObject }
+  | { readonly result: 'deleted'; readonly uid: string | undefined }
+  | { readonly result: 'refused' | 'unknown' }
+);
+
+export function describeWrite(
+  kind: Kind,
+  { verb, namespace, name }: Attempt,
+  reply: Promise<KubeObject>,
+): Promise<Write> {
+  return reply.then(
+    (object): Write => {
+      // A delete is answered with the object or with a Status.
+      const { metadata, details } = object as Partial<KubeObject> & { details?: { uid?: string } };
+      if (verb === 'delete') return { kind, namespace, name, result: 'deleted', uid: metadata?.uid ?? details?.uid };
+      if (!metadata?.resourceVersion) return { kind, namespace, name, result: 'unknown' };
+      // The caller owns the reply and may change it.
+      const copy = { ...object, metadata: { ...metadata, labels: { ...metadata.labels } } };
+      return { kind, namespace, name: metadata.name, result: 'stored', object: copy };
+    },
+    (error: unknown): Write => {
+      const refused =
+        error instanceof ApiError ? error.code < 500 : error instanceof ConnectionError && !error.maybeSent;
+      return { kind, namespace, name, result: refused ? 'refused' : 'unknown' };
+    },
+  );
+}
