@@ -3,9 +3,9 @@ import { assemble } from './assemble.js';
 import { formatVersion, type BindingRecord } from './format.js';
 import { isUsable, layoutOf, type Layout } from './layout.js';
 import { Plan } from './plan.js';
-import { identify, isOlder, readStored } from './record.js';
+import { identify, isOlder, readStored, type Stored } from './record.js';
 import { defaultShape, isBuiltIn, type WorkloadShape } from './shape.js';
-import { nextRevision, revisionIn, sign } from './sign.js';
+import { nextRevision, revisionIn, sign, unprune } from './sign.js';
 import { strip, type Stripped } from './strip.js';
 import type { Binding, BindOptions, BindResult, Outcome, Revision, Skipped } from './types.js';
 
@@ -23,11 +23,15 @@ export function bind<T extends Frozen<KubeObject>>(
   const skip = (skipped: Skipped): BindResult<T> => ({ workload, changed: false, outcomes: new Map(), skipped });
   const stored = readStored(workload, options.shape);
   if (stored.skipped) return skip(stored.skipped);
-  const before = stripPrevious(options);
+  const { previous } = options;
+  const storedBefore = previous && readStored(previous, options.shape);
+  const before = previous && storedBefore && stripPrevious(previous, storedBefore);
   if (bindings.length === 0 && !stored.record && !stored.ledger && !before) {
     return { workload, changed: false, outcomes: new Map() };
   }
-  const now = strip(workload, stored, before);
+  // A record that the stored object has was not pruned: this update lost it.
+  const whole = storedBefore?.record ? { workload, stored } : unprune(workload, stored);
+  const now = strip(whole.workload, whole.stored, before);
   const { original } = now;
 
   // Entries that are only kept stay where the mapping that made them put them.
@@ -58,13 +62,14 @@ export function bind<T extends Frozen<KubeObject>>(
       filled: placements.flatMap(({ slot, item }) => (item ? [slot] : [])),
     });
   }
-  const changed = !jsonEqual(bound, workload);
+  const changed = !jsonEqual(bound, whole.workload);
   return { workload: changed ? (bound as T) : workload, changed, outcomes };
 }
 
-function stripPrevious({ previous, shape }: BindOptions): Stripped | undefined {
-  const stored = previous && readStored(previous, shape);
-  return stored?.record || stored?.ledger ? strip(previous, stored) : undefined;
+function stripPrevious(previous: Frozen<KubeObject>, stored: Stored): Stripped | undefined {
+  if (!stored.record && !stored.ledger) return undefined;
+  const whole = unprune(previous, stored);
+  return strip(whole.workload, whole.stored);
 }
 
 interface Decisions {

@@ -106,7 +106,9 @@ describe('bind', () => {
 
   law('finds its entries when the template has lost its record', ({ bound, bindings }) => {
     const lost = edit(bound, (_, copy) => delete templateOf(copy).metadata?.annotations?.[recordAnnotation]);
-    expect(templateOf(bind(lost, bindings).workload)).toEqual(templateOf(bound));
+    expect(templateOf(bind(lost, bindings, { previous: bound }).workload)).toEqual(templateOf(bound));
+    // A custom resource may have pruned it.
+    expect(templateOf(bind(lost, bindings).workload)).toEqual(templateOf(bound.kind === 'App' ? lost : bound));
   });
 
   law('leaves kept bindings as they are', ({ original, bound, winners }) => {

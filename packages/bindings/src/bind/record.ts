@@ -1,4 +1,4 @@
-import { controllerOf, isRecord, ownValue, type Frozen, type KubeObject, type ObjectMeta } from '@keelson/kube';
+import { controllerOf, isRecord, ownValue, type Frozen, type KubeObject } from '@keelson/kube';
 import type { z } from 'zod';
 import { formatVersion, ledgerSchema, recordSchema, type BindingRecord, type Ledger } from './format.js';
 import { getIn } from './path.js';
@@ -99,7 +99,8 @@ export function identify(workload: Frozen<KubeObject>): BindingRecord['workload'
 const longestPrefix = 58;
 
 function isNamedBy(identity: BindingRecord['workload'], workload: Frozen<KubeObject>): boolean {
-  const { name = '', generateName }: Partial<Frozen<ObjectMeta>> = workload.metadata;
+  const { generateName } = workload.metadata;
+  const name = workload.metadata.name || '';
   if (identity.kind !== groupKind(workload)) return false;
   if ('name' in identity) return identity.name === name;
   if (generateName) return identity.generateName === generateName;

@@ -151,6 +151,44 @@ it('survives an apply that drops all annotations of the template', async () => {
   expect(podOf(workload)).toEqual(podOf(stored));
 });
 
+it('settles on a custom resource that prunes the record and fields of our entries', async () => {
+  const { kubectl } = await inNamespace('pruned');
+  const object = (properties) => ({ type: 'object', properties });
+  const list = (properties) => ({ type: 'array', items: object({ name: { type: 'string' }, ...properties }) });
+  const text = { type: 'string' };
+  const containers = list({ image: text, env: list({ value: text }), volumeMounts: list({ mountPath: text }) });
+  const template = object({ metadata: { type: 'object' }, spec: object({ containers, volumes: list() }) });
+  await kubectl(['create'], {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: 'apps.example.dev' },
+    spec: {
+      group: 'example.dev',
+      scope: 'Namespaced',
+      names: { kind: 'App', plural: 'apps' },
+      versions: [
+        {
+          name: 'v1',
+          served: true,
+          storage: true,
+          schema: { openAPIV3Schema: object({ spec: object({ template }) }) },
+        },
+      ],
+    },
+  });
+  const spec = { template: { spec: { containers: [{ name: 'app', image: 'app:1' }] } } };
+  const { workload } = bind({ apiVersion: 'example.dev/v1', kind: 'App', metadata: { name: 'web' }, spec }, bindings);
+  const stored = await eventually(() => kubectl(['create', '--validate=false'], workload));
+  expect(stored.spec.template.metadata).toEqual({});
+  expect(podOf(stored).containers[1]).not.toHaveProperty('args');
+
+  for (const options of [{}, { previous: stored }]) {
+    const { changed, outcomes } = bind(stored, bindings, options);
+    expect([changed, ...outcomes.values()]).toEqual([false, { state: 'bound' }, { state: 'bound' }]);
+  }
+  expect(bind(stored, []).workload.spec).toEqual(spec);
+});
+
 it('accepts the CRD and the example, whose proxy meets the restricted Pod Security Standard', async () => {
   const { kubectl } = await inNamespace('example');
   const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));

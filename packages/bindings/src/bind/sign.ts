@@ -1,9 +1,9 @@
-import { isRecord, jsonEqual, ownValue } from '@keelson/kube';
+import { isRecord, jsonEqual, ownValue, type Frozen, type KubeObject } from '@keelson/kube';
 import type { BindingRecord } from './format.js';
-import { blanksOf, podSlot, readSlot, writeSlot, type Slot } from './layout.js';
+import { blanksOf, isUsable, podSlot, readSlot, writeSlot, type Slot } from './layout.js';
 import { isBlank } from './path.js';
-import { ledgerAnnotation, recordAnnotation } from './record.js';
-import type { WorkloadShape } from './shape.js';
+import { ledgerAnnotation, recordAnnotation, type Stored } from './record.js';
+import { isBuiltIn, type WorkloadShape } from './shape.js';
 import { ledgerSlot, type Stripped } from './strip.js';
 import type { Revision } from './types.js';
 
@@ -29,6 +29,18 @@ export function sign(workload: unknown, { record, revisions, shape, mapped, orig
     ...(mapped && { shape: sorted(shape) }),
   };
   return annotate(annotate(workload, recordSlot, recordAnnotation, record), ledgerSlot, ledgerAnnotation, ledger);
+}
+
+/**
+ * Many CRDs prune the metadata of their pod template, and the record with it. This puts it back from the ledger, so
+ * that its absence is no drift.
+ */
+export function unprune(workload: Frozen<KubeObject>, stored: Stored): { workload: unknown; stored: Stored } {
+  const slot = podSlot('annotation', stored.shape.annotations);
+  if (stored.record || !stored.ledger || isBuiltIn(workload) || !isUsable(workload, slot)) return { workload, stored };
+  const { version, workload: identity, containers, bindings } = stored.ledger;
+  const record = { version, workload: identity, containers, bindings };
+  return { workload: annotate(workload, slot, recordAnnotation, record), stored: { ...stored, record } };
 }
 
 function annotate(workload: unknown, slot: Slot, name: string, content: object): unknown {
