@@ -73,7 +73,14 @@ export interface Names {
   readonly configuration: string;
 }
 
+const LONGEST_PROGRAM = 63 - '-startup'.length;
+
 export function namesOf({ program, local }: Install & { readonly local?: boolean }): Names {
+  if (program.length > LONGEST_PROGRAM) {
+    throw new KeelsonError(
+      `"${program}" is too long to name the Services of its webhooks. Use up to ${LONGEST_PROGRAM} characters.`,
+    );
+  }
   return {
     secret: `${program}-webhook`,
     service: program,

@@ -75,8 +75,7 @@ export class WebhookHost implements Webhooks {
   }
 
   rescope(scope: Scope, wanted: WebhookScope): void {
-    scope.want(wanted);
-    if (this.#active) this.#configurations.get('mutating')?.routine.wake();
+    if (scope.want(wanted) && this.#active) this.#configurations.get('mutating')?.routine.wake();
   }
 
   async widen(name: string, more: WebhookScope): Promise<void> {
@@ -155,24 +154,27 @@ export class WebhookHost implements Webhooks {
   }
 
   async #stop(): Promise<void> {
-    const { clock, log, settings } = this.#context;
-    const stopRegistering = (): Promise<unknown> => Promise.all(this.#registrations.map((one) => one.stop()));
-    if (settings.local) {
-      this.#active = false;
-      const withdraw = async (signal: AbortSignal): Promise<void> => {
-        await stopRegistering();
-        await Promise.all(this.#registrations.map((registration) => registration.withdraw(signal)));
-      };
-      await within(clock, PATIENCE_MS, () => 'The API server is not answering.', withdraw).catch((error: unknown) => {
-        const fix = `kubectl delete mutatingwebhookconfiguration,validatingwebhookconfiguration ${namesOf(settings).configuration}`;
-        log.warn('Cannot remove the webhooks from the cluster', { error, fix });
-      });
-    }
-    // Admissions that are still being answered may widen a scope.
-    await this.server.close(settings.local ? 0 : this.#options.lingerMs);
+    const { local } = this.#context.settings;
+    if (local) await this.#leave();
+    // Admissions that are still being answered may widen a scope, so the registrations outlast them.
+    await this.server.close(local ? 0 : this.#options.lingerMs);
     this.#active = false;
-    if (!settings.local) await stopRegistering();
+    await Promise.all(this.#registrations.map((registration) => registration.stop()));
     await this.#certificates?.stop();
+  }
+
+  async #leave(): Promise<void> {
+    const { clock, log, settings } = this.#context;
+    this.#active = false;
+    const leave = (signal: AbortSignal): Promise<unknown> =>
+      Promise.all(this.#registrations.map((registration) => registration.leave(signal)));
+    try {
+      await within(clock, PATIENCE_MS, () => 'The API server is not answering.', leave);
+    } catch (error) {
+      const kinds = 'mutatingwebhookconfiguration,validatingwebhookconfiguration';
+      const fix = `kubectl delete ${kinds} ${namesOf(settings).configuration} --ignore-not-found`;
+      log.warn('Cannot remove the webhooks from the cluster', { error, fix });
+    }
   }
 }
 

@@ -71,11 +71,12 @@ export class AdmissionRegistration extends Registration<Configuration> {
     await (cached && covered ? this.probe.confirm(cached, signal) : this.confirm(signal));
   }
 
-  async withdraw(signal: AbortSignal): Promise<void> {
+  protected async withdraw(signal: AbortSignal): Promise<void> {
     const client = this.context.cluster.client(configurationKind(this.#phase), { signal });
     const found = await client.get({ name: this.#name });
     if (!found || this.#isAnothers(found)) return;
     await client.delete(found.metadata, { preconditions: { uid: found.metadata.uid } });
+    await this.probe.confirmGone(signal);
   }
 
   protected async keep(): Promise<number> {

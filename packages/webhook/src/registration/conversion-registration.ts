@@ -19,7 +19,7 @@ export class ConversionRegistration extends Registration<CustomResourceDefinitio
     this.#standingBy = standingBy;
   }
 
-  async withdraw(signal: AbortSignal): Promise<void> {
+  protected async withdraw(signal: AbortSignal): Promise<void> {
     const client = this.context.cluster.client(CustomResourceDefinition, { signal });
     const found = await client.get({ name: this.#webhook.crd });
     if (!found || clientConfigOf(found)?.url !== `${this.context.origin}${this.#webhook.path}`) return;
@@ -39,6 +39,8 @@ export class ConversionRegistration extends Registration<CustomResourceDefinitio
     // A kind has one converter, and an installed program keeps it.
     if (origin && registered && !registered.url?.startsWith(`https://${new URL(origin).hostname}:`)) return undefined;
     const conversion = installedConversion(this.#webhook.path, origin ? byUrl(origin) : byService(settings));
+    // A manifest's Service stays as it is.
+    if (registered?.service) conversion.webhook.clientConfig = { service: registered.service };
     conversion.webhook.clientConfig.caBundle = encodeBundle(await certificates.bundleFor(decodeBundle(registered)));
     return jsonEqual(conversion, found.spec.conversion) ? undefined : { ...found, spec: { ...found.spec, conversion } };
   }

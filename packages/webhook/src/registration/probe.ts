@@ -64,6 +64,13 @@ export class Probe {
     }
   }
 
+  /** Gives the API server time to drop a deleted configuration. Another local run may replace it at once. */
+  async confirmGone(signal: AbortSignal): Promise<void> {
+    for (let tries = 0; this.#confirmed && tries < EAGER_TRIES; tries++) {
+      if ((await this.send(signal)) === undefined) return;
+    }
+  }
+
   /** The revision in use, or nothing if no replica was called. */
   async send(signal: AbortSignal): Promise<number | undefined> {
     const { cluster, settings } = this.#context;

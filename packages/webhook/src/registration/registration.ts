@@ -33,6 +33,7 @@ export abstract class Registration<T extends KubeObject> {
   #cancelPause: (() => void) | undefined;
   #repairs: number[] = [];
   #prompted = false;
+  #registered = false;
 
   constructor(context: RegistrationContext, kind: Kind<T>, name: string) {
     this.context = context;
@@ -42,8 +43,7 @@ export abstract class Registration<T extends KubeObject> {
 
   /** Returns how soon to run again unasked. */
   protected abstract keep(): Promise<number | undefined>;
-  /** With `--local`, takes away what this process registered. */
-  abstract withdraw(signal: AbortSignal): Promise<void>;
+  protected abstract withdraw(signal: AbortSignal): Promise<void>;
 
   watch(signal: AbortSignal): Promise<void> {
     return this.object.watch(() => this.#changed(), signal);
@@ -51,9 +51,14 @@ export abstract class Registration<T extends KubeObject> {
 
   async stop(): Promise<void> {
     this.#cancelPause?.();
-    // A write that is abandoned may still land after `withdraw`, so a local run lets it finish.
-    if (this.context.origin) await this.routine.stop();
     await Promise.all([this.routine.stop(), this.object.close()]);
+  }
+
+  /** Stops, and takes away what a local run registered. */
+  async leave(signal: AbortSignal): Promise<void> {
+    // A write that is abandoned could land afterwards, so it is left to finish.
+    await this.routine.stop();
+    if (this.#registered) await this.withdraw(signal);
   }
 
   /** As `NamedObject.settle`, and counts the writes that another's write prompted. */
@@ -66,6 +71,7 @@ export abstract class Registration<T extends KubeObject> {
       wrote = revised !== undefined;
       return revised;
     });
+    this.#registered = true;
     if (wrote && prompted) this.#repairs = [...this.#repairs.slice(1 - BURST), this.context.clock.monotonic()];
     return settled;
   }

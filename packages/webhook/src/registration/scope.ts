@@ -1,5 +1,5 @@
 import type { Settings } from '@keelson/injection';
-import { isLabelValue, ownValue, timestamp, type Clock, type Frozen } from '@keelson/kube';
+import { isLabelValue, jsonEqual, ownValue, thaw, timestamp, type Clock, type Frozen } from '@keelson/kube';
 import type { WebhookScope } from '../types.js';
 import { allOf, NAMESPACE_LABEL, namespacesNamed, sparedNamespaces, type Entry } from './entries.js';
 import { SKIP_BOOKKEEPING, type Interception } from './interception.js';
@@ -40,9 +40,13 @@ export class Scope {
     this.known = new Promise((resolve) => (this.#becomeKnown = resolve));
   }
 
-  want(scope: WebhookScope): void {
-    this.#wanted = scope;
+  /** Returns whether that is news. */
+  want(scope: WebhookScope): boolean {
+    if (jsonEqual(scope, this.#wanted)) return false;
+    // The webhook may go on to change its own object.
+    this.#wanted = thaw<WebhookScope>(scope);
     this.#becomeKnown?.();
+    return true;
   }
 
   /** Wants more for a while. Returns whether an entry has it all, with no notice posted. */
