@@ -52,9 +52,9 @@ async function isServed(kind: Kind, { cluster, signal }: Installation): Promise<
         `Update it with kubectl apply.`,
     );
   }
-  const condition = (type: string) => crd.status?.conditions?.find((each) => each.type === type);
-  if (condition('Established')?.status !== 'True') {
-    const names = condition('NamesAccepted');
+  const conditions = crd.status?.conditions ?? [];
+  if (!conditions.some(({ type, status }) => type === 'Established' && status === 'True')) {
+    const names = conditions.find(({ type }) => type === 'NamesAccepted');
     if (names?.status !== 'False') return false;
     throw new KeelsonError(
       `The API server refuses the names of ${name}: ${names.message}. Rename it, or delete the definition that has them.`,

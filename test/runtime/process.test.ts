@@ -1,0 +1,299 @@
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import { createServer, type AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { clock, informer, OwnKind, provide, token } from '@keelson/injection';
+import { Cluster, connect, type Kind } from '@keelson/kube';
+import { ConfigMap, CustomResourceDefinition, Namespace } from '@keelson/kube/kinds';
+import { flag, program, start } from '@keelson/runtime';
+import { eventually, ManualClock, startControlPlane, type ControlPlane } from '@keelson/testing';
+import { validating, webhookOptions } from '@keelson/webhook';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { startFaultProxy } from '../../packages/testing/src/faults/index.js';
+import { freePort, freshNamespace, runBinary, scratchFolder, startBinary, startController } from '../support/index.js';
+import { noteKind } from './fixtures/notes.js';
+
+const SAMPLE = 'test/runtime/fixtures/sample.ts';
+const ONLY_MAPS = ['--bind-address=127.0.0.1', '--disable-controllers=notes'];
+
+let plane: ControlPlane;
+let admin: Cluster;
+
+beforeAll(async () => {
+  plane = await startControlPlane();
+  admin = new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) });
+});
+
+afterAll(async () => {
+  await admin?.close();
+  await plane?.stop();
+});
+
+async function get(url: string) {
+  const response = await fetch(url);
+  return `${response.status} ${await response.text()}`;
+}
+
+async function proxied() {
+  const proxy = await startFaultProxy(plane);
+  onTestFinished(() => proxy.stop());
+  return proxy;
+}
+
+async function editedKubeconfig(from: string, to: string) {
+  const text = await readFile(plane.kubeconfig, 'utf8');
+  return join(await scratchFolder({ config: text.replace(from, to) }), 'config');
+}
+
+/** Runs the sample on a namespace of its own. */
+async function sample() {
+  const namespace = await freshNamespace(plane);
+  const args = [...ONLY_MAPS, `--namespace=${namespace}`];
+  const running = await startController(SAMPLE, { kubeconfig: plane.kubeconfig, args });
+  const ask = async (does: string) => {
+    await admin.client(ConfigMap).create({ metadata: { namespace, name: does, labels: { does } } });
+    await running.printed(new RegExp(`Began ${does}`));
+  };
+  return { running, ask };
+}
+
+describe('the command line', () => {
+  it("has help with the program's own flags, and a version, without a cluster", async () => {
+    const { code, stdout } = await runBinary(SAMPLE, { args: ['--help'] });
+    expect(code).toBe(0);
+    for (const text of ['Misbehaves on request.', '--kube-api-qps', '--adopt', 'how many to keep (default: 3)']) {
+      expect(stdout).toContain(text);
+    }
+    expect(await runBinary(SAMPLE, { args: ['--version'] })).toEqual({ code: 0, stdout: '1.2.3\n', stderr: '' });
+  });
+
+  it('exits 2 on a value that it cannot read', async () => {
+    expect(await runBinary(SAMPLE, { args: ['--size=many'] })).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/^error: .*--size.*'many'.*Give a whole number\.\n$/),
+    });
+  });
+
+  it('reaches the settings and the tokens of flags', async () => {
+    const args = [...ONLY_MAPS, '--adopt', '--size=5', '--disable-ha', '--workers=3', '--kube-api-qps=50'];
+    const env = { SYSTEM_NAMESPACE: 'from-env' };
+    const running = await startController(SAMPLE, { kubeconfig: plane.kubeconfig, args, env });
+    await running.printed(/Report started/);
+    expect(running.logs.find(({ message }) => message === 'Report started')).toMatchObject({
+      adopt: true,
+      size: 5,
+      settings: { program: 'sample', disableHa: true, workers: 3, qps: 50, systemNamespace: 'from-env', local: false },
+    });
+    expect(await admin.client(Namespace).get({ name: 'from-env' })).toBeUndefined();
+  });
+});
+
+describe('a failure to start is one message, without a stack', () => {
+  async function failure(kubeconfig: string, args = [...ONLY_MAPS, '--port=0']) {
+    const { code, stderr } = await runBinary(SAMPLE, {
+      args: [`--kubeconfig=${kubeconfig}`, '--log-level=warn', ...args],
+    });
+    expect(code).toBe(1);
+    expect(stderr).not.toMatch(/ {4}at /);
+    return (JSON.parse(stderr) as { message: string }).message;
+  }
+
+  it('for a missing kubeconfig', async () => {
+    const missing = join(await scratchFolder(), 'config');
+    expect(await failure(missing)).toMatch(/Cannot read kubeconfig .* Correct the path/);
+  });
+
+  it('for an unreachable server', async () => {
+    const kubeconfig = await editedKubeconfig(plane.server, `https://127.0.0.1:${await freePort()}`);
+    expect(await failure(kubeconfig)).toMatch(/Cannot reach the API server .* Check that the cluster is running/);
+  });
+
+  it('for a refused token', async () => {
+    expect(await failure(await editedKubeconfig(plane.token, 'wrong'))).toMatch(/401.*Renew the credentials/);
+  });
+
+  it('for a 403, though several informers meet it', async () => {
+    const namespace = await freshNamespace(plane);
+    await plane.kubectl(['create', 'serviceaccount', 'nobody', '-n', namespace]);
+    const kubeconfig = await plane.kubeconfigFor({ namespace, serviceAccount: 'nobody' });
+    expect(await failure(kubeconfig, ['--bind-address=127.0.0.1', '--port=0'])).toMatch(/403.*Grant that user "list"/);
+    expect(await failure(kubeconfig, ['--local', '--port=0'])).toMatch(/403.*Grant that user "get" on "namespaces"/);
+  });
+
+  it('for a port in use', async () => {
+    const server = createServer().listen(0, '127.0.0.1');
+    onTestFinished(() => void server.close());
+    await once(server, 'listening');
+    const { port } = server.address() as AddressInfo;
+    expect(await failure(plane.kubeconfig, [...ONLY_MAPS, `--port=${port}`])).toMatch(`port ${port}: it is in use.`);
+  });
+
+  it('for an unknown controller', async () => {
+    expect(await failure(plane.kubeconfig, ['--disable-controllers=maps,mops'])).toBe(
+      'Cannot disable "mops": sample has no such controller. Choose from: maps, notes.',
+    );
+  });
+});
+
+describe('probes', () => {
+  it('answer from the first moment, and say what they wait for', async () => {
+    const proxy = await proxied();
+    const gate = new EventTarget();
+    const connecting = proxy.once({ path: '/version' }, { delay: once(gate, 'version') });
+    proxy.always({ path: '/configmaps' }, { delay: once(gate, 'list') });
+    const running = await startController(SAMPLE, { kubeconfig: proxy.kubeconfig, args: ONLY_MAPS, wait: false });
+    await connecting;
+    expect(await get(`${running.url}/healthz`)).toBe('200 ok\n');
+    expect(await get(`${running.url}/readyz`)).toBe('503 not ready\nwaiting for the API server\n');
+
+    gate.dispatchEvent(new Event('version'));
+    await expect.poll(() => get(`${running.url}/readyz`)).toMatch(/^503 not ready\nwaiting for informer\(configmaps/);
+    gate.dispatchEvent(new Event('list'));
+    await expect.poll(() => get(`${running.url}/readyz?verbose`)).toBe('200 ok\n');
+    expect(await get(`${running.url}/other`)).toMatch(/^404/);
+    expect(proxy.requests.filter(({ path }) => path.includes('notes'))).toEqual([]);
+  });
+
+  it('name a stale informer at once, and fail when it stays so', async () => {
+    const proxy = await proxied();
+    const time = new ManualClock();
+    const app = program('stale', provide(token('user'), { inject: { maps: informer(ConfigMap) }, create: () => 1 }));
+    const options = { kubeconfig: proxy.kubeconfig, port: 0, bindAddress: '127.0.0.1', logLevel: 'error' } as const;
+    const running = await start(app, { ...options, overrides: provide(clock, { value: time }) });
+    onTestFinished(() => running.stop());
+    const readyz = () => get(`http://127.0.0.1:${running.port}/readyz`);
+
+    proxy.refuse();
+    await expect.poll(() => (time.advance(200), readyz())).toMatch(/^200 ok\nconfigmaps has been stale/);
+    time.advance(30_000);
+    expect(await readyz()).toMatch(/^503 not ready\nconfigmaps has been stale for 3\d s: .*API server/);
+    proxy.heal();
+    await expect.poll(() => (time.advance(1000), readyz())).toBe('200 ok\n');
+  });
+});
+
+describe('--local', () => {
+  const owning = (kind: Kind) =>
+    program(
+      'owner',
+      provide(token('user'), { inject: { notes: informer(kind) }, declares: [new OwnKind(kind)], create: () => 1 }),
+    );
+  const startLocal = (kind: Kind) =>
+    start(owning(kind), { kubeconfig: plane.kubeconfig, local: true, logLevel: 'error' });
+
+  it('creates the namespace and CRDs, and listens on loopback at the port that it logs', async () => {
+    const args = [`--kubeconfig=${plane.kubeconfig}`, '--local', '--port=0', '--system-namespace=made-here'];
+    const running = await startBinary(SAMPLE, { args });
+    await running.printed(/"Ready"/);
+    const serving = running.logs.find(({ message }) => message === 'Serving probes');
+    expect(serving?.['address']).toBe('127.0.0.1');
+    expect(await get(`http://127.0.0.1:${Number(serving?.['port'])}/readyz`)).toBe('200 ok\n');
+    await admin.client(noteKind('sample.keelson.dev')).create({ metadata: { namespace: 'made-here', name: 'a' } });
+    expect(running.logs.filter(({ level }) => level !== 'info')).toEqual([]);
+  });
+
+  it('lets two processes race, and never replaces a CRD', async () => {
+    const group = 'race.keelson.dev';
+    const read = () => admin.client(CustomResourceDefinition).get({ name: `notes.${group}` });
+    for (const running of await Promise.all([startLocal(noteKind(group)), startLocal(noteKind(group))])) {
+      await running.stop();
+    }
+    const before = await read();
+    await expect(startLocal(noteKind(group, 'v2'))).rejects.toThrow(
+      'does not serve v2, and --local never replaces one',
+    );
+    expect((await read())?.spec).toEqual(before?.spec);
+  });
+
+  it('serves webhooks where the options say', async () => {
+    const namespace = await freshNamespace(plane);
+    const refuse = validating(ConfigMap, { namespace, validate: () => [{ path: 'data', message: 'is unwelcome' }] });
+    const options = { kubeconfig: plane.kubeconfig, local: true, webhookPort: await freePort() };
+    const running = await start(program('refuser', refuse), { ...options, logLevel: 'error' });
+    onTestFinished(() => running.stop());
+    expect(running.get(webhookOptions).host).toBe('127.0.0.1');
+    const create = () => admin.client(ConfigMap).create({ metadata: { namespace, name: 'a' } }, { dryRun: true });
+    await eventually(() => expect(create()).rejects.toThrow('is unwelcome'));
+  });
+
+  it('is needed for a missing CRD', async () => {
+    const starting = start(owning(noteKind('absent.keelson.dev')), { kubeconfig: plane.kubeconfig, logLevel: 'error' });
+    await expect(starting).rejects.toThrow('Install its CustomResourceDefinition');
+  });
+});
+
+describe('stopping', () => {
+  it('lets a run end, then stops what it used, and exits 0 despite a leaked timer', async () => {
+    const { running, ask } = await sample();
+    await ask('leak');
+    await ask('wait');
+    running.signal('SIGTERM');
+    await expect.poll(() => get(`${running.url}/readyz`)).toBe('503 not ready\nstopping\n');
+    expect(await running.stop('SIGUSR2')).toBe(0);
+    const last = running.logs.slice(-4).map(({ message }) => message);
+    expect(last).toEqual(['Stopping', 'Ended wait', 'Report stopped', 'Stopped']);
+  });
+
+  it('is immediate on a second signal', async () => {
+    const { running, ask } = await sample();
+    await ask('wait');
+    running.signal('SIGINT');
+    await running.printed(/Stopping/);
+    expect(await running.stop('SIGINT')).toBe(130);
+    expect(running.output).not.toContain('Report stopped');
+  });
+
+  it.each(['/version', '/configmaps'])('exits 0 while start-up waits for %s', async (path) => {
+    const proxy = await proxied();
+    const waiting = proxy.once({ path }, { delay: new Promise(() => {}) });
+    const running = await startController(SAMPLE, { kubeconfig: proxy.kubeconfig, args: ONLY_MAPS, wait: false });
+    await waiting;
+    expect(await running.stop()).toBe(0);
+    expect(running.logs.filter(({ level }) => level !== 'info')).toEqual([]);
+  });
+});
+
+describe('a stray error', () => {
+  it('from a promise or a stream is logged, and other keys go on', async () => {
+    const { running, ask } = await sample();
+    await ask('reject');
+    await running.printed(/stray rejection/);
+    await ask('subscribe');
+    await running.printed(/stray subscriber/);
+    await ask('nothing');
+    expect(await running.stop()).toBe(0);
+  });
+
+  it('that nothing catches stops the process in order, with exit code 1', async () => {
+    const { running, ask } = await sample();
+    await ask('crash');
+    expect(await running.exited).toBe(1);
+    expect(running.stderr).toMatch(/stray exception[^]*Report stopped/);
+  });
+});
+
+describe('start', () => {
+  it('rebinds a flag, touches no signal handler, and leaves a given transport open', async () => {
+    const transport = connect({ kubeconfig: plane.kubeconfig });
+    onTestFinished(() => transport.close());
+    const adopt = flag('--adopt', 'take over strays');
+    const user = provide(token('user'), { inject: { adopt }, create: (given) => given.adopt });
+    const handlers = process.listenerCount('SIGTERM');
+    const overrides = provide(adopt, { value: true });
+    const running = await start(program('embedded', user), { transport, overrides, logLevel: 'error' });
+    expect([running.get(user.token), running.port]).toEqual([true, undefined]);
+    expect(process.listenerCount('SIGTERM')).toBe(handlers);
+    await running.stop();
+    expect((await transport.request({ method: 'GET', path: '/version' })).status).toBe(200);
+  });
+
+  it('leaves no port or connection open when a part fails', async () => {
+    const proxy = await proxied();
+    const port = await freePort();
+    const broken = provide(token('broken'), { value: 1, start: () => Promise.reject(new Error('no disk')) });
+    const options = { kubeconfig: proxy.kubeconfig, port, bindAddress: '127.0.0.1', logLevel: 'error' } as const;
+    await expect(start(program('broken', broken), options)).rejects.toThrow('no disk');
+    await eventually(() => expect(proxy.connections.open).toBe(0));
+    await (await start(program('next', []), options)).stop();
+  });
+});
