@@ -16,4 +16,4 @@ spec:
       containers:
         # Once bound, it reaches the database at 127.0.0.1:3306 and finds its login in /var/bindings/cloudsql/secrets.
         - name: app
-          image: registry.k8s.io/pause:3.10
+          image: orders:1.0
