@@ -1,0 +1,76 @@
+import { ManualClock } from '@keelson/testing';
+import { describe, expect, it } from 'vitest';
+import { Replica, revision, workload } from '../fixtures/replica.js';
+import { formatTouch, touchAnnotation } from '../touch.js';
+import { WorkloadAdmission } from './workload-admission.js';
+
+function admit(replica, object, old?, clock = new ManualClock()) {
+  const request = { old, namespace: 'shop', signal: new AbortController().signal, log: { warn() {} }, warn() {} };
+  return new WorkloadAdmission(replica.catalog, clock).admit(object, request);
+}
+
+function touched(object, version, id = 'GoogleCloudSQLBinding.bindings.mattmoor.dev/db') {
+  const touch = formatTouch([{ id, revision: { resourceVersion: String(version) } }]);
+  const annotations = { ...object.metadata.annotations, [touchAnnotation]: touch };
+  return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
+const boundAt = (version) => admit(new Replica(revision(version)), workload());
+const versionIn = (object) => object.spec.template.spec.containers[0].env?.[0].value;
+
+describe.each([
+  { view: 'has not seen the binding', seen: [] },
+  { view: 'has an earlier spec', seen: [revision(1)] },
+  { view: 'has an earlier subject', seen: [revision(1, { subject: 'other' })] },
+])('a replica that $view', ({ seen }) => {
+  it('leaves what a newer one bound', async () => {
+    const bound = await boundAt(2);
+    expect(await admit(new Replica(...seen), bound, bound)).toEqual(bound);
+  });
+
+  it('puts it back when the workload is replaced', async () => {
+    const bound = await boundAt(2);
+    expect(await admit(new Replica(...seen), workload(), bound)).toEqual(bound);
+  });
+});
+
+it('does not bind again what a newer replica unbound', async () => {
+  expect(await admit(new Replica(revision(1)), workload(), workload())).toEqual(workload());
+});
+
+it('removes a binding that it has seen go', async () => {
+  const replica = new Replica(revision(1));
+  replica.see(revision(2), 'deleted');
+  const bound = await boundAt(1);
+  expect(await admit(replica, bound, bound)).toEqual(workload());
+});
+
+it('acts on a touch once it knows what the reconciler knew', async () => {
+  const [replica, clock, bound] = [new Replica(revision(1)), new ManualClock(), await boundAt(1)];
+  const reply = admit(replica, touched(bound, 2), bound, clock);
+  await clock.advanceAsync(500);
+  replica.see(revision(2, { deleting: true }));
+  await clock.advanceAsync(100);
+  expect(await reply).toEqual(workload());
+});
+
+it("lets the touch and the reconciler's patch pass when it stays behind", async () => {
+  const [replica, clock, bound] = [new Replica(revision(1)), new ManualClock(), await boundAt(1)];
+  const stored = touched(bound, 2);
+  const replies = Promise.all([admit(replica, stored, bound, clock), admit(replica, workload(), stored, clock)]);
+  await clock.advanceAsync(2000);
+  expect(await replies).toEqual([stored, workload()]);
+});
+
+it("leaves another program's touch in place", async () => {
+  const object = touched(workload(), 1, 'Other.example.com/db');
+  expect(await admit(new Replica(), object, workload())).toEqual(object);
+});
+
+it('reads bindings live for a new Job, and for no other workload', async () => {
+  const replica = new Replica();
+  replica.stored = [revision(3, { kind: 'Job' })];
+  await admit(replica, workload());
+  expect(replica.reads).toBe(0);
+  expect(versionIn(await admit(replica, workload('Job')))).toBe('3');
+});

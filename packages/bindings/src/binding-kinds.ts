@@ -1,0 +1,5 @@
+import type { Part } from '@keelson/injection';
+import { cloudSqlBinding } from './kinds/cloudsql/index.js';
+
+/** The binding kinds that come with Keelson, as parts of a program. */
+export const bindingKinds: Part = [cloudSqlBinding];

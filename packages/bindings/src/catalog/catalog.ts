@@ -1,0 +1,122 @@
+import { token, type SharedInformer, type Token } from '@keelson/injection';
+import { abortable, MultiMap, SelectorIndex, type Frozen, type KindName, type KubeObject } from '@keelson/kube';
+import { firstValueFrom, skipWhile, Subject, type Observable } from 'rxjs';
+import { bindingId, type RecordedBinding } from '../bind/index.js';
+import { groupKind } from '../subject/subject.js';
+import type { Entry } from './entry.js';
+import { Tally } from './tally.js';
+
+/** Where the bindings of one kind come from. */
+export interface BindingSource {
+  readonly informer: SharedInformer<KubeObject>;
+  entryOf(this: void, binding: Frozen<KubeObject>): Entry;
+  /** Asks the API server. */
+  list(this: void, namespace: string): Promise<KubeObject[]>;
+}
+
+const shelfOf = (namespace: string, kind: KindName): string => `${namespace}/${groupKind(kind)}`;
+const kindPart = (id: string): string => id.slice(0, id.indexOf('/') + 1);
+
+/** The bindings of every kind in the process. Finding those of a workload does not depend on how many there are. */
+export class Catalog {
+  readonly #sources = new Map<string, BindingSource>();
+  readonly #entries = new Map<string, Entry>();
+  readonly #byName = new MultiMap<string, Entry>();
+  readonly #bySelector = new SelectorIndex<Entry>();
+  readonly #namespaces = new Tally<string>();
+  readonly #kinds = new Tally<KindName>();
+  readonly #reachChanges = new Subject<void>();
+
+  /** The namespaces that have bindings, and the kinds that they bind or must still unbind. */
+  get reach(): { readonly namespaces: string[]; readonly kinds: KindName[] } {
+    return { namespaces: this.#namespaces.values(), kinds: this.#kinds.values() };
+  }
+
+  get reachChanges(): Observable<void> {
+    return this.#reachChanges.asObservable();
+  }
+
+  /** Call it before the informer starts. */
+  follow(source: BindingSource): void {
+    const { informer, entryOf } = source;
+    this.#sources.set(bindingId(informer.kind, ''), source);
+    informer.changes.subscribe(({ object, old }) => {
+      const { namespace, name } = (object ?? old).metadata;
+      this.#replace(`${namespace}/${bindingId(informer.kind, name)}`, object && entryOf(object));
+    });
+  }
+
+  /** Resolves once every kind has been listed. */
+  async full(): Promise<void> {
+    for (const { informer } of this.#sources.values()) {
+      await firstValueFrom(informer.statuses.pipe(skipWhile(({ phase }) => phase === 'syncing')));
+    }
+  }
+
+  get(namespace: string, id: string): Entry | undefined {
+    return this.#entries.get(`${namespace}/${id}`);
+  }
+
+  /** The bindings that a workload should have. */
+  selecting(namespace: string, workload: Frozen<KubeObject>): Entry[] {
+    const shelf = shelfOf(namespace, workload);
+    const { name, labels } = workload.metadata;
+    return [...this.#byName.get(`${shelf}/${name}`), ...this.#bySelector.matching({ namespace: shelf, labels })];
+  }
+
+  /** The bindings that the API server has in a namespace now. */
+  async readLive(namespace: string): Promise<Entry[]> {
+    const lists = [...this.#sources.values()].map(async ({ informer, entryOf, list }) =>
+      (await list(namespace)).map((binding) => {
+        const cached = this.get(namespace, bindingId(informer.kind, binding.metadata.name));
+        return cached && cached.revision?.resourceVersion === binding.metadata.resourceVersion
+          ? cached
+          : entryOf(binding);
+      }),
+    );
+    return (await Promise.all(lists)).flat();
+  }
+
+  /** False for the kinds of another program, and those that are switched off. */
+  serves(id: string): boolean {
+    return this.#sources.has(kindPart(id));
+  }
+
+  /** Whether the catalog shows this revision of a binding or what came after it, which may be its deletion. */
+  hasSeen({ id, revision }: RecordedBinding): boolean {
+    const informer = this.#sources.get(kindPart(id))?.informer;
+    return !!informer && (revision?.resourceVersion === undefined || informer.hasSeen(revision.resourceVersion));
+  }
+
+  #replace(key: string, entry: Entry | undefined): void {
+    const old = this.#entries.get(key);
+    if (entry) this.#entries.set(key, entry);
+    else this.#entries.delete(key);
+    // Adding first keeps a namespace or kind that both have from ever leaving the reach.
+    const grew = entry && this.#file(entry);
+    const shrank = old && this.#unfile(old);
+    if (grew || shrank) this.#reachChanges.next();
+  }
+
+  #file(entry: Entry): boolean {
+    const { subject, namespace, deleting } = entry;
+    if (subject && !deleting) {
+      if (subject.name === undefined) this.#bySelector.set(entry, subject.selector, shelfOf(namespace, subject));
+      else this.#byName.add(`${shelfOf(namespace, subject)}/${subject.name}`, entry);
+    }
+    return [this.#namespaces.add(namespace), ...entry.kinds.map((kind) => this.#kinds.add(kind))].includes(true);
+  }
+
+  #unfile(entry: Entry): boolean {
+    const { subject, namespace } = entry;
+    this.#bySelector.delete(entry);
+    if (subject) this.#byName.delete(`${shelfOf(namespace, subject)}/${subject.name}`, entry);
+    return [this.#namespaces.remove(namespace), ...entry.kinds.map((kind) => this.#kinds.remove(kind))].includes(true);
+  }
+}
+
+/** Whatever injects this starts only once the catalog is full, so no workload is judged against half of it. */
+export const catalog: Token<Catalog> = token('bindings', {
+  create: () => new Catalog(),
+  start: (made, signal) => abortable(made.full(), signal),
+});

@@ -1,0 +1,51 @@
+import { ApiError } from '@keelson/kube';
+import { Deployment } from '@keelson/kube/kinds';
+import jsonPatch from 'fast-json-patch';
+import { expect, it } from 'vitest';
+import { Replica, revision, workload } from '../fixtures/replica.js';
+import { Settler } from './settle.js';
+
+/** A server that checks versions and calls no webhook. */
+function serverWith(stored) {
+  const writes = [];
+  const store = (what, next) => {
+    writes.push(what);
+    const { resourceVersion } = stored.metadata;
+    if (next.metadata.resourceVersion !== resourceVersion) throw new ApiError('', { code: 409, reason: 'Conflict' });
+    return (stored = { ...next, metadata: { ...next.metadata, resourceVersion: `${Number(resourceVersion) + 1}` } });
+  };
+  return {
+    writes,
+    get: async () => stored,
+    patch: async (_key, { metadata }) => store('touch', { ...stored, metadata: { ...stored.metadata, ...metadata } }),
+    jsonPatch: async (_key, patch) => store('content', jsonPatch.applyPatch(stored, patch, true, false).newDocument),
+  };
+}
+
+function settle(server) {
+  const { catalog } = new Replica(revision(1));
+  const [entry] = catalog.selecting('shop', workload());
+  const target = { kind: Deployment, workload: workload(), selected: true };
+  return new Settler({ catalog, clientOf: () => server }, entry, true).settle(target);
+}
+
+it('patches content, and takes the touch off, when no webhook acted', async () => {
+  const server = serverWith(workload());
+  const settled = await settle(server);
+  expect(server.writes).toEqual(['touch', 'content']);
+  expect(settled.workload.spec.template.spec.containers[0].env).toEqual([{ name: 'VERSION', value: '1' }]);
+  expect(Object.keys(settled.workload.metadata.annotations)).toEqual(['bindings.keelson.dev/ledger']);
+});
+
+it('reads the workload again when its cached version is out of date', async () => {
+  const edited = workload();
+  edited.metadata.resourceVersion = '200';
+  edited.spec.template.spec.containers.unshift({ name: 'new' });
+  const server = serverWith(edited);
+  const { containers } = (await settle(server)).workload.spec.template.spec;
+  expect(server.writes).toEqual(['touch', 'touch', 'content']);
+  expect(containers.map(({ name, env }) => [name, env.length])).toEqual([
+    ['new', 1],
+    ['app', 1],
+  ]);
+});

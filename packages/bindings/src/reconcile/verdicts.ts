@@ -1,0 +1,67 @@
+import { isConflict, messageOf } from '@keelson/kube';
+import { from, lastValueFrom, mergeMap } from 'rxjs';
+import { readRecord } from '../bind/index.js';
+import type { Entry } from '../catalog/entry.js';
+import { isImmutable } from '../subject/workloads.js';
+import type { Needs } from './needs.js';
+import { Settler, type Settled } from './settle.js';
+import type { Target } from './survey.js';
+
+const CONCURRENT_WRITES = 32;
+
+/** How one workload stands with one binding. */
+type Standing =
+  | { readonly state: 'bound' | 'unbound'; readonly wrote: boolean }
+  | { readonly state: 'gone' }
+  /** Something is newer than what this run saw. */
+  | { readonly state: 'overtaken' }
+  /** It stays so until the workload or a binding changes. A `harmless` cause is to be expected under a selector. */
+  | { readonly state: 'refused'; readonly reason: string; readonly message: string; readonly harmless?: boolean }
+  | { readonly state: 'failed'; readonly reason: string; readonly message: string; readonly error: unknown };
+
+export type Verdict = Standing & { readonly target: Target };
+
+function standingOf(id: string, { selected }: Target, { workload, plan, wrote }: Settled): Standing {
+  const carried = readRecord(workload).bindings.some((recorded) => recorded.id === id);
+  if (plan.skipped) return { state: 'refused', ...plan.skipped, harmless: plan.skipped.reason === 'Inherited' };
+  if (!selected) return carried ? { state: 'overtaken' } : { state: 'unbound', wrote };
+
+  if (isImmutable(workload)) {
+    if (carried) return { state: 'bound', wrote };
+    const message = `It was created without this binding, and a ${workload.kind} cannot change. Create it again.`;
+    return { state: 'refused', reason: 'SubjectImmutable', message, harmless: true };
+  }
+  const outcome = plan.outcomes.get(id);
+  if (outcome?.state === 'bound') return { state: 'bound', wrote };
+  if (outcome?.state === 'clash') return { state: 'refused', reason: 'Clash', message: outcome.message };
+  if (outcome?.state === 'unsupported')
+    return { state: 'refused', reason: 'UnsupportedShape', message: outcome.message };
+  return { state: 'overtaken' };
+}
+
+/** Settles each target, many at a time. Each gets its own verdict, so that one's failure never hides another's. */
+export async function settleAll(
+  needs: Needs,
+  entry: Entry,
+  targets: readonly Target[],
+  throughWebhook: boolean,
+): Promise<Verdict[]> {
+  const settler = new Settler(needs, entry, throughWebhook);
+  const verdicts: Verdict[] = [];
+  const judge = async (target: Target): Promise<Standing> => {
+    try {
+      const settled = await settler.settle(target);
+      return settled ? standingOf(entry.id, target, settled) : { state: 'gone' };
+    } catch (error) {
+      needs.run.signal.throwIfAborted();
+      if (isConflict(error)) return { state: 'overtaken' };
+      const reason = target.selected ? 'BindingFailed' : 'UnbindingFailed';
+      return { state: 'failed', reason, message: messageOf(error), error };
+    }
+  };
+  const work = from(targets).pipe(
+    mergeMap(async (target, index) => (verdicts[index] = { ...(await judge(target)), target }), CONCURRENT_WRITES),
+  );
+  await lastValueFrom(work, { defaultValue: undefined });
+  return verdicts;
+}

@@ -1,0 +1,39 @@
+import { Deployment } from '@keelson/kube/kinds';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { binding, deployment, labelled } from './fixtures/objects.js';
+import { hasProxy, World } from './fixtures/world.js';
+
+let world: World;
+
+beforeAll(async () => {
+  // To the controller, this is an API server that cannot reach it.
+  world = await World.start({
+    apiServerFlags: ['--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook'],
+  });
+});
+
+afterAll(() => world?.stop());
+
+it('binds, mends and unbinds by patches when the API server calls no webhook, and says so', async () => {
+  const space = await world.space();
+  await world.startController();
+  const original = await space.create(deployment('orders'));
+  await space.create(binding('db', labelled({})));
+  await space.ready('db', {
+    status: 'True',
+    reason: 'NoWebhook',
+    message: expect.stringContaining('without a webhook'),
+  });
+  const bound = await space.get(Deployment, 'orders');
+  expect(hasProxy(bound)).toBe(true);
+
+  expect(hasProxy(await space.create(deployment('later')))).toBe(false);
+  await expect.poll(async () => hasProxy(await space.get(Deployment, 'later'))).toBe(true);
+  await space.patch(Deployment, 'orders', { spec: { template: { spec: { initContainers: null } } } });
+  await expect.poll(async () => (await space.get(Deployment, 'orders')).spec).toEqual(bound.spec);
+
+  await space.unbind('db');
+  const restored = await space.get(Deployment, 'orders');
+  expect(restored.spec).toEqual(original.spec);
+  expect(JSON.stringify(restored)).not.toContain('keelson');
+});
