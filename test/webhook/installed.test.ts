@@ -10,6 +10,7 @@ import { converting, defaulting, mutating, validating, webhooks, type WebhookSco
 import { BehaviorSubject } from 'rxjs';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { DAY_MS, issue } from '../../packages/webhook/src/certificates/issue.js';
+import { NOTICES } from '../../packages/webhook/src/registration/notices.js';
 import { freshNamespace, scratchFolder } from '../support/index.js';
 import { installCrd, recordingLog, SlowClock, widgetsOf } from './fixtures.js';
 import { install } from './install.js';
@@ -255,7 +256,7 @@ it('widens a scope from inside an admission, and narrows it only when no replica
   ];
   const nothing = { kinds: [], namespaces: [] };
   const [ahead, behind] = [new BehaviorSubject<WebhookScope>(nothing), new BehaviorSubject<WebhookScope>(nothing)];
-  const clock = new SlowClock(Date.now());
+  const clock = new SlowClock(Date.now(), 9999);
   const [app] = await Promise.all([install(plane, 'scopes', partsFor(ahead)), installCrd(plane, crd)]);
   await app.apply(['--server-side']);
   await Promise.all([app.start({ clock }), app.start({ clock }, partsFor(behind))]);
@@ -276,6 +277,8 @@ it('widens a scope from inside an admission, and narrows it only when no replica
     (await mutations().get({ name: 'scopes' }))?.webhooks?.[1]?.namespaceSelector?.matchExpressions?.[1]?.values;
   expect(await listed()).toEqual(namespaces.toSorted());
   await eventually(async () => {
+    // Time waits for the replica that wants a namespace to take down the other's notice.
+    expect((await mutations().get({ name: 'scopes' }))?.metadata.annotations?.[NOTICES] ?? '').not.toContain(kept);
     clock.advance(10_000);
     expect(await listed()).toEqual([kept]);
   });
