@@ -36,6 +36,15 @@ export interface ClientBase {
 const MOST_LISTS = 3;
 const JSON_TYPE = 'application/json';
 const MERGE_PATCH = 'application/merge-patch+json';
+const APPLY_PATCH = 'application/apply-patch+yaml';
+
+/** The server reads an apply as YAML, which refuses or folds some characters that JSON leaves bare. */
+function encode(body: unknown, contentType: string): string {
+  const text = JSON.stringify(body);
+  if (contentType !== APPLY_PATCH) return text;
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return text.replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escape);
+}
 
 /** Live reads and writes of one kind. What it returns belongs to the caller. */
 export class Client<T extends KubeObject> {
@@ -126,7 +135,7 @@ export class Client<T extends KubeObject> {
   async apply(object: Draft<T>, options?: ApplyOptions): Promise<T> {
     const attempt = this.#attempt('patch', object.metadata);
     const query = { ...this.#query(options), force: options?.force };
-    return await this.#write('PATCH', attempt, 'application/apply-patch+yaml', this.#whole(object), query);
+    return await this.#write('PATCH', attempt, APPLY_PATCH, this.#whole(object), query);
   }
 
   /** Returns false if there was no such object. One with finalizers stays until they are gone. */
@@ -187,7 +196,7 @@ export class Client<T extends KubeObject> {
     beforeWrite?.();
     const path = resourcePath(this.kind, method === 'POST' ? { ...attempt, name: undefined } : attempt, query);
     const reply = this.#base.requester
-      .send({ method, path, contentType, body: JSON.stringify(body), signal, beforeSend: beforeWrite }, attempt)
+      .send({ method, path, contentType, body: encode(body, contentType), signal, beforeSend: beforeWrite }, attempt)
       .then((text) => parseReply(text.toString(), attempt) as T);
     if (onWrite && !query['dryRun']) onWrite(describeWrite(this.kind, attempt, reply));
     return reply;

@@ -121,10 +121,21 @@ export function formatFields(fields: FieldSelector = {}): string {
     .join(',');
 }
 
-export function matchesFields(fields: FieldSelector | undefined, object: unknown): boolean {
+/** Fields that the server selects by a value which its JSON leaves out, or keeps elsewhere. */
+const SPECIAL_FIELDS: Readonly<Record<string, { readonly at?: string; readonly absent?: string }>> = {
+  'Node spec.unschedulable': { absent: 'false' },
+  'Pod spec.hostNetwork': { absent: 'false' },
+  'Job status.successful': { at: 'status.succeeded', absent: '0' },
+  'Event source': { at: 'source.component' },
+};
+
+export function matchesFields(fields: FieldSelector | undefined, object: { readonly kind: string }): boolean {
   return Object.entries(fields ?? {}).every(([path, wanted]) => {
-    const found = path.split('.').reduce((at, step) => (isRecord(at) ? ownValue(at, step) : undefined), object);
-    const text = typeof found === 'string' ? found : (JSON.stringify(found) ?? '');
+    const { at = path, absent = '' } = SPECIAL_FIELDS[`${object.kind} ${path}`] ?? {};
+    const found = at
+      .split('.')
+      .reduce<unknown>((part, step) => (isRecord(part) ? ownValue(part, step) : undefined), object);
+    const text = typeof found === 'string' ? found : (JSON.stringify(found) ?? absent);
     return typeof wanted === 'string' ? text === wanted : text !== wanted.not;
   });
 }

@@ -57,7 +57,7 @@ export class Expectations {
     if (scope.namespace && namespace && namespace !== scope.namespace) return undefined;
     if (name === undefined) return this.#afterRelist();
     const only = scope.fields?.['metadata.name'];
-    if (only !== undefined && !matchesFields({ name: only }, { name })) return undefined;
+    if (typeof only === 'string' ? name !== only : name === only?.not) return undefined;
 
     // An object's absence shows that it was deleted only once the cache has seen it created, so writes take turns.
     const key = { namespace, name };
@@ -67,6 +67,10 @@ export class Expectations {
     if (!waiting) return undefined;
     this.#latest.set(id, waiting);
     return waiting.then(() => void (this.#latest.get(id) === waiting && this.#latest.delete(id)));
+  }
+
+  hasSeen(version: string): boolean {
+    return hasReached(this.#version, version);
   }
 
   listBegan(): void {

@@ -132,6 +132,11 @@ export class Informer<T extends KubeObject> {
     await this.#running;
   }
 
+  /** Whether the cache has taken every change up to a version of its own kind. */
+  hasSeen(resourceVersion: string): boolean {
+    return this.#expectations.hasSeen(resourceVersion);
+  }
+
   /** Resolves once the cache shows a write or something later. Returns nothing if it need not be waited for. */
   caughtUp(write: Write): Promise<void> | undefined {
     return this.#expectations.expect(write);
