@@ -61,7 +61,13 @@ function contextOf(run: Run, pool: InformerPool, target: Cluster): ClientContext
   return {
     signal: run.signal,
     beforeWrite: () => run.assertMayWrite(),
-    onWrite: (write) => run.holdKeyUntil(write.then((done) => pool.caughtUp(target, done))),
+    onWrite: (write) => {
+      const seen = write.then((done) => {
+        run.wrote(done);
+        return pool.caughtUp(target, done);
+      });
+      run.holdKeyUntil(seen);
+    },
   };
 }
 

@@ -1,3 +1,4 @@
+import type { Write } from '@keelson/kube';
 import type { Logger } from './logger.js';
 import { token, type Dependencies, type Injected, type Token } from './token.js';
 
@@ -18,6 +19,8 @@ export interface Run {
   assertActive(): void;
   /** Throws once the run is over or aborted, or this replica may no longer own its key. */
   assertMayWrite(): void;
+  /** Hears how each write of the run's clients ended. */
+  wrote(write: Write): void;
   /** The key will not run again until this has settled. */
   holdKeyUntil(settled: Promise<unknown>): void;
   /** Lets another key have this run's worker while it waits. */

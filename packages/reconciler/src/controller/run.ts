@@ -1,5 +1,5 @@
 import type { Dependant, Logger, Run } from '@keelson/injection';
-import { KeelsonError, type Clock, type Frozen, type KubeObject } from '@keelson/kube';
+import { KeelsonError, thaw, type Clock, type Frozen, type KubeObject, type Write } from '@keelson/kube';
 import type { Term } from '../leadership.js';
 import type { Workers } from './workers.js';
 
@@ -23,6 +23,8 @@ export class ActiveRun implements Run {
   readonly term: Term | undefined;
   /** The object being reconciled, if there is one. */
   object: Frozen<KubeObject> | undefined;
+  /** The object as the author's last write to it left it. */
+  rewritten: KubeObject | undefined;
   /** Why the run was cut short by shutdown or by the loss of its key. */
   interruption: Error | undefined;
   readonly #base: RunBase;
@@ -76,6 +78,11 @@ export class ActiveRun implements Run {
     if (this.interruption) throw this.interruption;
     if (!this.term) throw new KeelsonError(`This replica only observes ${this.key}. Write from reconcile instead.`);
     this.term.assertHeld();
+  }
+
+  wrote(write: Write): void {
+    if (write.result !== 'stored' || write.object.metadata.uid !== this.object?.metadata.uid) return;
+    if (write.object.apiVersion === this.object?.apiVersion) this.rewritten = thaw<KubeObject>(write.object);
   }
 
   holdKeyUntil(settled: Promise<unknown>): void {

@@ -122,6 +122,17 @@ describe('status', () => {
     await expect.poll(() => seen).toEqual([undefined, 'made once']);
   });
 
+  it("goes on from the author's own write to the object, without a conflict", async () => {
+    const t = await setUp();
+    const reconcile = async ({ metadata }, { widgets }) => {
+      if (!metadata.labels) await widgets.patch(metadata, { metadata: { labels: { seen: 'yes' } } });
+    };
+    await t.start(widgetController({ inject: { widgets: client(Widget, { verbs: ['patch'] }) }, reconcile }));
+    await t.create('a');
+    await t.settle();
+    expect(t.written()).toEqual(['PATCH widgets/a', 'PATCH widgets/a/status']);
+  });
+
   it('never lands on another object of the same name', async () => {
     const t = await setUp();
     const reconcile = async (widget) => {

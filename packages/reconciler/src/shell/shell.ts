@@ -147,12 +147,10 @@ export class Shell {
       throw error;
     }
 
+    writer.follow(run.rewritten);
     if (deleting && !(outcome instanceof Requeue)) {
-      await this.#setFinalizers(
-        writer,
-        finalizers.filter((name) => name !== finalizer),
-      );
-      return;
+      const others = writer.latest.metadata.finalizers?.filter((name) => name !== finalizer) ?? [];
+      return void (await this.#setFinalizers(writer, others));
     }
     if (!this.#status && !jsonEqual(object.status ?? {}, writer.latest.status ?? {})) {
       throw new PermanentError(`The run changed status, which this controller does not write. Give it "status": true.`);

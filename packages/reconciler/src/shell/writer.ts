@@ -55,6 +55,14 @@ export class ObjectWriter {
     this.#client = client;
   }
 
+  /** Goes on from a write of the author's, which would otherwise be a conflict, if it shows the same spec and status. */
+  follow(written: WithStatus | undefined): void {
+    const { metadata, status } = this.latest;
+    if (written && written.metadata.generation === metadata.generation && jsonEqual(written.status, status)) {
+      this.latest = written;
+    }
+  }
+
   /** The version is a precondition, so a finalizer that someone else adds meanwhile is never lost. */
   async setFinalizers(finalizers: readonly string[]): Promise<void> {
     const { metadata } = this.latest;
