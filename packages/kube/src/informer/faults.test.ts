@@ -6,7 +6,7 @@ import { inBatches, install, useControlPlane, widgetKind } from '../fixtures/liv
 import { failure, names, started } from '../fixtures/observe.js';
 import { line } from '../fixtures/scripted.js';
 import { Cluster, connect, systemClock } from '../index.js';
-import { ConfigMap } from '../kinds.js';
+import { ConfigMap, Pod } from '../kinds.js';
 
 // Without its watch cache the server can stream a list, and its history ends where etcd was compacted.
 const setUp = useControlPlane({
@@ -135,7 +135,7 @@ describe.each([
     expect(relists[0]?.watch).toBe(streaming);
   });
 
-  it('reads characters that are split over chunks, and an object of 1.4 MiB', async () => {
+  it('reads characters that are split over chunks, and objects of 1.5 MiB', async () => {
     const { admin, cluster, proxy, maps, key, namespace } = await setUp({ http2 });
     const data = { text: 'é€😀'.repeat(5) };
     await maps.create({ metadata: key('listed'), data });
@@ -154,6 +154,15 @@ describe.each([
     await expect
       .poll(() => names(widgets.list().filter((one) => one.spec?.['text'] === spec.text)))
       .toEqual(['a', 'b', 'c', 'd']);
+
+    // etcd stores a little less than 1.5 MiB, but each of these is one byte there and six on the wire.
+    const text = '<'.repeat(2 ** 18);
+    const metadata = key('large');
+    await admin.client(Pod).create({ metadata, spec: { containers: [{ name: 'a', image: 'a', args: [text] }] } });
+    const pods = (await started(cluster.informer(Pod, { namespace }))).informer;
+    await admin.client(Pod).patch(metadata, { metadata: { labels: { watched: 'too' } } });
+    await expect.poll(() => pods.get(metadata)?.metadata.labels).toEqual({ watched: 'too' });
+    expect(pods.get(metadata)?.spec?.containers[0]?.args?.[0] === text).toBe(true);
   });
 });
 
