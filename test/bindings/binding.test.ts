@@ -1,10 +1,10 @@
 import { GoogleCloudSQLBinding } from '@keelson/bindings';
-import { Deployment, Job, MutatingWebhookConfiguration, Secret } from '@keelson/kube/kinds';
+import { CronJob, Deployment, Job, MutatingWebhookConfiguration, Secret } from '@keelson/kube/kinds';
 import { afterAll, beforeAll, describe, it } from 'vitest';
 import { repository, type RunningController } from '../support/index.js';
 import { custom, customKind, freezer, Freezer, Strict } from './fixtures/custom-kinds.js';
 import { binding, deployment, job, labelled, named, secret } from './fixtures/objects.js';
-import { hasProxy, World } from './fixtures/world.js';
+import { hasProxy, Space, World } from './fixtures/world.js';
 
 let world: World;
 let controller: RunningController;
@@ -239,6 +239,40 @@ describe.concurrent('keelson-bindings', () => {
     await space.patch(Job, 'earlier', { metadata: { labels: { edited: 'yes' } } });
     await space.unbind('db');
     expect(hasProxy(await space.get(Job, 'later'))).toBe(true);
+  });
+
+  it('binds and restores a CronJob, whose template is elsewhere', async ({ expect }) => {
+    const space = await world.space();
+    const spec = { schedule: '0 3 * * *', jobTemplate: { spec: job('nightly').spec } };
+    const original = await space.create({ ...job('nightly'), kind: 'CronJob', spec });
+    await space.create(binding('db', named('nightly', 'CronJob', 'batch/v1')));
+    await space.ready('db');
+    expect(hasProxy((await space.get(CronJob, 'nightly')).spec.jobTemplate)).toBe(true);
+    await space.unbind('db');
+    expect((await space.get(CronJob, 'nightly')).spec).toEqual(original.spec);
+  });
+
+  it('binds by patches in kube-system, which the webhook never sees', async ({ expect }) => {
+    const space = new Space(world, 'kube-system');
+    await space.create(secret());
+    await space.create(binding('db', named('orders')));
+    expect(hasProxy(await space.create(deployment('orders')))).toBe(false);
+    await space.ready('db', { status: 'True', reason: 'NoWebhook' });
+    expect(hasProxy(await space.get(Deployment, 'orders'))).toBe(true);
+  });
+
+  it('reports a record that it cannot read, also when the binding is deleted', async ({ expect }) => {
+    const space = await world.space();
+    await space.create(binding('db', named('orders')));
+    await space.create(deployment('orders'));
+    await space.patch(Deployment, 'orders', { metadata: { annotations: { 'bindings.keelson.dev/ledger': '{' } } });
+    await space.ready('db', { status: 'False', reason: 'RecordDamaged' });
+    await space.delete(GoogleCloudSQLBinding, 'db');
+    await space.ready('db', { status: 'False', reason: 'UnbindingFailed' });
+
+    await space.patch(Deployment, 'orders', { metadata: { annotations: { 'bindings.keelson.dev/ledger': null } } });
+    await space.unbind('db');
+    expect(hasProxy(await space.get(Deployment, 'orders'))).toBe(false);
   });
 
   it('intercepts only bound kinds, in namespaces that have bindings', async ({ expect }) => {

@@ -77,7 +77,7 @@ it('catches up with all that changed while it was down', async () => {
   await second.stop();
 });
 
-it("lands a user's kind and ours in one admission, and unbinds each alone", async () => {
+it("lands a user's kind and ours in one admission, and leaves a disabled kind alone", async () => {
   const space = await world.space();
   const controller = await world.startController('test/bindings/fixtures/two-kinds.ts');
   const greeting = { ...custom('GreetingBinding', 'hello'), spec: { subject: labelled({}), greeting: 'hello' } };
@@ -92,10 +92,12 @@ it("lands a user's kind and ours in one admission, and unbinds each alone", asyn
   expect(await space.replicaSets('orders')).toBe(1);
   await controller.stop();
 
-  // This program does not know the other kind, and must leave its entries alone.
-  const plain = await world.startController();
+  const partial = await world.startController(
+    'test/bindings/fixtures/two-kinds.ts',
+    '--disable-controllers=greetingbinding',
+  );
   await space.unbind('db');
   const left = await space.get(Deployment, 'orders');
   expect([hasProxy(left), left.spec.template.spec.containers[0].env]).toEqual([false, env]);
-  await plain.stop();
+  await partial.stop();
 });

@@ -1,4 +1,4 @@
-import { client, cluster, flattenParts, informer, provide, token, type Part } from '@keelson/injection';
+import { client, cluster, informer, provide, token, type Part } from '@keelson/injection';
 import { KeelsonError, type Frozen, type Kind, type KubeObject } from '@keelson/kube';
 import { reconcilerFor, type ControllerFactory } from '@keelson/reconciler';
 import { bindingWebhooks } from './admission/binding-webhooks.js';
@@ -51,6 +51,6 @@ export function defineBinding<T extends BindingObject>(kind: Kind<T>, definition
     },
   });
 
-  const parts = [feed, shell, bindingWebhooks(kind, toEntry), workloadWebhook];
-  return flattenParts(parts).map((provision) => ({ ...provision, controller: name }));
+  // Manifests register the webhooks, which fail closed, so they answer even when the controller is disabled.
+  return [{ ...feed, controller: name }, shell, bindingWebhooks(kind, toEntry), workloadWebhook];
 }

@@ -45,6 +45,11 @@ it('removes a binding that it has seen go', async () => {
   expect(await admit(replica, bound, bound)).toEqual(workload());
 });
 
+it('removes a binding that is being deleted, whatever version the record claims', async () => {
+  const bound = await boundAt(999);
+  expect(await admit(new Replica(revision(2, { deleting: true })), bound, bound)).toEqual(workload());
+});
+
 it('acts on a touch once it knows what the reconciler knew', async () => {
   const [replica, clock, bound] = [new Replica(revision(1)), new ManualClock(), await boundAt(1)];
   const reply = admit(replica, touched(bound, 2), bound, clock);

@@ -2,7 +2,7 @@ import { token, type SharedInformer, type Token } from '@keelson/injection';
 import { abortable, MultiMap, SelectorIndex, type Frozen, type KindName, type KubeObject } from '@keelson/kube';
 import { firstValueFrom, skipWhile, Subject, type Observable } from 'rxjs';
 import { bindingId, type RecordedBinding } from '../bind/index.js';
-import { groupKind } from '../subject/subject.js';
+import { groupKind } from '../bind/shape.js';
 import type { Entry } from './entry.js';
 import { Tally } from './tally.js';
 

@@ -12,10 +12,11 @@ export function keeper(
 ): (recorded: RecordedBinding) => boolean {
   return (recorded) => {
     const entry = catalog.get(namespace, recorded.id);
-    if (entry && !entry.deleting && entry.problems.length > 0) return true;
-    // A record that was restored from another cluster can have a version that this one will never reach.
-    const foreign =
-      entry && entry.revision?.uid !== recorded.revision?.uid && vouched.some(({ id }) => id === entry.id);
-    return !foreign && !catalog.hasSeen(recorded);
+    if (!entry) return !catalog.hasSeen(recorded);
+    if (!entry.deleting && entry.problems.length > 0) return true;
+    // Nothing comes after a deletion. A record restored from another cluster may have a version that never comes.
+    const sameBinding = entry.revision?.uid === recorded.revision?.uid;
+    const certain = sameBinding ? entry.deleting : vouched.some(({ id }) => id === entry.id);
+    return !certain && !catalog.hasSeen(recorded);
   };
 }

@@ -1,10 +1,11 @@
 import type { ClientWith } from '@keelson/injection';
 import { KeelsonError, messageOf, type KindName } from '@keelson/kube';
 import { requeueAfter, type Outcome } from '@keelson/reconciler';
+import { groupKind } from '../bind/shape.js';
 import type { Entry } from '../catalog/entry.js';
 import type { BindingObject } from '../definition.js';
 import { formatSubjectKinds, subjectKindsAnnotation } from '../subject/memory.js';
-import { groupKind, type Subject } from '../subject/subject.js';
+import { type Subject } from '../subject/subject.js';
 import { cover } from './cover.js';
 import type { Needs } from './needs.js';
 import { announce, countsOf, describe, troublesIn, type Context, type ReportingBinding } from './report.js';

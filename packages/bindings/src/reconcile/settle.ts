@@ -13,6 +13,9 @@ type Plan = BindResult<Workload>;
 
 const MOST_TRIES = 5;
 
+/** A change of one workload runs its binding, which may have a thousand others that have not changed. */
+const settledPlans = new WeakMap<Workload, { readonly entries: readonly Entry[]; readonly plan: Plan }>();
+
 /** The API server took a write, and stored something else. */
 export class NotKeptError extends KeelsonError {
   override readonly name = 'NotKeptError';
@@ -71,7 +74,16 @@ export class Settler {
   #plan(workload: Workload): Plan {
     const { catalog } = this.#needs;
     const { namespace } = this.#entry;
-    return bind(workload, catalog.selecting(namespace, workload), { keep: keeper(catalog, namespace, [this.#entry]) });
+    const entries = catalog.selecting(namespace, workload);
+    const known = settledPlans.get(workload);
+    if (known?.entries.length === entries.length && known.entries.every((entry, at) => entry === entries[at])) {
+      return known.plan;
+    }
+    const plan = bind(workload, entries, { keep: keeper(catalog, namespace, [this.#entry]) });
+    // Whether a binding is kept depends on more than the entries.
+    const lasting = !plan.changed && ![...plan.outcomes.values()].some(({ state }) => state === 'kept');
+    if (lasting) settledPlans.set(workload, { entries, plan });
+    return plan;
   }
 
   #isDone(workload: Workload, plan: Plan, wrote: boolean): boolean {

@@ -8,9 +8,12 @@ import {
   type KindName,
   type KubeObject,
 } from '@keelson/kube';
+import { ledgerAnnotation, readRecord, recordAnnotation } from '../bind/index.js';
+import { groupKind } from '../bind/shape.js';
 import type { Entry } from '../catalog/entry.js';
-import { groupKind, selects } from '../subject/subject.js';
+import { selects } from '../subject/subject.js';
 import { isImmutable } from '../subject/workloads.js';
+import { touchAnnotation } from '../touch.js';
 import { carriedBy, type Needs } from './needs.js';
 
 type Workload = Frozen<KubeObject>;
@@ -33,17 +36,24 @@ export interface Survey {
   readonly error?: unknown;
 }
 
-/** The cache has neither status nor replicas, so only these numbers would show the tracker that they changed. */
-function withoutVersion(workload: Workload): unknown {
-  return { ...workload, metadata: { ...workload.metadata, resourceVersion: undefined, generation: undefined } };
+/** What decides a workload's bindings. The cache has neither status nor replicas to begin with. */
+function essence({ metadata: { uid, labels, ownerReferences, annotations }, ...rest }: Workload): unknown {
+  const ours = [ledgerAnnotation, recordAnnotation, touchAnnotation].map((key) => annotations?.[key]);
+  return { uid, labels, ownerReferences, ours, rest };
 }
 
-/** Reads whole workloads, for their versions, and depends on all of them but the version. */
+/** Reads whole workloads, for their versions, and depends on their essence only. */
 async function tracked<T>(
-  read: (options: { select?: typeof withoutVersion; track?: boolean }) => Promise<T[]>,
+  read: (options: { select?: typeof essence; track?: boolean }) => Promise<T[]>,
 ): Promise<Workload[]> {
-  await read({ select: withoutVersion });
+  await read({ select: essence });
   return (await read({ track: false })) as Workload[];
+}
+
+/** Nobody can tell whether it has the binding, and a deletion must say so. */
+function isUnreadable(workload: Workload): boolean {
+  const { skipped } = readRecord(workload);
+  return skipped !== undefined && skipped.reason !== 'Inherited';
 }
 
 async function targetsIn(
@@ -68,7 +78,7 @@ async function targetsIn(
       // One that was bound as it was created, a moment ago, may not be cached yet. There will be no later run.
       const fields = subject.name === undefined ? undefined : { 'metadata.name': subject.name };
       const live = await clientOf(kind).list({ namespace, selector: subject.selector, fields });
-      for (const workload of live) if (carriedBy(workload).includes(id)) add(workload, false);
+      for (const workload of live) if (carriedBy(workload).includes(id) || isUnreadable(workload)) add(workload, false);
     }
   }
   if (subject && !deleting) {

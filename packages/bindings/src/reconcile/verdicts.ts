@@ -22,12 +22,12 @@ type Standing =
 export type Verdict = Standing & { readonly target: Target };
 
 function standingOf(id: string, { selected }: Target, { workload, plan, wrote }: Settled): Standing {
-  const carried = readRecord(workload).bindings.some((recorded) => recorded.id === id);
+  const carried = (): boolean => readRecord(workload).bindings.some((recorded) => recorded.id === id);
   if (plan.skipped) return { state: 'refused', ...plan.skipped, harmless: plan.skipped.reason === 'Inherited' };
-  if (!selected) return carried ? { state: 'overtaken' } : { state: 'unbound', wrote };
+  if (!selected) return carried() ? { state: 'overtaken' } : { state: 'unbound', wrote };
 
   if (isImmutable(workload)) {
-    if (carried) return { state: 'bound', wrote };
+    if (carried()) return { state: 'bound', wrote };
     const message = `It was created without this binding, and a ${workload.kind} cannot change. Create it again.`;
     return { state: 'refused', reason: 'SubjectImmutable', message, harmless: true };
   }

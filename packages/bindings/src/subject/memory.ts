@@ -1,5 +1,6 @@
 import { isRecord, type Frozen, type KindName, type KubeObject } from '@keelson/kube';
-import { groupKind, kindProblems } from './subject.js';
+import { groupKind } from '../bind/shape.js';
+import { kindProblems } from './subject.js';
 
 /**
  * On a binding: the kinds whose workloads may carry it. Records on workloads tell the rest, but not where to look.

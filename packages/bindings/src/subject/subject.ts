@@ -11,6 +11,7 @@ import {
 } from '@keelson/kube';
 import type { Reference } from '@keelson/tracker';
 import type { Problem } from '@keelson/webhook';
+import { groupKind } from '../bind/shape.js';
 import { builtInWorkloads } from './workloads.js';
 
 /** `spec.subject`, as users write it. */
@@ -27,11 +28,6 @@ export type Subject = Reference & { readonly namespace: string };
 
 const API_VERSION = /^([a-z\d][a-z\d.-]*\/)?[a-z][a-z\d-]*$/;
 const KIND = /^[A-Za-z][A-Za-z\d-]*$/;
-
-/** The same text for every version of a kind. */
-export function groupKind({ apiVersion, kind }: KindName): string {
-  return `${parseApiVersion(apiVersion).group}/${kind}`;
-}
 
 export function selects(subject: Subject, workload: Frozen<KubeObject>): boolean {
   if (groupKind(subject) !== groupKind(workload)) return false;
