@@ -1,3 +1,4 @@
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { bundle } from '../packages/codegen/src/bundle.js';
 import { repository, sourcesIn } from './workspace.js';
@@ -5,10 +6,22 @@ import { repository, sourcesIn } from './workspace.js';
 export const binaryNames = (root: string): string[] =>
   sourcesIn(join(root, 'cmd')).map((file) => file.replace(/\.ts$/, ''));
 
-/** Bundles cmd/NAME.ts from the sources, and returns the binary's path. */
-export async function buildBinary(name: string): Promise<string> {
-  const out = join(repository, 'dist/bin', `${name}.js`);
-  const warnings = await bundle({ entry: join(repository, 'cmd', `${name}.ts`), out, conditions: ['keelson-source'] });
-  for (const warning of warnings) console.warn(warning);
+/** The examples that are programs. */
+export function exampleNames(root: string): string[] {
+  const folder = join(root, 'examples');
+  return existsSync(folder) ? readdirSync(folder).filter((name) => existsSync(join(folder, name, 'main.ts'))) : [];
+}
+
+/** Bundles a program from the sources, and returns `out`. */
+export async function buildProgram(entry: string, out: string): Promise<string> {
+  for (const warning of await bundle({ entry, out, conditions: ['keelson-source'] })) console.warn(warning);
   return out;
 }
+
+/** Bundles cmd/NAME.ts, and returns the binary's path. */
+export const buildBinary = (name: string): Promise<string> =>
+  buildProgram(join(repository, 'cmd', `${name}.ts`), join(repository, 'dist/bin', `${name}.js`));
+
+/** Bundles examples/NAME/main.ts, and returns the bundle's path. */
+export const buildExample = (name: string): Promise<string> =>
+  buildProgram(join(repository, 'examples', name, 'main.ts'), join(repository, 'examples', name, 'dist/main.js'));

@@ -1,4 +1,4 @@
-import { binaryNames, buildBinary } from './binaries.js';
+import { binaryNames, buildBinary, buildExample, exampleNames } from './binaries.js';
 import { repository } from './workspace.js';
 
-await Promise.all(binaryNames(repository).map(buildBinary));
+await Promise.all([...binaryNames(repository).map(buildBinary), ...exampleNames(repository).map(buildExample)]);

@@ -1,0 +1,93 @@
+import { basename, join, resolve } from 'node:path';
+import { Cluster, connect } from '@keelson/kube';
+import { startControlPlane, type ControlPlaneOptions } from '@keelson/testing';
+import { Sandbox } from '../../packages/testing/src/process/sandbox.js';
+import { findPrograms } from '../../packages/testing/src/programs/find.js';
+import { buildExample, buildProgram } from '../../scripts/binaries.js';
+import { repository } from '../../scripts/workspace.js';
+import { Child } from './child.js';
+import { findNode24, placeBesideClientNode } from './peers.js';
+import type { Row, SuiteResult } from './results.js';
+import type { Bench, Sample, Server, Suite } from './suite.js';
+
+export async function findControllerManager(): Promise<string> {
+  return (await findPrograms({ controllerManager: true }))['kube-controller-manager'] ?? '';
+}
+
+class Workbench implements Bench {
+  readonly node: string;
+  readonly #sandbox: Sandbox;
+  #server: Server | undefined;
+
+  constructor(sandbox: Sandbox, node: string) {
+    this.#sandbox = sandbox;
+    this.node = node;
+  }
+
+  async server(options?: ControlPlaneOptions): Promise<Server> {
+    if (!this.#server) {
+      const plane = await startControlPlane(options);
+      this.#server = { plane, cluster: new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) }) };
+    }
+    return this.#server;
+  }
+
+  bundle(entry: string): Promise<string> {
+    const example = /^examples\/([^/]+)\/main\.ts$/.exec(entry)?.[1];
+    if (example) return buildExample(example);
+    return buildProgram(join(repository, entry), join(this.#sandbox.folder, basename(entry).replace(/\.ts$/, '.mjs')));
+  }
+
+  nodePeer(script: string): Promise<string[]> {
+    return Promise.resolve([findNode24(), placeBesideClientNode(resolve(repository, script))]);
+  }
+
+  async goPeer(controllers: string): Promise<string[]> {
+    const { plane } = await this.server();
+    return [
+      await findControllerManager(),
+      `--kubeconfig=${plane.kubeconfig}`,
+      `--controllers=${controllers}`,
+      '--leader-elect=false',
+      '--secure-port=0',
+      '--kube-api-qps=100000',
+      '--kube-api-burst=100000',
+    ];
+  }
+
+  launch(command: readonly string[], env: NodeJS.ProcessEnv = {}): Child {
+    // Nothing is inherited: NODE_OPTIONS or GOGC would tune one contender unseen.
+    return new Child(this.#sandbox, command, { KUBECONFIG: this.#server?.plane.kubeconfig, ...env });
+  }
+
+  async close(): Promise<void> {
+    await this.#sandbox.close();
+    await this.#server?.cluster.close();
+    await this.#server?.plane.stop();
+  }
+}
+
+/** Runs each contender once in each round. Each round starts with a different one, so none always follows another. */
+export async function runSuite(name: string, suite: Suite, runs: number, node: string): Promise<SuiteResult> {
+  const bench = new Workbench(await Sandbox.open(), node);
+  try {
+    console.error(`${name}: preparing`);
+    const contenders = Object.entries(await suite.prepare(bench)).map(([id, run]) => ({
+      id,
+      run,
+      got: [] as Sample[],
+    }));
+    for (let round = 0; round < runs; round++) {
+      console.error(`${name}: run ${round + 1} of ${runs}`);
+      const first = round % contenders.length;
+      for (const { run, got } of [...contenders.slice(first), ...contenders.slice(0, first)]) got.push(await run());
+    }
+    const rows = Object.entries(suite.metrics).map(([key, metric]): Row => {
+      const values = contenders.map(({ id, got }) => [id, got.flatMap((sample) => sample[key] ?? [])] as const);
+      return { ...metric, values: Object.fromEntries(values) };
+    });
+    return { name, title: suite.title, runs, rows };
+  } finally {
+    await bench.close();
+  }
+}

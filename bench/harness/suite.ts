@@ -1,0 +1,55 @@
+import type { Cluster } from '@keelson/kube';
+import type { ControlPlane, ControlPlaneOptions } from '@keelson/testing';
+import type { Child } from './child.js';
+
+export const KEELSON = 'Keelson';
+export const GO = 'Go';
+export const CLIENT_NODE = 'client-node';
+
+export type Bound = { readonly atMost: number } | { readonly atLeast: number } | { readonly below: number };
+
+/** Bounds the median of `of`, by default the first contender: as a ratio to that of `peer`, or else as it is. */
+export type Target = Bound & { readonly of?: string; readonly peer?: string };
+
+export interface Metric {
+  readonly title: string;
+  readonly unit: string;
+  readonly higherIsBetter?: boolean;
+  readonly target?: Target;
+}
+
+/** What one run measured, by the names of the suite's metrics. A contender leaves out what it cannot measure. */
+export type Sample = Readonly<Record<string, number | undefined>>;
+
+/** Each function makes one run. The first is the subject, and the others are its peers. */
+export type Contenders = Readonly<Record<string, () => Promise<Sample>>>;
+
+/** The default export of a file `bench/NAME.suite.ts`. */
+export interface Suite {
+  readonly title: string;
+  readonly metrics: Readonly<Record<string, Metric>>;
+  /** Makes what all runs share. */
+  prepare(bench: Bench): Promise<Contenders>;
+}
+
+export interface Server {
+  readonly plane: ControlPlane;
+  /** An admin's connection, for setting up and observing. */
+  readonly cluster: Cluster;
+}
+
+/** What a suite works with. All that it starts is stopped when the suite ends. */
+export interface Bench {
+  /** The Node that runs Keelson. */
+  readonly node: string;
+  /** Starts the API server that all of the suite's contenders share. Later calls give the same one. */
+  server(options?: ControlPlaneOptions): Promise<Server>;
+  /** Bundles a program as `npm run build` does, and returns the path. `entry` is relative to the repository. */
+  bundle(entry: string): Promise<string>;
+  /** Puts a plain JavaScript module where it can import client-node 2, and returns a command that runs it on Node 24. */
+  nodePeer(script: string): Promise<string[]>;
+  /** Returns a command that runs these controllers of kube-controller-manager, with no election, port or rate limit. */
+  goPeer(controllers: string): Promise<string[]>;
+  /** Starts a process, with `KUBECONFIG` set if there is a server. */
+  launch(command: readonly string[], env?: NodeJS.ProcessEnv): Child;
+}

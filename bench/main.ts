@@ -1,0 +1,73 @@
+import { readdirSync, writeFileSync } from 'node:fs';
+import { availableParallelism, cpus, totalmem } from 'node:os';
+import { KeelsonError } from '@keelson/kube';
+import { Argument, Command, InvalidArgumentError } from 'commander';
+import { updateDocs } from './harness/docs.js';
+import { findNode24, installClientNode, versionOf } from './harness/peers.js';
+import { judge, type Results, type SuiteResult } from './harness/results.js';
+import { findControllerManager, runSuite } from './harness/run.js';
+import type { Suite } from './harness/suite.js';
+import { formatSuite } from './harness/table.js';
+
+interface Options {
+  readonly runs: number;
+  readonly node?: string;
+  readonly json?: string;
+  readonly docs?: boolean;
+}
+
+const LEAST_RUNS = 5;
+const known = readdirSync(import.meta.dirname)
+  .flatMap((file) => /^(.+)\.suite\.ts$/.exec(file)?.[1] ?? [])
+  .toSorted();
+
+function parseRuns(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
+  return Number(text);
+}
+
+async function describeSetup(node: string): Promise<string> {
+  return (
+    `Measured on ${availableParallelism()} cores of ${cpus()[0]?.model} with ${(totalmem() / 2 ** 30).toFixed(0)} GiB, ` +
+    `against ${versionOf(await findControllerManager())}.\nKeelson ran on Node ${versionOf(node)}, ` +
+    `and client-node ${installClientNode()} on Node ${versionOf(findNode24())}.`
+  );
+}
+
+async function measure(names: readonly string[], { runs, node = findNode24(), json, docs }: Options): Promise<void> {
+  const setup = await describeSetup(node);
+  console.log(`${setup}\n`);
+  const suites: SuiteResult[] = [];
+  for (const name of names) {
+    const { default: suite } = (await import(`./${name}.suite.js`)) as { default: Suite };
+    const result = await runSuite(name, suite, runs, node);
+    console.log(formatSuite(result));
+    suites.push(result);
+  }
+  const verdicts = suites.flatMap(({ rows }) => rows.flatMap((row) => judge(row) ?? []));
+  console.log(`${verdicts.filter(({ held }) => held).length} of ${verdicts.length} targets held.`);
+  const results: Results = { version: 1, setup, suites };
+  if (json) writeFileSync(json, `${JSON.stringify(results, undefined, 2)}\n`);
+  if (docs) updateDocs(results);
+}
+
+const command = new Command('npm run bench --')
+  .description('Measures Keelson beside its peers on a real API server.')
+  .addArgument(new Argument('[suite...]', 'the suites to run; by default all').choices(known))
+  .option('--runs <count>', 'runs of each contender', parseRuns, LEAST_RUNS)
+  .option('--node <path>', 'the Node that runs Keelson (default: the Node 24 of its peer)')
+  .option('--json <file>', "write every run's figures there")
+  .option('--docs', 'rewrite the tables and the chart of docs/performance.md')
+  .parse();
+
+try {
+  const options = command.opts<Options>();
+  if (process.platform !== 'linux') throw new KeelsonError('The benchmarks read /proc. Run them on Linux.');
+  if (options.docs && (command.args.length > 0 || options.runs < LEAST_RUNS)) {
+    throw new KeelsonError(`--docs replaces every figure, so it needs all suites and at least ${LEAST_RUNS} runs.`);
+  }
+  await measure(command.args.length > 0 ? command.args : known, options);
+} catch (error) {
+  console.error(error instanceof KeelsonError ? error.message : error);
+  process.exit(1);
+}
