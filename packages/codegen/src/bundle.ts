@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { KeelsonError, messageOf } from '@keelson/kube';
-import type { BuildFailure, BuildOptions, Message } from 'esbuild';
+import type { BuildFailure, BuildOptions, Message, Plugin } from 'esbuild';
 
 export interface BundleOptions {
   readonly entry: string;
@@ -19,6 +20,32 @@ export interface BundleOptions {
 const PRELUDE = `import { createRequire as __keelsonCreateRequire } from 'node:module';
 const require = __keelsonCreateRequire(import.meta.url);
 if (!process.noDeprecation && !process.traceDeprecation && !process.throwDeprecation) process.noDeprecation = true;`;
+
+/** Importing one of Node's modules loads all that it offers lazily: for `node:http`, a whole WebSocket client. */
+const requireBuiltins: Plugin = {
+  name: 'require-builtins',
+  setup(build) {
+    build.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+      kind === 'import-statement' ? { path, namespace: 'builtin' } : undefined,
+    );
+    build.onLoad({ filter: /^node:/, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = require(${JSON.stringify(path)});`,
+    }));
+  },
+};
+
+/** rxjs offers Node only CommonJS, of which nothing can be left out. It ships the same code as ES modules. */
+const rxjsAsModules: Plugin = {
+  name: 'rxjs-as-modules',
+  setup(build) {
+    build.onResolve({ filter: /^rxjs($|\/)/ }, async ({ path, kind, resolveDir, pluginData }) => {
+      if (pluginData === rxjsAsModules) return undefined;
+      const found = await build.resolve(path, { kind, resolveDir, pluginData: rxjsAsModules });
+      const modules = found.path.replace(/(?<=rxjs[\\/]dist[\\/])cjs(?=[\\/])/, 'esm');
+      return modules !== found.path && existsSync(modules) ? { path: modules, sideEffects: false } : undefined;
+    });
+  },
+};
 
 const SHEBANG = '#!/usr/bin/env node\n';
 
@@ -38,6 +65,7 @@ export async function bundle({ entry, out, external = [], conditions = [] }: Bun
     conditions: [...conditions],
     banner: { js: PRELUDE },
     define: { __dirname: 'import.meta.dirname', __filename: 'import.meta.filename' },
+    plugins: [requireBuiltins, rxjsAsModules],
     write: false,
     metafile: true,
     logLevel: 'silent',

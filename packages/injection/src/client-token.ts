@@ -1,4 +1,12 @@
-import { resourceName, type Client, type ClientContext, type Cluster, type Kind, type KubeObject } from '@keelson/kube';
+import {
+  resourceName,
+  type Client,
+  type ClientContext,
+  type Cluster,
+  type Kind,
+  type KubeObject,
+  type Write,
+} from '@keelson/kube';
 import { describeReach, permissionsFor, type Permission, type Reach, type Resource } from './declarations.js';
 import { cluster } from './environment.js';
 import { informerPool, type InformerPool } from './informer-pool.js';
@@ -57,18 +65,33 @@ function permissionsOf(kind: Resource, options: ClientOptions<Verb>): Permission
   });
 }
 
-function contextOf(run: Run, pool: InformerPool, target: Cluster): ClientContext {
-  return {
-    signal: run.signal,
-    beforeWrite: () => run.assertMayWrite(),
-    onWrite: (write) => {
-      const seen = write.then((done) => {
-        run.wrote(done);
-        return pool.caughtUp(target, done);
-      });
-      run.holdKeyUntil(seen);
-    },
-  };
+/** Ties a client to a run. The run's signal is made on first use, since most runs send nothing. */
+class RunClientContext implements ClientContext {
+  readonly #run: Run;
+  readonly #pool: InformerPool;
+  readonly #target: Cluster;
+
+  constructor(run: Run, pool: InformerPool, target: Cluster) {
+    this.#run = run;
+    this.#pool = pool;
+    this.#target = target;
+  }
+
+  get signal(): AbortSignal {
+    return this.#run.signal;
+  }
+
+  beforeWrite(): void {
+    this.#run.assertMayWrite();
+  }
+
+  onWrite(write: Promise<Write>): void {
+    const seen = write.then((done) => {
+      this.#run.wrote(done);
+      return this.#pool.caughtUp(this.#target, done);
+    });
+    this.#run.holdKeyUntil(seen);
+  }
 }
 
 /** Gives the client of a kind that is only known at run time. */
@@ -92,7 +115,7 @@ function clientToken<Value>(
     declares,
     scope: 'run',
     inject: { target, pool: informerPool, run: currentRun },
-    create: (given) => make(given.target, contextOf(given.run, given.pool, given.target)),
+    create: (given) => make(given.target, new RunClientContext(given.run, given.pool, given.target)),
   });
 }
 

@@ -192,13 +192,14 @@ export class Client<T extends KubeObject> {
   }
 
   #write(method: ApiRequest['method'], attempt: Attempt, contentType: string, body: unknown, query: Query): Promise<T> {
-    const { signal, beforeWrite, onWrite } = this.#context;
-    beforeWrite?.();
+    const context = this.#context;
+    const beforeSend = context.beforeWrite?.bind(context);
+    beforeSend?.();
     const path = resourcePath(this.kind, method === 'POST' ? { ...attempt, name: undefined } : attempt, query);
     const reply = this.#base.requester
-      .send({ method, path, contentType, body: encode(body, contentType), signal, beforeSend: beforeWrite }, attempt)
+      .send({ method, path, contentType, body: encode(body, contentType), signal: context.signal, beforeSend }, attempt)
       .then((text) => parseReply(text.toString(), attempt) as T);
-    if (onWrite && !query['dryRun']) onWrite(describeWrite(this.kind, attempt, reply));
+    if (!query['dryRun']) context.onWrite?.(describeWrite(this.kind, attempt, reply));
     return reply;
   }
 }

@@ -41,6 +41,11 @@ export class Cluster {
     return this.#transport.server;
   }
 
+  /** The cluster's CA in PEM, from the kubeconfig or the service account. Absent if that names none. */
+  get certificateAuthority(): string | undefined {
+    return this.#transport.certificateAuthority;
+  }
+
   client<T extends KubeObject>(kind: Kind<T>, context: ClientContext = {}): Client<T> {
     return new Client(this.#base, kind, context);
   }

@@ -31,6 +31,8 @@ export interface ApiResponse<Body> {
 export interface Transport {
   /** Names the server in messages. */
   readonly server: string;
+  /** The certificates, in PEM, that the server's own is checked against, unless they are the system's. */
+  readonly certificateAuthority?: string | undefined;
   request(request: ApiRequest): Promise<ApiResponse<Buffer>>;
   /**
    * Opens a watch. The body ends when the server ends it, and throws when the connection breaks or goes silent.

@@ -39,6 +39,9 @@ export function hostOf({ bindAddress, local }: EnvironmentOptions): string | und
 function borrowed(lent: Transport): Transport {
   return {
     server: lent.server,
+    get certificateAuthority() {
+      return lent.certificateAuthority;
+    },
     request: (request) => lent.request(request),
     watch: (request) => lent.watch(request),
     close: () => Promise.resolve(),

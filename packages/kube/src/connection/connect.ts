@@ -58,6 +58,10 @@ class HttpTransport implements Transport {
     this.#userAgent = userAgent;
   }
 
+  get certificateAuthority(): string | undefined {
+    return this.#credentials.certificateAuthority;
+  }
+
   request(request: ApiRequest): Promise<ApiResponse<Buffer>> {
     const response = this.#authenticated(request, this.#tryRequest);
     return this.#network.endpoint.gzip ? response.then(this.#decompress) : response;

@@ -40,6 +40,11 @@ export class Credentials {
     this.#readAt = setup.clock.monotonic();
   }
 
+  /** As last read. */
+  get certificateAuthority(): string | undefined {
+    return this.#identity.tls?.ca;
+  }
+
   /** A promise only while a plugin runs. All callers share that run. */
   current(): Identity | Promise<Identity> {
     const { clock, timeouts } = this.#setup;
