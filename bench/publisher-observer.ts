@@ -15,7 +15,10 @@ export class Observer {
   readonly #stopping = new AbortController();
 
   async start(transport: Transport): Promise<void> {
-    const path = `/api/v1/configmaps?watch=1&fieldSelector=metadata.name%3D${PUBLISHED}`;
+    const all = `/api/v1/configmaps?fieldSelector=metadata.name%3D${PUBLISHED}`;
+    const list = await transport.request({ method: 'GET', path: all });
+    const { metadata } = JSON.parse(list.body.toString()) as { metadata: { resourceVersion: string } };
+    const path = `${all}&watch=1&resourceVersion=${metadata.resourceVersion}`;
     const { status, body } = await transport.watch({
       method: 'GET',
       path,
