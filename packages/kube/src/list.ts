@@ -61,7 +61,39 @@ async function parseInPieces(body: Buffer, attempt: Attempt, pacer: Pacer): Prom
   return isRecord(rest) && 'items' in rest ? { ...rest, items } : rest;
 }
 
+/** A `managedFields` key and its array, which holds no other array. Brackets inside strings are passed over. */
+const MANAGED_FIELDS = /,"managedFields":\[[^"[\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"[\]]*)*\]/g;
+
+/** Parses a list with `true` in place of each item's `managedFields`, which take about half of the parser's time. */
+function parseWithoutManagedFields(text: string, attempt: Attempt): unknown {
+  let cuts = 0;
+  const shorter = text.replace(MANAGED_FIELDS, () => {
+    cuts++;
+    return ',"managedFields":true';
+  });
+  const page = parseReply(shorter, attempt);
+  for (const item of isRecord(page) && Array.isArray(page['items']) ? page['items'] : []) {
+    if (isRecord(item) && isRecord(item['metadata']) && item['metadata']['managedFields'] === true) cuts--;
+  }
+  // A key of that name anywhere else is the object's own content.
+  return cuts === 0 ? page : parseReply(text, attempt);
+}
+
+/** Go writes a built-in kind's list metadata before its items, and that of a custom kind after them. */
+const LEADING_TOKEN =
+  /^\{"kind":"\w+","apiVersion":"[^"]+","metadata":\{"resourceVersion":"\w+","continue":"([\w=-]+)"/;
+const TRAILING_TOKEN = /"metadata":\{"continue":"([\w=-]+)"[^{}]*\}\}\s*$/;
+const EDGE_BYTES = 2048;
+
+/** A guess at a page's continue token, made without parsing the page. */
+function peekToken(body: Buffer): string | undefined {
+  const [head, tail] = [body.subarray(0, EDGE_BYTES), body.subarray(-EDGE_BYTES)];
+  return (LEADING_TOKEN.exec(head.toString()) ?? TRAILING_TOKEN.exec(tail.toString()))?.[1];
+}
+
 export interface ListOptions extends Scope {
+  /** The caller will drop each item's `managedFields`, so their value need not be read. */
+  readonly ignoreManagedFields?: boolean | undefined;
   readonly accept?: string | undefined;
   readonly signal?: AbortSignal | undefined;
 }
@@ -80,17 +112,26 @@ export async function listInPages(
   const attempt = { verb: 'list', kind, namespace: kind.namespaced ? options.namespace : undefined };
   const query = { ...scopeQuery(options), limit: PAGE_OBJECTS };
   const { accept, signal } = options;
-  const fetchPage = (token?: string): Promise<Buffer> =>
-    requester.send(
-      { method: 'GET', path: resourcePath(kind, attempt, { ...query, continue: token }), accept, signal },
-      attempt,
-    );
+  const fetchPage = (token?: string): Promise<Buffer> => {
+    const path = resourcePath(kind, attempt, { ...query, continue: token });
+    const body = requester.send({ method: 'GET', path, accept, signal }, attempt);
+    // It is asked for ahead, so it can fail before anything waits for it.
+    body.catch(() => {});
+    return body;
+  };
+  const parseWhole = options.ignoreManagedFields ? parseWithoutManagedFields : parseReply;
 
   const pacer = new Pacer(clock);
   for (let next = fetchPage(); ;) {
     const body = await next;
+    // The server prepares the next page while we work on this one.
+    const guess = peekToken(body);
+    if (guess) {
+      next = fetchPage(guess);
+      await pacer.rest();
+    }
     const page =
-      body.length > WHOLE_PAGE_BYTES ? await parseInPieces(body, attempt, pacer) : parseReply(body.toString(), attempt);
+      body.length > WHOLE_PAGE_BYTES ? await parseInPieces(body, attempt, pacer) : parseWhole(body.toString(), attempt);
     // Anything else, taken for an empty list, would look like the deletion of every object.
     if (!isRecord(page) || !isRecord(page['metadata']) || !(Array.isArray(page['items']) || page['items'] === null)) {
       throw new ConnectionError(`Cannot ${describeAttempt(attempt)}: the reply is not a list.`, { maybeSent: true });
@@ -99,10 +140,8 @@ export async function listInPages(
       continue?: string;
       resourceVersion?: string;
     };
-    if (token) {
-      // The server prepares the next page while we work on this one.
+    if (token && token !== guess) {
       next = fetchPage(token);
-      next.catch(() => {});
       await pacer.rest();
     }
     for (const item of (page['items'] ?? []) as unknown[]) {

@@ -16,7 +16,10 @@ export interface WatchBase {
   readonly groupsWithoutStreaming: Set<string>;
 }
 
-type SourceScope = Scope & { readonly metadataOnly?: boolean | undefined };
+type SourceScope = Scope & {
+  readonly metadataOnly?: boolean | undefined;
+  readonly keepManagedFields?: boolean | undefined;
+};
 
 /** Reads an open watch to its end. */
 type EventReader = (each: (event: WatchEvent) => Promise<void> | void) => Promise<void>;
@@ -48,7 +51,8 @@ export class Source {
 
   /** Returns the list's resourceVersion. */
   list(signal: AbortSignal, each: (object: KubeObject) => void, scope: Scope = this.#scope): Promise<string> {
-    const options = { ...scope, signal, accept: this.#accept('PartialObjectMetadataList') };
+    const accept = this.#accept('PartialObjectMetadataList');
+    const options = { ...scope, signal, accept, ignoreManagedFields: !this.#scope.keepManagedFields };
     return listInPages(this.#base.requester, this.#base.clock, this.kind, options, (item) => each(item as KubeObject));
   }
 
