@@ -19,13 +19,14 @@ export interface Network {
 }
 
 /** One try at one request, under either protocol. It goes out at most once, and ends exactly once. */
-export class Exchange {
+export class Exchange implements Flow {
   readonly request: ApiRequest;
   readonly #network: Network;
   readonly #receiver: Receiver;
   readonly #forgetSignal: (() => void) | undefined;
   #vigil: Vigil | undefined;
   #cancel: (() => void) | undefined;
+  #resume: (() => void) | undefined;
   #sent = false;
   #paused = false;
   #finished = false;
@@ -69,15 +70,18 @@ export class Exchange {
 
   start(status: number, headers: Headers, resume: () => void): void {
     this.#vigil?.heard();
-    const flow: Flow = {
-      resume: () => {
-        this.#paused = false;
-        this.#vigil?.heard();
-        if (!this.#finished) resume();
-      },
-      cancel: () => this.#stop(undefined, true),
-    };
-    if (!this.#finished) this.#receiver.start(status, headers, flow);
+    this.#resume = resume;
+    if (!this.#finished) this.#receiver.start(status, headers, this);
+  }
+
+  resume(): void {
+    this.#paused = false;
+    this.#vigil?.heard();
+    if (!this.#finished) this.#resume?.();
+  }
+
+  cancel(): void {
+    this.#stop(undefined, true);
   }
 
   /** False asks for a pause. */

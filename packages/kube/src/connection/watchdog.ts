@@ -6,10 +6,25 @@ export interface Vigil {
   stop(): void;
 }
 
-interface Entry {
-  quietTicks: number;
+class Entry implements Vigil {
+  quietTicks = 0;
   readonly limit: number;
   readonly onSilence: () => void;
+  readonly #watchdog: Watchdog;
+
+  constructor(watchdog: Watchdog, limit: number, onSilence: () => void) {
+    this.#watchdog = watchdog;
+    this.limit = limit;
+    this.onSilence = onSilence;
+  }
+
+  heard(): void {
+    this.quietTicks = 0;
+  }
+
+  stop(): void {
+    this.#watchdog.release(this);
+  }
 }
 
 /**
@@ -31,20 +46,18 @@ export class Watchdog {
 
   /** Calls back after each stretch of silence, rounded up to ticks and one more, until stopped. */
   watch(ms: number, onSilence: () => void): Vigil {
-    const entry: Entry = { quietTicks: 0, limit: Math.ceil(ms / this.#tickMs), onSilence };
+    const entry = new Entry(this, Math.ceil(ms / this.#tickMs), onSilence);
     this.#entries.add(entry);
     this.#cancel ??= this.#clock.after(this.#tickMs, this.#tick);
-    return {
-      heard: (): void => {
-        entry.quietTicks = 0;
-      },
-      stop: (): void => {
-        this.#entries.delete(entry);
-        if (this.#entries.size > 0) return;
-        this.#cancel?.();
-        this.#cancel = undefined;
-      },
-    };
+    return entry;
+  }
+
+  /** For a vigil's `stop`. */
+  release(entry: Entry): void {
+    this.#entries.delete(entry);
+    if (this.#entries.size > 0) return;
+    this.#cancel?.();
+    this.#cancel = undefined;
   }
 
   readonly #tick = (): void => {

@@ -64,6 +64,19 @@ describe('Controller', () => {
     expect(new Set(lines.map(({ run }) => run)).size).toBe(2);
   });
 
+  it('queues a long list of keys over several turns, and runs each once', async () => {
+    const names = Array.from({ length: 5000 }, (_, index) => `key-${index}`);
+    let read = 0;
+    let readAtFirstRun;
+    function* keys() {
+      for (const name of names) yield (read++, name);
+    }
+    const { clock, runs } = await setUp(() => void (readAtFirstRun ??= read), { keys: keys() });
+    while (runs.length < names.length) await clock.breathe();
+    expect(readAtFirstRun).toBeLessThan(names.length);
+    expect(runs.map(({ key }) => key)).toEqual(names);
+  });
+
   it('runs no more keys at once than it has workers', async () => {
     const { open, opened } = gate();
     const { clock, ran } = await setUp(() => opened, { keys: ['a', 'b', 'c'], workers: 2 });

@@ -10,6 +10,8 @@ import { Workers } from './workers.js';
 const TIMEOUT_MS = 300_000;
 const RESYNC_MS = 36_000_000;
 const DRAIN_MS = 20_000;
+/** After queueing this many keys the event loop gets a turn, since Leases and webhooks share it. */
+const SWEEP_KEYS = 2000;
 
 /** How a controller spends its time. */
 export interface Pace {
@@ -26,6 +28,7 @@ export interface Job extends Pace {
   readonly name: string;
   /** Whether keys that another replica owns are run too, without the right to write. */
   readonly observes: boolean;
+  /** A long one is read over several turns of the event loop. */
   keys(): Iterable<string>;
   run(run: ActiveRun): Promise<Outcome>;
 }
@@ -63,7 +66,7 @@ export class Controller implements Dependant, Candidate {
   }
 
   start(): void {
-    if (this.#job.observes) this.#wakeAll();
+    if (this.#job.observes) this.sweep();
     this.#needs.leadership.join(this);
     this.#scheduleResync();
   }
@@ -82,6 +85,11 @@ export class Controller implements Dependant, Candidate {
     else this.#needs.tracker.forget(this, key);
   }
 
+  /** Wakes every key, or those that are wanted, in the slow lane. */
+  sweep(wanted: (key: string) => boolean = (): boolean => true): void {
+    this.#sweepOn(this.#job.keys()[Symbol.iterator](), wanted);
+  }
+
   /** Drops what a key depends on, explicit leases included. */
   forget(key: string): void {
     this.#needs.tracker.forget(this, key);
@@ -89,13 +97,13 @@ export class Controller implements Dependant, Candidate {
 
   promote(term: Term): void {
     this.#terms.add(term);
-    for (const key of this.#job.keys()) if (term.covers(key)) this.#queue.add(key, 'slow');
+    this.sweep((key) => term.covers(key));
   }
 
   async demote(term: Term, graceMs: number): Promise<void> {
     this.#terms.delete(term);
     await this.#drain((run) => run.term === term, graceMs, 'This replica no longer owns the key.');
-    for (const key of this.#job.keys()) if (term.covers(key)) this.wake(key, 'slow');
+    this.sweep((key) => term.covers(key));
   }
 
   #termOf(key: string): Term | undefined {
@@ -103,13 +111,18 @@ export class Controller implements Dependant, Candidate {
     return undefined;
   }
 
-  #wakeAll(): void {
-    for (const key of this.#job.keys()) this.wake(key, 'slow');
+  #sweepOn(keys: Iterator<string>, wanted: (key: string) => boolean): void {
+    for (let count = 0; count < SWEEP_KEYS; count++) {
+      const next = keys.next();
+      if (next.done) return;
+      if (wanted(next.value)) this.wake(next.value, 'slow');
+    }
+    void this.#needs.clock.breathe().then(() => this.#sweepOn(keys, wanted));
   }
 
   #scheduleResync(): void {
     this.#cancelResync = this.#needs.clock.after(this.#job.resyncMs ?? RESYNC_MS, () => {
-      this.#wakeAll();
+      this.sweep();
       this.#scheduleResync();
     });
   }

@@ -41,6 +41,26 @@ interface Pending {
   readonly term: Term | undefined;
 }
 
+interface Origin {
+  readonly object: Frozen<KubeObject>;
+  readonly source: string;
+  readonly run: { readonly term: Term | undefined };
+}
+
+function eventsOf(recorder: Recorder, origin: Origin): Events {
+  return {
+    normal(reason, message) {
+      recorder.record(origin, 'Normal', reason, message);
+    },
+    warning(reason, message) {
+      recorder.record(origin, 'Warning', reason, message);
+    },
+    about(other) {
+      return recorder.about(other, origin.source, origin.run);
+    },
+  };
+}
+
 const LONGEST_BACKLOG = 10_000;
 const LONGEST_MESSAGE = 1024;
 const MOST_TRIES = 8;
@@ -64,20 +84,17 @@ export class Recorder {
   }
 
   about(object: Frozen<KubeObject>, source: string, run: { readonly term: Term | undefined }): Events {
-    const record = (type: Occurrence['type'], reason: string, text: string): void => {
-      const { namespace, name, uid } = object.metadata;
-      const subject = `${source} ${object.kind} ${namespace}/${name} ${uid}`;
-      const occurrence = { subject, type, reason, message: shorten(text, LONGEST_MESSAGE) };
-      const series = this.#correlator.correlate(occurrence);
-      if (!series || this.#stopping.signal.aborted || this.#backlog.size >= LONGEST_BACKLOG) return;
-      this.#backlog.set(series, { object, source, occurrence, time: timestamp(this.#needs.clock), term: run.term });
-      this.#sending ??= this.#sendAll();
-    };
-    return {
-      normal: (reason, message) => record('Normal', reason, message),
-      warning: (reason, message) => record('Warning', reason, message),
-      about: (other) => this.about(other, source, run),
-    };
+    return eventsOf(this, { object, source, run });
+  }
+
+  record({ object, source, run }: Origin, type: Occurrence['type'], reason: string, text: string): void {
+    const { namespace, name, uid } = object.metadata;
+    const subject = `${source} ${object.kind} ${namespace}/${name} ${uid}`;
+    const occurrence = { subject, type, reason, message: shorten(text, LONGEST_MESSAGE) };
+    const series = this.#correlator.correlate(occurrence);
+    if (!series || this.#stopping.signal.aborted || this.#backlog.size >= LONGEST_BACKLOG) return;
+    this.#backlog.set(series, { object, source, occurrence, time: timestamp(this.#needs.clock), term: run.term });
+    this.#sending ??= this.#sendAll();
   }
 
   /** Sends what is waiting, for a short while. */

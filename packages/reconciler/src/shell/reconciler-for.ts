@@ -111,11 +111,20 @@ function reconcilerToken(options: Options): Dependency<AnyReconciler> {
   return token<AnyReconciler, Dependencies>('', {
     scope: 'run',
     inject: functions.inject ?? {},
+    // Methods, not arrows: a bundle that keeps names redefines the name of each arrow whenever one is made.
     create: (injected) => ({
-      reconcile: (object, context) => functions.reconcile(object, injected, context),
-      finalize: (object, context) => functions.finalize?.(object, injected, context),
-      observe: (object, context) => functions.observe?.(object, injected, context),
-      deleted: (key, context) => functions.deleted?.(key, injected, context),
+      reconcile(object, context) {
+        return functions.reconcile(object, injected, context);
+      },
+      finalize(object, context) {
+        return functions.finalize?.(object, injected, context);
+      },
+      observe(object, context) {
+        return functions.observe?.(object, injected, context);
+      },
+      deleted(key, context) {
+        return functions.deleted?.(key, injected, context);
+      },
       filter:
         functions.filter && ((object): boolean | Promise<boolean> => functions.filter?.(object, injected) ?? false),
     }),

@@ -6,6 +6,11 @@ import { Shell, type ShellSetup } from './shell.js';
 import type { Wake } from './wake.js';
 import type { WithStatus } from './writer.js';
 
+/** Leaves out an object that has gone by the time that its turn comes. */
+function* keysOf(cache: SharedInformer<WithStatus>): Generator<string> {
+  for (const { metadata } of cache.list()) if (cache.get(metadata)) yield formatKey(metadata);
+}
+
 /** Joins a shell, a controller and all that wakes its keys. */
 export class ShellController {
   readonly #controller: Controller;
@@ -23,7 +28,7 @@ export class ShellController {
     sources: readonly Observable<Wake>[],
     needs: ControllerNeeds,
   ) {
-    const keys = (): string[] => setup.cache.list().map(({ metadata }) => formatKey(metadata));
+    const keys = (): Iterable<string> => keysOf(setup.cache);
     this.#controller = new Controller({ ...job, keys, run: (run) => this.#shell.run(run) }, needs);
     this.#shell = new Shell({
       ...setup,
@@ -73,10 +78,10 @@ export class ShellController {
 
   #wake(wake: Wake): void {
     if (typeof wake === 'object' && 'all' in wake) {
-      for (const object of this.#cache.list()) {
-        if (wake.all(object)) this.#controller.wake(formatKey(object.metadata), 'slow');
-      }
-      return;
+      return this.#controller.sweep((key) => {
+        const object = this.#cache.get(parseKey(key));
+        return !!object && wake.all(object);
+      });
     }
     const target: Exclude<typeof wake, string> = typeof wake === 'string' ? parseKey(wake) : wake;
     const { kind, group, namespaced } = this.#kind;

@@ -130,9 +130,6 @@ export class Shell {
     if (kind.status) object.status ??= {};
     const marks = set && new ConditionMarks(set, writer.latest.status?.conditions ?? []);
     const context = contextOf(run, { conditions: marks ?? noConditions, events });
-    const save = async (ending: Ending): Promise<void> => {
-      await this.#status?.save(run.key, writer, object.status, marks, ending);
-    };
     let outcome: Outcome;
     try {
       outcome = await run.perform(() => reconciler[deleting ? 'finalize' : 'reconcile']?.(object, context));
@@ -141,7 +138,8 @@ export class Shell {
       const failure = { permanent: !!findCause(error, PermanentError), message: messageOf(error) };
       // A conflict is no news, and the run is repeated at once. Only the author's own fields need saving.
       if (isConflict(error) && jsonEqual(object.status, writer.latest.status ?? {})) throw error;
-      await save(isConflict(error) ? 'unfinished' : failure).catch((second: unknown) => {
+      const ending: Ending = isConflict(error) ? 'unfinished' : failure;
+      await this.#status?.save(run.key, writer, object.status, marks, ending).catch((second: unknown) => {
         run.log.warn('Cannot record the failure in status', { error: second });
       });
       throw error;
@@ -155,7 +153,7 @@ export class Shell {
     if (!this.#status && !jsonEqual(object.status ?? {}, writer.latest.status ?? {})) {
       throw new PermanentError(`The run changed status, which this controller does not write. Give it "status": true.`);
     }
-    await save(deleting ? 'unfinished' : 'reconciled');
+    await this.#status?.save(run.key, writer, object.status, marks, deleting ? 'unfinished' : 'reconciled');
     return outcome;
   }
 
