@@ -38,6 +38,7 @@ export {
   clients,
   clock,
   cluster,
+  configStore,
   informer,
   inject,
   injectable,
@@ -48,6 +49,7 @@ export {
   token,
   transport,
   type ClientWith,
+  type ConfigStore,
   type Injected,
   type Logger,
   type Part,
@@ -55,6 +57,7 @@ export {
   type Token,
 } from '@keelson/injection';
 export {
+  config,
   defineDuck,
   lister,
   lookup,

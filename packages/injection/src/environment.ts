@@ -17,6 +17,8 @@ export interface Settings {
   readonly qps?: number | undefined;
   /** The process takes itself for the only replica. */
   readonly disableHa?: boolean | undefined;
+  /** How long running reconciles may go on once the program is told to stop. */
+  readonly drainMs?: number | undefined;
 }
 
 export const settings: Token<Settings> = token('settings');

@@ -1,5 +1,7 @@
 export { injectable } from 'inversify';
 export { client, clients, type ClientOptions, type Clients, type ClientWith, type Verb } from './client-token.js';
+export { ConfigDefinition, type ConfigOptions } from './config-definition.js';
+export { configStore, type ConfigStore } from './config-store.js';
 export { Container } from './container.js';
 export {
   describeReach,

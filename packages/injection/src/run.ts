@@ -5,8 +5,8 @@ import { token, type Dependencies, type Injected, type Token } from './token.js'
 /** What a run's keys belong to: one controller. */
 export interface Dependant {
   readonly name: string;
-  /** Asks for a key to run again. */
-  wake(key: string): void;
+  /** Asks for a key to run again. Keys in the `slow` lane give way to others. */
+  wake(key: string, lane?: 'fast' | 'slow'): void;
 }
 
 /** One reconcile of one key, as the things made for it see it. */

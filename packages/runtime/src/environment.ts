@@ -13,7 +13,7 @@ import { connect, type ConnectOptions, type Transport } from '@keelson/kube';
 import { webhookOptions } from '@keelson/webhook';
 import type { Program } from './program.js';
 
-export const DEFAULTS = { systemNamespace: 'keelson-system', webhookPort: 8443, workers: 8 } as const;
+export const DEFAULTS = { systemNamespace: 'keelson-system', webhookPort: 8443, workers: 8, drainMs: 20_000 } as const;
 
 type Optional<T> = { readonly [K in keyof T]?: T[K] | undefined };
 
@@ -61,6 +61,7 @@ export function environmentOf({ name, version }: Program, options: EnvironmentOp
         workers: options.workers ?? DEFAULTS.workers,
         local: options.local ?? false,
         disableHa: options.disableHa ?? false,
+        drainMs: options.drainMs ?? DEFAULTS.drainMs,
         namespace,
         qps,
       },

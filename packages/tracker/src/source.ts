@@ -18,7 +18,7 @@ export type Interest =
   | { readonly by: 'name'; readonly key: string }
   | { readonly by: 'selector'; readonly namespace: string | undefined; readonly selector: LabelSelector }
   | { readonly by: 'index'; readonly index: Index<KubeObject>; readonly value: string }
-  /** Whether the source can be read at all. */
+  /** Whether the source can be read at all, or the whole of one that holds a single value. */
   | { readonly by: 'availability' };
 
 export type Select = (object: Frozen<KubeObject>) => unknown;
@@ -42,6 +42,8 @@ function differs(select: Select, old: Frozen<KubeObject>, object: Frozen<KubeObj
 /** One thing that runs read, and who read what of it. A change costs only as much as the watchers that it concerns. */
 export class Source {
   readonly name: string;
+  /** `slow` if one change may concern every key. */
+  readonly lane: 'fast' | 'slow';
   readonly #byName = new MultiMap<string, Watcher>();
   readonly #bySelector = new SelectorIndex<Watcher>();
   readonly #byIndex = new Map<Index<KubeObject>, MultiMap<string, Watcher>>();
@@ -50,8 +52,9 @@ export class Source {
   /** Called whenever the source gains its first user or loses its last. */
   onUse: ((used: boolean) => void) | undefined;
 
-  constructor(name: string) {
+  constructor(name: string, lane: Source['lane'] = 'fast') {
     this.name = name;
+    this.lane = lane;
   }
 
   /** A source that follows an informer until it stops. */

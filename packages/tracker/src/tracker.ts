@@ -36,7 +36,7 @@ class Dependency implements Watcher {
   }
 
   wake(): void {
-    this.#dependant.wake(this.#key);
+    this.#dependant.wake(this.#key, this.source.lane);
   }
 }
 

@@ -1,0 +1,161 @@
+import { createHash } from 'node:crypto';
+import {
+  abortable,
+  isAlreadyExists,
+  isForbidden,
+  jsonEqual,
+  KeelsonError,
+  messageOf,
+  timestamp,
+  type Change,
+  type Frozen,
+  type Informer,
+  type KubeObject,
+} from '@keelson/kube';
+import { ConfigMap, Event } from '@keelson/kube/kinds';
+import { Subject, Subscription, type Observable } from 'rxjs';
+import type { ConfigDefinition } from './config-definition.js';
+import { clock, cluster, logger, settings } from './environment.js';
+import { informerPool } from './informer-pool.js';
+import type { Logger } from './logger.js';
+import type { Injected } from './token.js';
+
+const LONGEST_MESSAGE = 1024;
+
+export const watcherNeeds = { clock, cluster, logger, settings, pool: informerPool };
+type Needs = Injected<typeof watcherNeeds> & { readonly namespace: string | undefined };
+
+/** Follows one ConfigMap, and holds the last value that its parser accepted. */
+export class ConfigWatcher<T> {
+  readonly #definition: ConfigDefinition<T>;
+  readonly #needs: Needs;
+  readonly #key: string;
+  readonly #log: Logger;
+  readonly #changes = new Subject<Frozen<T>>();
+  readonly #subscription = new Subscription();
+  readonly #stopping = new AbortController();
+  #informer: Informer<KubeObject> | undefined;
+  #held: { readonly value: Frozen<T> } | undefined;
+
+  constructor(definition: ConfigDefinition<T>, needs: Needs) {
+    this.#definition = definition;
+    this.#needs = needs;
+    this.#key = `${needs.namespace}/${definition.name}`;
+    this.#log = needs.logger.with({ configMap: this.#key });
+    // Readiness follows the informers that exist before anything starts.
+    if (definition.bestEffort) this.#held = { value: this.#defaults() };
+    else this.#watch();
+  }
+
+  get value(): Frozen<T> {
+    if (this.#held) return this.#held.value;
+    throw new KeelsonError(`ConfigMap ${this.#key} has not been read yet. Use its value in "start", or later.`);
+  }
+
+  get changes(): Observable<Frozen<T>> {
+    return this.#changes.asObservable();
+  }
+
+  async start(signal: AbortSignal): Promise<void> {
+    const informer = this.#watch();
+    const { name, required, bestEffort } = this.#definition;
+    if (!bestEffort) await abortable(informer.start(), signal);
+    const found = informer.get({ namespace: this.#needs.namespace, name }) as Frozen<ConfigMap> | undefined;
+    this.#held = { value: required ? this.#demand(found) : this.#defaults() };
+    if (found && !required) this.#take(found, (value) => (this.#held = { value }));
+    this.#subscription.add(informer.changes.subscribe((change) => this.#changed(change as Change<ConfigMap>)));
+    if (bestEffort) informer.start().catch((error: unknown) => this.#unreadable(error));
+  }
+
+  async stop(): Promise<void> {
+    const informer = this.#informer;
+    this.#informer = undefined;
+    this.#stopping.abort();
+    this.#subscription.unsubscribe();
+    this.#changes.complete();
+    if (informer) await this.#needs.pool.release(informer);
+  }
+
+  #watch(): Informer<KubeObject> {
+    const { pool, cluster: from, namespace } = this.#needs;
+    const fields = { 'metadata.name': this.#definition.name };
+    return (this.#informer ??= pool.acquire(from, ConfigMap, { namespace, fields }));
+  }
+
+  /** After any other failure the informer goes on trying. */
+  async #unreadable(error: unknown): Promise<void> {
+    if (!isForbidden(error)) return;
+    this.#log.info('A ConfigMap may not be read, so its defaults hold', { error });
+    await this.stop();
+  }
+
+  #defaults(): Frozen<T> {
+    try {
+      return this.#definition.read();
+    } catch (cause) {
+      throw new KeelsonError(
+        `ConfigMap ${this.#key} has no defaults: ${messageOf(cause)}. Let "parse" accept {}, or make the store required.`,
+        { cause },
+      );
+    }
+  }
+
+  #demand(found: Frozen<ConfigMap> | undefined): Frozen<T> {
+    if (!found) throw new KeelsonError(`The program needs ConfigMap ${this.#key}, and there is none. Create it.`);
+    try {
+      return this.#definition.read(found.data);
+    } catch (cause) {
+      throw new KeelsonError(`Correct ConfigMap ${this.#key}, which is not valid: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  #changed({ object, old }: Change<ConfigMap>): void {
+    if (!object && this.#definition.required) {
+      this.#log.error('A required ConfigMap was deleted. Its last value stays; create it again before a restart.');
+    } else if (!object) this.#set(this.#defaults());
+    else if (!old || !jsonEqual(old.data, object.data)) this.#take(object, (value) => this.#set(value));
+  }
+
+  #set(value: Frozen<T>): void {
+    if (jsonEqual(value, this.value)) return;
+    this.#held = { value };
+    this.#log.info('The configuration changed');
+    this.#changes.next(value);
+  }
+
+  #take(object: Frozen<ConfigMap>, accept: (value: Frozen<T>) => unknown): void {
+    let value: Frozen<T>;
+    try {
+      value = this.#definition.read(object.data);
+    } catch (error) {
+      this.#log.error('A ConfigMap is not valid, and is ignored until it is corrected', { error: messageOf(error) });
+      return void this.#announce(object, messageOf(error));
+    }
+    accept(value);
+  }
+
+  /** Every replica sees the same edit. The Event is named after that edit, so it is stored once. */
+  async #announce({ metadata }: Frozen<ConfigMap>, problem: string): Promise<void> {
+    const { namespace, name, uid, resourceVersion } = metadata;
+    const { program } = this.#needs.settings;
+    const edit = createHash('sha256').update(`${uid} ${resourceVersion}`).digest('hex').slice(0, 16);
+    const time = timestamp(this.#needs.clock);
+    const { signal } = this.#stopping;
+    try {
+      await this.#needs.cluster.client(Event, { signal }).create({
+        metadata: { namespace, name: `${program}.${edit}` },
+        involvedObject: { apiVersion: 'v1', kind: 'ConfigMap', namespace, name, uid, resourceVersion },
+        source: { component: program },
+        reportingComponent: program,
+        type: 'Warning',
+        reason: 'InvalidConfiguration',
+        message: `Ignored until it is corrected: ${problem}`.slice(0, LONGEST_MESSAGE),
+        count: 1,
+        firstTimestamp: time,
+        lastTimestamp: time,
+      });
+    } catch (error) {
+      if (!isAlreadyExists(error) && !signal.aborted) this.#log.warn('Dropped an Event', { error });
+    }
+  }
+}

@@ -1,0 +1,24 @@
+import { currentRun, sharedToken, type ConfigStore, type Token } from '@keelson/injection';
+import type { Frozen } from '@keelson/kube';
+import { Source } from './source.js';
+import { tracker } from './tracker.js';
+
+/** The value of a store as it was when the run began. When the value changes, the key runs again, in the slow lane. */
+export function config<T>(store: Token<ConfigStore<T>>): Token<Frozen<T>> {
+  const source = sharedToken('', `readers of ${store.id}`, {
+    inject: { store },
+    create: (given) => {
+      const readers = new Source(store.name, 'slow');
+      given.store.changes.subscribe(() => readers.availabilityChanged());
+      return readers;
+    },
+  });
+  return sharedToken(`config(${store.name})`, store.id, {
+    scope: 'run',
+    inject: { store, source, tracker, run: currentRun },
+    create: (given) => {
+      given.tracker.record(given.run, given.source, { by: 'availability' });
+      return given.store.value;
+    },
+  });
+}
