@@ -4,7 +4,7 @@ import { CLIENT_NODE, GO, KEELSON } from './suite.js';
 /** Mid tones on no background, so that a light page and a dark one both suit. */
 const INK = '#767d86';
 const COLOURS = { [KEELSON]: '#2f81f7', [GO]: '#8b949e', [CLIENT_NODE]: '#c9781c' };
-const [WIDTH, LEFT, LONGEST_BAR, BAR, GAP] = [760, 270, 420, 14, 14];
+const [WIDTH, LEFT, LONGEST_BAR, BAR, GAP] = [790, 270, 420, 14, 14];
 
 const escape = (text: string): string => text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
 
