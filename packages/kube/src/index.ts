@@ -21,7 +21,15 @@ export type { InformerOptions, Metadata } from './informer/ingest.js';
 export type { InformerStatus } from './informer/status.js';
 export { indexValues, type Index, type ListQuery } from './informer/store.js';
 export { freezeLike, isRecord, jsonEqual, ownValue, thaw } from './json.js';
-export { defineKind, parseApiVersion, resourceName, type Kind, type KindDefinition, type StatusShape } from './kind.js';
+export {
+  defineKind,
+  isSecretKind,
+  parseApiVersion,
+  resourceName,
+  type Kind,
+  type KindDefinition,
+  type StatusShape,
+} from './kind.js';
 export { parseManifests, readManifests, type Manifest } from './manifests.js';
 export { MultiMap } from './multi-map.js';
 export {

@@ -46,7 +46,7 @@ function commandOf(app: Program): Command {
     )
     .option('--namespace <name>', 'watch only this namespace (default: all)', namespace)
     .option('--local', 'run outside the cluster: create the system namespace and missing CRDs, and listen on loopback')
-    .option('--port <port>', 'where to serve /healthz and /readyz; 0 picks a free port', port, 8080)
+    .option('--port <port>', 'where to serve /healthz, /readyz and /metrics; 0 picks a free port', port, 8080)
     .option('--webhook-port <port>', 'where to serve webhooks', port, DEFAULTS.webhookPort)
     .addOption(new Option('--bind-address <address>', 'the address to listen on (default: all)').conflicts('local'))
     .option('--webhook-cert-dir <folder>', 'serve tls.crt and tls.key from here, not a self-made certificate')

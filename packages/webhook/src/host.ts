@@ -1,5 +1,6 @@
 import { abortable, ApiError, findCause, KeelsonError, messageOf, sleep } from '@keelson/kube';
 import { combineLatest } from 'rxjs';
+import type { WebhookActivity } from './activity.js';
 import type { Certificates } from './certificates/certificates.js';
 import { CertificatesInFiles } from './certificates/in-files.js';
 import { InMemoryCertificates, LOOPBACK } from './certificates/in-memory.js';
@@ -31,10 +32,10 @@ export class WebhookHost implements Webhooks {
   #active = false;
   #stopped: Promise<void> | undefined;
 
-  constructor(context: Context, options: WebhookOptions) {
+  constructor(context: Context, options: WebhookOptions, activity: WebhookActivity) {
     this.#context = context;
     this.#options = options;
-    this.server = new WebhookServer(context.clock, context.log);
+    this.server = new WebhookServer(context.clock, context.log, activity);
   }
 
   get active(): boolean {

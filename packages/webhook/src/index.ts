@@ -1,3 +1,4 @@
+export { webhookActivity, type WebhookActivity } from './activity.js';
 export { defaulting, mutating, validating } from './admitting.js';
 export { converting, type Conversion } from './converting.js';
 export { webhookInstallation, type InstallOptions, type WebhookInstallation } from './installation.js';

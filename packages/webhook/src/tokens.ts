@@ -1,12 +1,22 @@
 import { clock, cluster, informerPool, logger, random, settings, token, type Token } from '@keelson/injection';
+import { webhookActivity } from './activity.js';
 import { WebhookHost } from './host.js';
 import type { WebhookOptions, Webhooks } from './types.js';
 
 export const webhookOptions: Token<WebhookOptions> = token('webhook options', { value: {} });
 
 export const webhookHost: Token<WebhookHost> = token('webhook registration', {
-  inject: { clock, random, settings, cluster, log: logger, pool: informerPool, options: webhookOptions },
-  create: ({ options, ...context }) => new WebhookHost(context, options),
+  inject: {
+    clock,
+    random,
+    settings,
+    cluster,
+    log: logger,
+    pool: informerPool,
+    options: webhookOptions,
+    activity: webhookActivity,
+  },
+  create: ({ options, activity, ...context }) => new WebhookHost(context, options, activity),
   start: (host, signal) => host.start(signal),
   stop: (host) => host.stop(),
 });

@@ -5,6 +5,7 @@ import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { Logger } from '@keelson/injection';
 import { KeelsonError, messageOf, sleep, type Clock } from '@keelson/kube';
+import { WebhookActivity } from '../activity.js';
 import type { KeyPair } from '../certificates/certificates.js';
 import { within } from '../deadline.js';
 import { BadRequest, readJson, reply } from './http.js';
@@ -21,6 +22,13 @@ export interface Route {
   answer(body: unknown, call: Call): unknown;
 }
 
+interface Served extends Route {
+  readonly path: string;
+  readonly log: Logger;
+}
+
+type Outcome = [status: number, type: string, body: string];
+
 const TLS = { minVersion: 'TLSv1.3' } as const;
 /** Longer than the API server keeps an idle connection, so that it never sends on one that we are closing. */
 const IDLE_MS = 120_000;
@@ -30,13 +38,15 @@ const DRAIN_MS = 10_000;
 export class WebhookServer {
   readonly #clock: Clock;
   readonly #log: Logger;
-  readonly #routes = new Map<string, Route & { readonly log: Logger }>();
+  readonly #routes = new Map<string, Served>();
+  readonly #activity: WebhookActivity;
   readonly #sockets = new Set<Duplex>();
   readonly #answering = new Set<Promise<void>>();
   #server: Server | undefined;
   #closing = false;
 
-  constructor(clock: Clock, log: Logger) {
+  constructor(clock: Clock, log: Logger, activity: WebhookActivity = new WebhookActivity()) {
+    this.#activity = activity;
     this.#clock = clock;
     this.#log = log;
   }
@@ -46,7 +56,8 @@ export class WebhookServer {
     if (this.#routes.has(path)) {
       throw new KeelsonError(`Two webhooks have the path ${path}. Give one of them a \`name\` of its own.`);
     }
-    this.#routes.set(path, { ...route, log: this.#log.with({ webhook: path }) });
+    this.#routes.set(path, { ...route, path, log: this.#log.with({ webhook: path }) });
+    this.#activity.inFlight.set(path, 0);
   }
 
   /** Returns the port, which the system chooses if given 0. */
@@ -77,6 +88,7 @@ export class WebhookServer {
   /** For new connections. Open ones go on as they are. */
   present({ cert, key }: KeyPair): void {
     this.#server?.setSecureContext({ ...TLS, cert, key });
+    this.#activity.certificate = cert;
   }
 
   /** Serves a little longer while it sends callers to other replicas, then finishes what it has begun. */
@@ -111,10 +123,18 @@ export class WebhookServer {
     await sent;
   }
 
-  async #outcome(request: IncomingMessage, controller: AbortController): Promise<[number, string, string]> {
+  async #outcome(request: IncomingMessage, controller: AbortController): Promise<Outcome> {
     const [path = ''] = (request.url ?? '').split('?', 1);
     const route = this.#routes.get(path) ?? this.#routes.get(path.slice(0, path.lastIndexOf('/') + 1));
     if (!route) return [404, 'text/plain', 'This replica has no webhook at that path.'];
+    const began = this.#clock.monotonic();
+    this.#activity.began(route.path);
+    const outcome = await this.#ask(route, path, request, controller);
+    this.#activity.answered({ path: route.path, status: outcome[0], durationMs: this.#clock.monotonic() - began });
+    return outcome;
+  }
+
+  async #ask(route: Served, path: string, request: IncomingMessage, controller: AbortController): Promise<Outcome> {
     const { log, timeoutMs } = route;
     try {
       const answer = await within(
