@@ -25,7 +25,7 @@ export class Container {
   readonly #stopping = new AbortController();
   readonly #starts = new Map<Node, Promise<void>>();
   readonly #begun = new Set<Node>();
-  readonly #starting = new Set<Node>();
+  readonly #busy = new Set<Node>();
   #stopped: Promise<void> | undefined;
   /** Set only while the values of one run are being made, which is synchronous. */
   #run: Run | undefined;
@@ -37,9 +37,9 @@ export class Container {
     for (const node of plan.nodes) if (!node.perRun) this.#valueOf(node);
   }
 
-  /** The names of the parts that are starting now. */
+  /** The names of the parts that are starting or stopping now. */
   get waitingFor(): string[] {
-    return [...this.#starting].map(({ name }) => name);
+    return [...this.#busy].map(({ name }) => name);
   }
 
   get<T>(dependency: Dependency<T>): T {
@@ -66,11 +66,11 @@ export class Container {
     signal.throwIfAborted();
     if (node.perRun) return;
     this.#begun.add(node);
-    this.#starting.add(node);
+    this.#busy.add(node);
     try {
       await lifecycleOf(node).start?.(this.#valueOf(node), signal);
     } finally {
-      this.#starting.delete(node);
+      this.#busy.delete(node);
     }
   }
 
@@ -82,11 +82,13 @@ export class Container {
       await Promise.all(dependants);
       if (!this.#begun.has(node)) return;
       await this.#starts.get(node)?.catch(() => {});
+      this.#busy.add(node);
       try {
         await lifecycleOf(node).stop?.(this.#valueOf(node));
       } catch (error) {
         failures.push(error);
       }
+      this.#busy.delete(node);
     };
     for (const node of this.#plan.nodes.toReversed()) {
       const dependants = [...stops].filter(([other]) => other.needs.includes(node)).map(([, stopped]) => stopped);

@@ -28,9 +28,12 @@ export interface PermissionRule {
 /** Something that a program must be allowed to do. Its roles are made of these. */
 export class Permission {
   readonly rule: PermissionRule;
+  /** The resource is known to live in namespaces, so `--namespace` can confine a rule that names none. */
+  readonly namespaced: boolean;
 
-  constructor(rule: PermissionRule) {
+  constructor(rule: PermissionRule, namespaced = false) {
     this.rule = rule;
+    this.namespaced = namespaced;
   }
 }
 
@@ -56,15 +59,9 @@ export function permissionsFor(
 ): Permission[] {
   if (cluster || verbs.length === 0) return [];
   const resource = subresource ? `${kind.plural}/${subresource}` : kind.plural;
-  return [
-    new Permission({
-      group: kind.group,
-      resource,
-      verbs,
-      names,
-      namespace: kind.namespaced === false ? undefined : namespace,
-    }),
-  ];
+  const namespaced = kind.namespaced !== false;
+  const rule = { group: kind.group, resource, verbs, names, namespace: namespaced ? namespace : undefined };
+  return [new Permission(rule, namespaced)];
 }
 
 export function namespaceToken(namespace: NamespaceSource | undefined): Token<string | undefined> {

@@ -28,6 +28,9 @@ function isToken(selector: WatchOptions<KubeObject>['selector']): selector is To
   return selector !== undefined && 'id' in selector;
 }
 
+/** Starts once the API server can convert the program's kinds. A cache filled sooner would keep unconverted objects. */
+export const conversions: Token<void> = token('conversions', { value: undefined });
+
 /** A shared informer. The container starts and stops it. */
 export type SharedInformer<T extends KubeObject> = Omit<Informer<T>, 'start' | 'stop' | 'caughtUp'>;
 
@@ -66,6 +69,7 @@ export function informer(kind: Kind, options: WatchOptions<KubeObject> = {}): To
       namespace: namespaceToken(options.namespace),
       selector: isToken(options.selector) ? options.selector : token('', { value: options.selector }),
       settings,
+      conversions,
     },
     create: ({ pool, from, selector, ...given }) => {
       const namespace = kind.namespaced ? (given.namespace ?? given.settings.namespace) : undefined;

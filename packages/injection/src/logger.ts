@@ -15,6 +15,7 @@ export interface Logger {
 }
 
 export interface LogOptions {
+  /** Default: `info`, or whatever is suggested later. */
   readonly level?: LogLevel;
   /** Standard error by default. A terminal gets readable lines, and anything else JSON. */
   readonly stream?: NodeJS.WritableStream & { isTTY?: boolean };
@@ -75,18 +76,26 @@ class FieldLogger implements Logger {
 /** The logger of a process. Its level holds for every logger made from it. */
 export class RootLogger extends FieldLogger {
   readonly #sink: winston.Logger;
+  #chosen: boolean;
 
-  constructor({ level = 'info', stream = process.stderr }: LogOptions = {}) {
+  constructor({ level, stream = process.stderr }: LogOptions = {}) {
     const sink = winston.createLogger({
-      level,
+      level: level ?? 'info',
       format: winston.format.combine(winston.format.timestamp(), stream.isTTY ? readable() : winston.format.json()),
       transports: [new winston.transports.Stream({ stream })],
     });
     super(sink, {});
     this.#sink = sink;
+    this.#chosen = level !== undefined;
   }
 
   setLevel(level: LogLevel): void {
+    this.#chosen = true;
     this.#sink.level = level;
+  }
+
+  /** Sets the level, unless one was chosen outright. */
+  suggestLevel(level: LogLevel): void {
+    if (!this.#chosen) this.#sink.level = level;
   }
 }

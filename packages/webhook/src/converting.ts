@@ -1,4 +1,4 @@
-import { permissionsFor, provide, token, type Part } from '@keelson/injection';
+import { conversions as conversionsServed, permissionsFor, provide, token, type Part } from '@keelson/injection';
 import {
   isRecord,
   KeelsonError,
@@ -41,7 +41,10 @@ export function converting<Hub extends KubeObject, Others extends readonly KubeO
   hub: Kind<Hub>,
   ...others: { [I in keyof Others]: Conversion<Hub, Others[I]> }
 ): Part {
-  const webhook = new ConversionWebhook(hub);
+  const webhook = new ConversionWebhook(
+    hub,
+    (others as readonly AnyConversion[]).map(({ kind }) => kind),
+  );
   const conversions = new Map<string, AnyConversion>();
   for (const conversion of others as readonly AnyConversion[]) {
     const { kind } = conversion;
@@ -65,7 +68,7 @@ export function converting<Hub extends KubeObject, Others extends readonly KubeO
   const convert = (object: KubeObject, to: string): KubeObject =>
     object.apiVersion === to ? object : step(step(object, 'toHub', object.apiVersion), 'fromHub', to);
 
-  return provide(token<void>(`webhook ${webhook.path}`), {
+  const route = provide(token<void>(`webhook ${webhook.path}`), {
     declares: [
       webhook,
       ...COMMON_PERMISSIONS,
@@ -74,9 +77,16 @@ export function converting<Hub extends KubeObject, Others extends readonly KubeO
     inject: { host: webhookHost },
     create({ host }) {
       host.conversions.push(webhook);
-      host.server.route(webhook.path, { timeoutMs: 30_000, answer: (body, call) => review(body, call, convert) });
+      host.server.route(webhook.path, {
+        timeoutMs: 30_000,
+        answer(body, call) {
+          host.called.add(webhook);
+          return review(body, call, convert);
+        },
+      });
     },
   });
+  return [route, provide(conversionsServed, { inject: { host: webhookHost }, create: () => undefined })];
 }
 
 function review(body: unknown, { log }: Call, convert: (object: KubeObject, to: string) => KubeObject): object {

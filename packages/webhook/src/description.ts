@@ -9,6 +9,8 @@ export interface Target extends Selectors {
   readonly kind: Kind;
   readonly operations: readonly Operation[];
   readonly namespace?: NamespaceSource | undefined;
+  /** Only the object with this name. */
+  readonly objectName?: string | undefined;
 }
 
 /** Declares one entry of a webhook configuration. */
@@ -50,9 +52,11 @@ export class AdmissionWebhook {
 export class ConversionWebhook {
   readonly crd: string;
   readonly path: string;
+  readonly versions: readonly Kind[];
 
-  constructor(kind: Kind) {
-    this.crd = resourceName(kind);
+  constructor(hub: Kind, others: readonly Kind[]) {
+    this.crd = resourceName(hub);
+    this.versions = [hub, ...others];
     this.path = `/convert/${this.crd}`;
   }
 }

@@ -24,6 +24,8 @@ export class WebhookHost implements Webhooks {
   readonly server: WebhookServer;
   readonly admissions: Admission[] = [];
   readonly conversions: ConversionWebhook[] = [];
+  /** The conversions that the API server has called. */
+  readonly called = new Set<ConversionWebhook>();
   readonly #context: Context;
   readonly #options: WebhookOptions;
   readonly #configurations = new Map<Phase, AdmissionRegistration>();
@@ -65,6 +67,7 @@ export class WebhookHost implements Webhooks {
     for (const { routine } of conversions) await this.#insist(() => routine.run(), signal);
     this.#active = true;
     for (const phase of phases) await this.confirm(phase, signal);
+    for (const conversion of conversions) await conversion.confirm((webhook) => this.called.has(webhook), signal);
     context.log.info('The API server calls the webhooks');
   }
 

@@ -1,5 +1,6 @@
 export { webhookActivity, type WebhookActivity } from './activity.js';
 export { defaulting, mutating, validating } from './admitting.js';
+export { configValidation } from './config-validation.js';
 export { converting, type Conversion } from './converting.js';
 export { webhookInstallation, type InstallOptions, type WebhookInstallation } from './installation.js';
 export { webhookOptions, webhooks } from './tokens.js';

@@ -2,6 +2,7 @@ import { jsonEqual } from '@keelson/kube';
 import { CustomResourceDefinition } from '@keelson/kube/kinds';
 import type { ConversionWebhook } from '../description.js';
 import { STANDBY_MS } from './admission-registration.js';
+import { untilConverting } from './conversion-probe.js';
 import { byService, byUrl, decodeBundle, encodeBundle, installedConversion, type ClientConfig } from './entries.js';
 import { NotInstalledError, Registration, type RegistrationContext } from './registration.js';
 
@@ -12,11 +13,25 @@ const clientConfigOf = (crd: CustomResourceDefinition | undefined): ClientConfig
 export class ConversionRegistration extends Registration<CustomResourceDefinition> {
   readonly #webhook: ConversionWebhook;
   readonly #standingBy: () => boolean;
+  #url: string | undefined;
 
   constructor(context: RegistrationContext, webhook: ConversionWebhook, standingBy: () => boolean) {
     super(context, CustomResourceDefinition, webhook.crd);
     this.#webhook = webhook;
     this.#standingBy = standingBy;
+  }
+
+  /** A local run changes how a kind is converted, so it waits until the API server has taken that up. */
+  async confirm(called: (webhook: ConversionWebhook) => boolean, signal: AbortSignal): Promise<void> {
+    const { origin, log } = this.context;
+    const { crd, path, versions } = this.#webhook;
+    if (!origin || this.#url !== origin + path) return;
+    try {
+      await untilConverting(this.context, versions, () => called(this.#webhook), signal);
+    } catch (error) {
+      if (signal.aborted) throw error;
+      log.warn('Caches may hold unconverted objects. Start again if they do.', { crd, error });
+    }
   }
 
   protected async withdraw(signal: AbortSignal): Promise<void> {
@@ -28,7 +43,9 @@ export class ConversionRegistration extends Registration<CustomResourceDefinitio
 
   protected async keep(): Promise<number | undefined> {
     if (this.#standingBy()) return STANDBY_MS;
-    this.bundle.next(decodeBundle(clientConfigOf(await this.settle((found) => this.#revise(found)))));
+    const registered = clientConfigOf(await this.settle((found) => this.#revise(found)));
+    this.#url = registered?.url;
+    this.bundle.next(decodeBundle(registered));
     return undefined;
   }
 

@@ -28,11 +28,16 @@ export const SKIP_BOOKKEEPING = [
   },
 ];
 
+const named = (name: string): { name: string; expression: string } => ({
+  name: 'named',
+  expression: `${metadata('object', 'name', "''")} == ${JSON.stringify(name)}`,
+});
+
 const isBuiltIn = (group: string): boolean => !group.includes('.') || group.endsWith('.k8s.io');
 
 /** `namespace` is the target's, resolved. */
 export function interceptionOf(target: Target, namespace: string | undefined, settings: Settings): Interception {
-  const { kind, operations, namespaceSelector, objectSelector } = target;
+  const { kind, operations, namespaceSelector, objectSelector, objectName } = target;
   const only = kind.namespaced ? (namespace ?? settings.namespace) : undefined;
   const spare = isBuiltIn(kind.group) && !kind.crd && namespace === undefined;
   return {
@@ -51,6 +56,6 @@ export function interceptionOf(target: Target, namespace: string | undefined, se
       namespaceSelector,
     ),
     objectSelector: allOf(objectSelector),
-    matchConditions: SKIP_BOOKKEEPING,
+    matchConditions: objectName === undefined ? SKIP_BOOKKEEPING : [named(objectName), ...SKIP_BOOKKEEPING],
   };
 }
