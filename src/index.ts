@@ -43,6 +43,7 @@ export {
   inject,
   injectable,
   logger,
+  permissionsFor,
   provide,
   random,
   systemNamespace,
@@ -70,6 +71,7 @@ export {
 } from '@keelson/tracker';
 export {
   children,
+  ownership,
   PermanentError,
   reconcilerFor,
   requeueAfter,
@@ -78,6 +80,7 @@ export {
   wakeByLabel,
   wakeKeys,
   wakeOwner,
+  type Bucket,
   type Children,
   type Condition,
   type Conditions,
@@ -101,4 +104,4 @@ export {
   type Problem,
   type WebhookScope,
 } from '@keelson/webhook';
-export { flag, main, program, start, type Program, type RunningProgram } from '@keelson/runtime';
+export { AggregatedRole, flag, main, metrics, OptionalGrant, program, start, type Metrics, type Program, type RunningProgram } from '@keelson/runtime';

@@ -4,7 +4,16 @@ export { children } from './children/children-token.js';
 export type { Children } from './children/children.js';
 export { PermanentError, requeueAfter, type Outcome, type Requeue } from './controller/outcome.js';
 export type { Events } from './events/recorder.js';
-export { leadership, type Candidate, type Leadership, type Term } from './leadership.js';
+export {
+  activity,
+  ownership,
+  type Activity,
+  type ControllerState,
+  type OwnershipChange,
+  type RunReport,
+} from './activity.js';
+export { election } from './election/election.js';
+export type { Bucket, BucketState } from './leadership.js';
 export type { Condition, Conditions } from './shell/conditions.js';
 export { reconcilerFor, type ControllerFactory } from './shell/reconciler-for.js';
 export type { ReconcileContext, Reconciled, Reconciler, RunContext } from './shell/reconciler.js';

@@ -1,10 +1,21 @@
 import { token, type Token } from '@keelson/injection';
+import { KeelsonError } from '@keelson/kube';
 
-/** One unbroken spell in which this replica owns some of a controller's keys. */
-export interface Term {
+/** A share of a controller's keys. */
+export interface Bucket {
+  /** The name of its Lease. */
+  readonly name: string;
   covers(key: string): boolean;
-  /** Throws if another replica could own those keys by now. */
-  assertHeld(): void;
+}
+
+/** One unbroken spell in which this replica owns a bucket. */
+export interface Term extends Bucket {
+  /** False for good, from the moment that another replica could own the bucket. */
+  readonly held: boolean;
+}
+
+export function lostKey(): KeelsonError {
+  return new KeelsonError('This replica no longer owns the key.');
 }
 
 /** A controller, as leadership sees it. */
@@ -12,17 +23,34 @@ export interface Candidate {
   readonly name: string;
   promote(term: Term): void;
   /** Starts no more runs in the term, and resolves once those under way have ended or been aborted. */
-  demote(term: Term, graceMs: number): Promise<void>;
+  demote(term: Term, grace: 'drain' | 'abort'): Promise<void>;
+}
+
+export interface BucketState {
+  readonly controller: string;
+  readonly lease: string;
+  readonly ours: boolean;
+  /** The identity of the replica that holds it. */
+  readonly owner: string | undefined;
+}
+
+/** One controller's part in an election. */
+export interface Candidacy {
+  readonly buckets: BucketState[];
+  /** Gives up every bucket, each as soon as its runs have ended. */
+  withdraw(): Promise<void>;
 }
 
 /** Decides which replica owns which keys. */
 export interface Leadership {
-  join(candidate: Candidate): void;
+  join(candidate: Candidate): Candidacy;
 }
 
-const everyKey: Term = { covers: () => true, assertHeld: () => {} };
+function reignAlone(candidate: Candidate): Candidacy {
+  const term: Term = { name: candidate.name, held: true, covers: () => true };
+  candidate.promote(term);
+  return { buckets: [], withdraw: () => candidate.demote(term, 'drain') };
+}
 
-/** By default a process takes itself for the only replica. */
-export const leadership: Token<Leadership> = token<Leadership>('leadership', {
-  value: { join: (candidate) => candidate.promote(everyKey) },
-});
+/** Without `election`, a process takes itself for the only replica. */
+export const leadership: Token<Leadership> = token<Leadership>('leadership', { value: { join: reignAlone } });

@@ -9,7 +9,11 @@ import {
   type Part,
   type Provision,
 } from '@keelson/injection';
+import { election } from '@keelson/reconciler';
 import { KeelsonError } from '@keelson/kube';
+import { configValidation } from '@keelson/webhook';
+import { liveLogLevel } from './config-logging.js';
+import { measured } from './metrics/exporter.js';
 
 export interface ProgramOptions {
   /** What `--version` prints. */
@@ -23,11 +27,6 @@ export interface Program extends ProgramOptions {
   /** Names the program's Service, Secret, webhook configurations and field manager. */
   readonly name: string;
   readonly parts: Part;
-}
-
-/** Describes a program. Nothing is made or started until it is given to `main` or `start`. */
-export function program(name: string, parts: Part, { version, description }: ProgramOptions = {}): Program {
-  return Object.freeze({ name, parts, version, description });
 }
 
 function provisionsOf({ name, parts }: Program): Provision[] {
@@ -46,7 +45,7 @@ export function controllersOf(app: Program): string[] {
 
 /** What the runtime itself takes from every program's container. */
 const essentials = provide(token<unknown>('the runtime'), {
-  inject: { cluster, informerPool, logger },
+  inject: { ...measured, cluster, informerPool, logger },
   create: () => undefined,
 });
 
@@ -55,10 +54,12 @@ export interface PlanOptions {
   readonly environment: Part;
   readonly overrides?: Part | undefined;
   readonly disableControllers?: readonly string[] | undefined;
+  readonly disableHa?: boolean | undefined;
 }
 
 /** Checks a program and lays out its dependencies, without making any. */
-export function planOf(app: Program, { environment, overrides, disableControllers = [] }: PlanOptions): Plan {
+export function planOf(app: Program, options: PlanOptions): Plan {
+  const { environment, overrides = [], disableControllers = [], disableHa } = options;
   const known = controllersOf(app);
   const unknown = disableControllers.find((name) => !known.includes(name));
   if (unknown !== undefined) {
@@ -68,5 +69,10 @@ export function planOf(app: Program, { environment, overrides, disableController
     );
   }
   const enabled = provisionsOf(app).filter(({ controller }) => !controller || !disableControllers.includes(controller));
-  return new Plan([environment, essentials, enabled], overrides);
+  const parts = [environment, essentials, liveLogLevel(app.name), enabled];
+  // As an override, the election runs only in a program that has a controller.
+  const replacements = [disableHa ? [] : election, overrides];
+  const plan = new Plan(parts, replacements);
+  const validation = configValidation(plan);
+  return validation.length > 0 ? new Plan([parts, validation], replacements) : plan;
 }

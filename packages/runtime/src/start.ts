@@ -10,17 +10,19 @@ import {
   type Plan,
 } from '@keelson/injection';
 import { abortable, Cluster, KeelsonError } from '@keelson/kube';
-import { environmentOf, hostOf, type EnvironmentOptions } from './environment.js';
+import { DEFAULTS, environmentOf, hostOf, type EnvironmentOptions } from './environment.js';
 import { install } from './local.js';
+import { Exporter } from './metrics/exporter.js';
 import { ProbeServer, sendText } from './probe-server.js';
 import { planOf, type Program } from './program.js';
 import { Readiness } from './readiness.js';
+import { stopInTime } from './stop-deadline.js';
 
 export interface StartOptions extends EnvironmentOptions {
   /** Provisions that replace the program's own, and ours. */
   readonly overrides?: Part | undefined;
   readonly disableControllers?: readonly string[] | undefined;
-  /** Where to serve `/healthz` and `/readyz`. Without it they are not served. 0 picks a free port. */
+  /** Where to serve `/healthz`, `/readyz` and `/metrics`. Without it they are not served. 0 picks a free port. */
   readonly port?: number | undefined;
   /** Gives up starting: what has started is stopped, and `start` rejects with the reason. It has no effect later. */
   readonly signal?: AbortSignal | undefined;
@@ -31,7 +33,7 @@ export interface RunningProgram {
   readonly port: number | undefined;
   /** The value of a singleton that the program uses. */
   get<T>(dependency: Dependency<T>): T;
-  /** Stops each part before what it needs. Safe to call again. */
+  /** Stops each part before what it needs, and rejects if that outlasts `drainMs` by 8 s. Safe to call again. */
   stop(): Promise<void>;
 }
 
@@ -40,6 +42,7 @@ class Instance implements RunningProgram {
   readonly #plan: Plan;
   readonly #container: Container;
   readonly #readiness: Readiness;
+  readonly #exporter: Exporter;
   readonly #probes: ProbeServer;
   readonly #stopping = new AbortController();
   #stopped: Promise<void> | undefined;
@@ -48,12 +51,14 @@ class Instance implements RunningProgram {
     this.#plan = plan;
     this.#container = new Container(plan);
     this.#readiness = new Readiness(this.#container);
+    this.#exporter = new Exporter(this.#container);
     this.#probes = new ProbeServer(this.get(logger));
     this.#probes.route('/healthz', (_, response) => sendText(response, 200, 'ok'));
     this.#probes.route('/readyz', (_, response) => {
       const { ready, text } = this.#readiness.report();
       sendText(response, ready ? 200 : 503, text);
     });
+    this.#probes.route('/metrics', (_, response) => this.#exporter.answer(response));
   }
 
   get<T>(dependency: Dependency<T>): T {
@@ -62,7 +67,10 @@ class Instance implements RunningProgram {
 
   async start(options: StartOptions): Promise<void> {
     const { signal = this.#stopping.signal } = options;
-    if (options.port !== undefined) this.port = await this.#probes.listen(options.port, hostOf(options));
+    if (options.port !== undefined) {
+      this.#exporter.lag.start();
+      this.port = await this.#probes.listen(options.port, hostOf(options));
+    }
     // Informers retry for ever. One request of our own turns a wrong address or credential into one message.
     const version = await abortable(this.get(cluster).discovery.version(), signal);
     this.get(logger).info('Connected', { server: this.get(cluster).server, version });
@@ -83,9 +91,11 @@ class Instance implements RunningProgram {
   #install(): Promise<void> {
     const { program, systemNamespace } = this.get(settings);
     const kinds = this.#plan.declared(OwnKind).map(({ kind }) => kind);
+    // The API server takes real time to serve a new kind, so this runs apart from a clock that a test has injected.
+    const onRealTime = new Cluster({ transport: this.get(transport), fieldManager: program });
+    this.#exporter.registry.observe(onRealTime);
     return install(systemNamespace, kinds, {
-      // The API server takes real time to serve a new kind, so this runs apart from a clock that a test has injected.
-      cluster: new Cluster({ transport: this.get(transport), fieldManager: program }),
+      cluster: onRealTime,
       log: this.get(logger),
       signal: this.#stopping.signal,
     });
@@ -95,8 +105,9 @@ class Instance implements RunningProgram {
     this.#readiness.phase = 'stopping';
     this.#stopping.abort(new KeelsonError('The program is stopping.'));
     try {
-      await this.#container.stop();
+      await stopInTime(this.#container, this.get(settings).drainMs ?? DEFAULTS.drainMs);
     } finally {
+      this.#exporter.lag.stop();
       // The container stops only what it has started, and we used the connection before that.
       await Promise.all([this.get(cluster).close(), this.#probes.close()]);
     }
@@ -110,15 +121,19 @@ class Instance implements RunningProgram {
  */
 export async function start(app: Program, options: StartOptions = {}): Promise<RunningProgram> {
   options.signal?.throwIfAborted();
-  const { overrides, disableControllers } = options;
+  const { overrides, disableControllers, disableHa } = options;
   const instance = new Instance(
-    planOf(app, { environment: environmentOf(app, options), overrides, disableControllers }),
+    planOf(app, { environment: environmentOf(app, options), overrides, disableControllers, disableHa }),
   );
   try {
     await instance.start(options);
     return instance;
   } catch (error) {
-    await instance.stop().catch((also: unknown) => instance.get(logger).warn('Did not stop cleanly', { error: also }));
+    await instance.stop().catch((also: unknown) => {
+      // Giving up was asked for, so this is the only failure.
+      if (options.signal?.aborted && error === options.signal.reason) throw also;
+      instance.get(logger).warn('Did not stop cleanly', { error: also });
+    });
     throw error;
   }
 }

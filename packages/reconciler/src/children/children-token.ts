@@ -2,12 +2,8 @@ import { client, currentRun, informer, settings, sharedToken, type Token } from 
 import { resourceName, type Kind, type KubeObject } from '@keelson/kube';
 import { lister } from '@keelson/tracker';
 import { ActiveRun } from '../controller/run.js';
-import { Brood, OwnedChildren, ownerIndex, PROGRAM_LABEL, type Children } from './children.js';
-
-const ofThisProgram = sharedToken(`${PROGRAM_LABEL} of this program`, '', {
-  inject: { settings },
-  create: (given) => ({ matchLabels: { [PROGRAM_LABEL]: given.settings.program } }),
-});
+import { ofThisProgram } from '../program-label.js';
+import { Brood, OwnedChildren, ownerIndex, type Children } from './children.js';
 
 /** Makes and repairs the objects of a kind that the reconciled object owns. Only those are watched. */
 export function children<T extends KubeObject>(kind: Kind<T>): Token<Children<T>>;

@@ -14,6 +14,7 @@ import {
 import type { Secret } from '@keelson/kube/kinds';
 import type { Lister } from '@keelson/tracker';
 import { PermanentError } from '../controller/outcome.js';
+import { PROGRAM_LABEL } from '../program-label.js';
 import { digest, digestOfFields, holds } from './drift.js';
 
 /** The objects of one kind that the reconciled object controls. Any change of one runs its owner again. */
@@ -29,8 +30,6 @@ export interface Children<T extends KubeObject> {
   list(): Frozen<T>[];
 }
 
-/** Its value is the program's name. Only objects that carry it are cached. */
-export const PROGRAM_LABEL = 'keelson.dev/program';
 /** `v1 <controller> <digest of the applied fields' names>`. */
 const RECORD = 'keelson.dev/child';
 /** No object has this version, so an apply that carries it can only create. */

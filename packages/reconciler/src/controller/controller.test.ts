@@ -2,6 +2,7 @@ import { ApiError } from '@keelson/kube';
 import { ManualClock } from '@keelson/testing';
 import { describe, expect, it } from 'vitest';
 import { Tracker } from '../../../tracker/src/tracker.js';
+import { Activity } from '../activity.js';
 import { recordingLogger } from '../fixtures/logger.js';
 import { Controller } from './controller.js';
 import { PermanentError, requeueAfter } from './outcome.js';
@@ -18,15 +19,26 @@ async function setUp(work, { keys = ['a'], ...job } = {}) {
   const clock = new ManualClock();
   const { logger, lines } = recordingLogger();
   const runs = [];
-  const term = { covers: () => true, assertHeld() {} };
+  const term = { covers: () => true, held: true };
   const run = (active) => {
     runs.push(active);
     return active.perform(() => work(active, runs.filter(({ key }) => key === active.key).length));
   };
-  const leadership = { join: (candidate) => candidate.promote(term) };
+  const join = (candidate) => {
+    candidate.promote(term);
+    return { withdraw: () => candidate.demote(term, 'drain') };
+  };
   const controller = new Controller(
     { name: 'test', observes: false, keys: () => keys, run, ...job },
-    { clock, logger, leadership, random: () => 0.5, settings: { workers: 1 }, tracker: new Tracker(clock) },
+    {
+      clock,
+      logger,
+      leadership: { join },
+      activity: new Activity(),
+      random: () => 0.5,
+      settings: { workers: 1 },
+      tracker: new Tracker(clock),
+    },
   );
   controller.start();
   await clock.advanceAsync(0);
@@ -163,7 +175,7 @@ describe('Controller', () => {
     const { clock, controller, term, runs, ran } = await setUp(
       ({ signal }) => new Promise((resolve) => signal.addEventListener('abort', resolve)),
     );
-    await controller.demote(term, 0);
+    await controller.demote(term, 'abort');
     expect(() => runs[0].assertMayWrite()).toThrow('no longer owns');
     controller.wake('a');
     await clock.advanceAsync(1000);

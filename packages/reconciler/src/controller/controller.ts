@@ -1,7 +1,8 @@
 import { clock, logger, random, settings, type Dependant, type Injected } from '@keelson/injection';
 import { findCause, isConflict, KeelsonError } from '@keelson/kube';
 import { tracker } from '@keelson/tracker';
-import { leadership, type Candidate, type Term } from '../leadership.js';
+import { activity, type ControllerState, type RunReport } from '../activity.js';
+import { leadership, lostKey, type Candidacy, type Candidate, type Term } from '../leadership.js';
 import { PermanentError, Requeue, type Outcome } from './outcome.js';
 import { WorkQueue, type Lane } from './queue.js';
 import { ActiveRun, type RunBase } from './run.js';
@@ -31,9 +32,13 @@ export interface Job extends Pace {
   /** A long one is read over several turns of the event loop. */
   keys(): Iterable<string>;
   run(run: ActiveRun): Promise<Outcome>;
+  /** Whether gaining a key's bucket runs it. */
+  runsOnPromotion?(key: string): boolean;
+  /** Sends what the runs have left to send, while their bucket is still ours. */
+  flush?(): Promise<void>;
 }
 
-export const controllerNeeds = { clock, random, logger, settings, tracker, leadership };
+export const controllerNeeds = { clock, random, logger, settings, tracker, leadership, activity };
 export type ControllerNeeds = Injected<typeof controllerNeeds>;
 
 /** Takes keys from a queue, runs a job on each, and decides from the result when the key runs again. */
@@ -45,6 +50,7 @@ export class Controller implements Dependant, Candidate {
   readonly #base: RunBase;
   readonly #terms = new Set<Term>();
   readonly #running = new Map<ActiveRun, Promise<void>>();
+  #candidacy: Candidacy | undefined;
   #cancelResync: (() => void) | undefined;
 
   constructor(job: Job, needs: ControllerNeeds) {
@@ -63,11 +69,12 @@ export class Controller implements Dependant, Candidate {
       timeoutMs: job.timeoutMs ?? TIMEOUT_MS,
       nextId: (): string => `${series}-${++runs}`,
     };
+    needs.activity.register(() => this.#state());
   }
 
   start(): void {
     if (this.#job.observes) this.sweep();
-    this.#needs.leadership.join(this);
+    this.#candidacy = this.#needs.leadership.join(this);
     this.#scheduleResync();
   }
 
@@ -75,7 +82,7 @@ export class Controller implements Dependant, Candidate {
   async stop(): Promise<void> {
     this.#queue.close();
     this.#cancelResync?.();
-    await this.#drain(() => true, DRAIN_MS, 'The program is stopping.');
+    await Promise.all([this.#candidacy?.withdraw(), this.#drain(undefined, 'drain')]);
     this.#needs.tracker.forget(this);
   }
 
@@ -97,17 +104,30 @@ export class Controller implements Dependant, Candidate {
 
   promote(term: Term): void {
     this.#terms.add(term);
-    this.sweep((key) => term.covers(key));
+    this.#needs.activity.ownership.next({ controller: this.name, bucket: term, owned: true });
+    this.sweep((key) => term.covers(key) && (this.#job.runsOnPromotion?.(key) ?? true));
   }
 
-  async demote(term: Term, graceMs: number): Promise<void> {
-    this.#terms.delete(term);
-    await this.#drain((run) => run.term === term, graceMs, 'This replica no longer owns the key.');
-    this.sweep((key) => term.covers(key));
+  async demote(term: Term, grace: 'drain' | 'abort'): Promise<void> {
+    const first = this.#terms.delete(term);
+    await this.#drain(term, grace);
+    if (!first) return;
+    this.#needs.activity.ownership.next({ controller: this.name, bucket: term, owned: false });
+    if (grace === 'drain') await this.#job.flush?.();
+    if (!this.#queue.closed) this.sweep((key) => term.covers(key) && !this.#termOf(key));
+  }
+
+  #state(): ControllerState {
+    const { size, busy } = this.#base.workers;
+    const { depth, adds, retries } = this.#queue;
+    const now = this.#needs.clock.monotonic();
+    const runningMs = [...this.#running.keys()].map(({ startedAt }) => now - startedAt);
+    const buckets = this.#candidacy?.buckets ?? [];
+    return { name: this.name, workers: size, busy, depth, adds, retries, runningMs, buckets };
   }
 
   #termOf(key: string): Term | undefined {
-    for (const term of this.#terms) if (term.covers(key)) return term;
+    for (const term of this.#terms) if (term.covers(key) && term.held) return term;
     return undefined;
   }
 
@@ -127,17 +147,19 @@ export class Controller implements Dependant, Candidate {
     });
   }
 
-  async #drain(concerns: (run: ActiveRun) => boolean, graceMs: number, reason: string): Promise<void> {
-    const runs = [...this.#running].filter(([run]) => concerns(run));
+  /** Ends the runs of a term, or with none those that only observe. */
+  async #drain(term: Term | undefined, grace: 'drain' | 'abort'): Promise<void> {
+    const runs = [...this.#running].filter(([run]) => run.term === term);
     await new Promise<void>((resolve) => {
-      if (graceMs <= 0 || runs.length === 0) return resolve();
-      const cancel = this.#needs.clock.after(graceMs, resolve);
+      if (grace === 'abort' || runs.length === 0) return resolve();
+      const cancel = this.#needs.clock.after(this.#needs.settings.drainMs ?? DRAIN_MS, resolve);
       void Promise.all(runs.map(([, ended]) => ended)).then(() => {
         cancel();
         resolve();
       });
     });
-    for (const [run] of runs) if (this.#running.has(run)) run.interrupt(new KeelsonError(reason));
+    const reason = this.#queue.closed ? new KeelsonError('The program is stopping.') : lostKey();
+    for (const [run] of runs) if (this.#running.has(run)) run.interrupt(reason);
   }
 
   #startNext(): boolean {
@@ -155,32 +177,44 @@ export class Controller implements Dependant, Candidate {
   }
 
   async #process(run: ActiveRun): Promise<void> {
-    const { key } = run;
-    let succeeded = false;
+    const { key, startedAt } = run;
+    const { activity: watched, clock: time } = this.#needs;
+    const waitedMs = startedAt - this.#queue.readySince(key);
+    let result: RunReport['result'];
     try {
-      const outcome = await this.#job.run(run);
-      succeeded = true;
-      this.#queue.forgetFailures(key);
-      if (outcome instanceof Requeue) this.#queue.addAfter(key, outcome.afterMs);
+      result = this.#succeeded(key, await this.#job.run(run));
     } catch (error) {
-      this.#failed(run, error);
+      result = this.#failed(run, error);
     }
-    this.#needs.tracker.finish(run, succeeded);
+    this.#needs.tracker.finish(run, result === 'success' || result === 'requeue');
     this.#running.delete(run);
     // The next run of this key must see what this one wrote.
     const held = run.end();
     if (held) void held.then(() => this.#queue.done(key));
     else this.#queue.done(key);
+    watched.runs.next({ controller: this.name, key, result, waitedMs, durationMs: time.monotonic() - startedAt });
   }
 
-  #failed(run: ActiveRun, error: unknown): void {
-    if (run.interruption) return run.log.info('The run was cut short', { error: run.interruption });
+  #succeeded(key: string, outcome: Outcome): RunReport['result'] {
+    this.#queue.forgetFailures(key);
+    if (!(outcome instanceof Requeue)) return 'success';
+    this.#queue.addAfter(key, outcome.afterMs);
+    return 'requeue';
+  }
+
+  #failed(run: ActiveRun, error: unknown): RunReport['result'] {
+    if (run.interruption) {
+      run.log.info('The run was cut short', { error: run.interruption });
+      return 'interrupted';
+    }
     if (findCause(error, PermanentError)) {
       this.#queue.forgetFailures(run.key);
-      return run.log.error('The run failed; waiting for a change', { error });
+      run.log.error('The run failed; waiting for a change', { error });
+      return 'permanent';
     }
     const retryInMs = Math.round(this.#queue.retry(run.key));
     if (isConflict(error)) run.log.debug('The run met a newer version', { error, retryInMs });
     else run.log.error('The run failed', { error, retryInMs });
+    return 'error';
   }
 }

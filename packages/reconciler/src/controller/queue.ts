@@ -13,6 +13,8 @@ interface Entry {
   /** Set while the key needs a run. */
   lane: Lane | undefined;
   taken: boolean;
+  /** When it last became due. */
+  since: number;
   timer: { readonly due: number; readonly cancel: () => void } | undefined;
   previous: Entry | undefined;
   next: Entry | undefined;
@@ -47,9 +49,12 @@ class Line {
  * The lane is chosen when a key is taken, so a change never waits behind a resync.
  */
 export class WorkQueue {
+  /** How many keys have become due, and how many were delayed. */
+  adds = 0;
+  retries = 0;
   readonly #clock: Clock;
   readonly #onReady: () => void;
-  readonly #retries: TokenBucket;
+  readonly #retryLimit: TokenBucket;
   readonly #entries = new Map<string, Entry>();
   readonly #failures = new Map<string, number>();
   readonly #lines = { fast: new Line(), slow: new Line() };
@@ -60,7 +65,7 @@ export class WorkQueue {
   constructor(clock: Clock, onReady: () => void) {
     this.#clock = clock;
     this.#onReady = onReady;
-    this.#retries = new TokenBucket(clock, 10, 100);
+    this.#retryLimit = new TokenBucket(clock, 10, 100);
   }
 
   /** How many keys are ready to take. */
@@ -68,11 +73,23 @@ export class WorkQueue {
     return this.#lines.fast.size + this.#lines.slow.size;
   }
 
+  get closed(): boolean {
+    return this.#closed;
+  }
+
+  readySince(key: string): number {
+    return this.#entries.get(key)?.since ?? 0;
+  }
+
   add(key: string, lane: Lane = 'fast'): void {
     if (this.#closed) return;
     const entry = this.#entryOf(key);
     if (entry.lane === lane || entry.lane === 'fast') return;
     if (entry.lane && !entry.taken) this.#lines[entry.lane].remove(entry);
+    if (!entry.lane) {
+      this.adds++;
+      entry.since = this.#clock.monotonic();
+    }
     entry.lane = lane;
     if (!entry.taken) this.#join(entry, lane);
   }
@@ -80,6 +97,7 @@ export class WorkQueue {
   /** Of several delays for a key the earliest counts. Taking the key ends the wait: that run asks anew. */
   addAfter(key: string, ms: number): void {
     if (this.#closed) return;
+    this.retries++;
     if (ms <= 0) return this.add(key);
     const entry = this.#entryOf(key);
     const due = this.#clock.monotonic() + ms;
@@ -93,7 +111,7 @@ export class WorkQueue {
     const failures = this.#failures.get(key) ?? 0;
     this.#failures.set(key, failures + 1);
     const backoff = FIRST_RETRY_MS * 2 ** failures;
-    const ms = Math.min(LONGEST_RETRY_MS, Math.max(backoff, this.#retries.reserve()));
+    const ms = Math.min(LONGEST_RETRY_MS, Math.max(backoff, this.#retryLimit.reserve()));
     this.addAfter(key, ms);
     return ms;
   }
@@ -138,7 +156,7 @@ export class WorkQueue {
   #entryOf(key: string): Entry {
     let entry = this.#entries.get(key);
     if (!entry) {
-      entry = { key, lane: undefined, taken: false, timer: undefined, previous: undefined, next: undefined };
+      entry = { key, lane: undefined, taken: false, since: 0, timer: undefined, previous: undefined, next: undefined };
       this.#entries.set(key, entry);
     }
     return entry;

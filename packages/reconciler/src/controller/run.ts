@@ -1,6 +1,6 @@
 import type { Dependant, Logger, Run } from '@keelson/injection';
 import { KeelsonError, thaw, type Clock, type Frozen, type KubeObject, type Write } from '@keelson/kube';
-import type { Term } from '../leadership.js';
+import { lostKey, type Term } from '../leadership.js';
 import type { Workers } from './workers.js';
 
 /** What the runs of one controller share. */
@@ -19,6 +19,7 @@ export interface RunBase {
  */
 export class ActiveRun implements Run {
   readonly key: string;
+  readonly startedAt: number;
   /** Absent on a replica that only observes the key. */
   readonly term: Term | undefined;
   /** The object being reconciled, if there is one. */
@@ -42,6 +43,7 @@ export class ActiveRun implements Run {
   constructor(base: RunBase, key: string, term: Term | undefined) {
     this.#base = base;
     this.key = key;
+    this.startedAt = base.clock.monotonic();
     this.term = term;
     this.#leftMs = base.timeoutMs;
   }
@@ -75,9 +77,9 @@ export class ActiveRun implements Run {
   }
 
   assertOwnsKey(): void {
+    if (this.term?.held === false) this.interrupt(lostKey());
     if (this.interruption) throw this.interruption;
     if (!this.term) throw new KeelsonError(`This replica only observes ${this.key}. Write from reconcile instead.`);
-    this.term.assertHeld();
   }
 
   wrote(write: Write): void {

@@ -21,7 +21,7 @@ import {
   type KubeObject,
 } from '@keelson/kube';
 import { Event } from '@keelson/kube/kinds';
-import { leadership, type Term } from '../leadership.js';
+import { lostKey, type Term } from '../leadership.js';
 import { shorten } from '../shell/conditions.js';
 import { Correlator, type Occurrence, type Series } from './correlator.js';
 
@@ -64,10 +64,10 @@ function eventsOf(recorder: Recorder, origin: Origin): Events {
 const LONGEST_BACKLOG = 10_000;
 const LONGEST_MESSAGE = 1024;
 const MOST_TRIES = 8;
+/** The next replica waits for this, and must be working within two seconds. */
 const FLUSH_MS = 1000;
 
-// Injecting leadership makes the recorder flush before Leases are released.
-const needs = { clock, random, logger, cluster, leadership };
+const needs = { clock, random, logger, cluster };
 
 /** Sends Events one at a time, behind the runs that record them. */
 export class Recorder {
@@ -97,11 +97,15 @@ export class Recorder {
     this.#sending ??= this.#sendAll();
   }
 
-  /** Sends what is waiting, for a short while. */
-  async stop(): Promise<void> {
-    const cancel = this.#needs.clock.after(FLUSH_MS, () => this.#stopping.abort());
-    await this.#sending;
-    cancel();
+  /** Waits a short while for the backlog to be sent. */
+  flush(): Promise<void> {
+    return new Promise((resolve) => {
+      const cancel = this.#needs.clock.after(FLUSH_MS, resolve);
+      void Promise.resolve(this.#sending).then(cancel).then(resolve);
+    });
+  }
+
+  stop(): void {
     this.#stopping.abort();
   }
 
@@ -147,7 +151,9 @@ export class Recorder {
   async #send(series: Series, { object, source, occurrence, time, term }: Pending, newName: string): Promise<void> {
     const events = this.#needs.cluster.client(Event, {
       signal: this.#stopping.signal,
-      beforeWrite: () => term?.assertHeld(),
+      beforeWrite: () => {
+        if (term?.held === false) throw lostKey();
+      },
     });
     const { name, uid, resourceVersion } = object.metadata;
     const namespace = object.metadata.namespace ?? 'default';

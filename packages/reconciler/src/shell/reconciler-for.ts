@@ -51,7 +51,7 @@ export function reconcilerFor<T extends KubeObject>(kind: Kind<T>): ControllerFa
 }
 
 function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
-  const { name = kind.kind.toLowerCase(), watch = {}, workers, timeoutMs, resyncMs } = options;
+  const { name = kind.kind.toLowerCase(), watch = {} } = options;
   const methods = (options.reconciler?.prototype ?? options) as Partial<Functions>;
   checkOptions(name, options, methods);
   const conditions = conditionSetOf(name, kind, options);
@@ -81,7 +81,7 @@ function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
       if (finalizer && !methods.filter && !watch.selector && !watch.namespace && !watch.cluster) {
         given.claims.claim(`the finalizer ${finalizer} on ${resourceName(kind)}`, 'Give one another "finalizer".');
       }
-      const job = { name, workers, timeoutMs, resyncMs, observes: !!(methods.observe ?? methods.deleted) };
+      const job = { ...options, name, observes: !!(methods.observe ?? methods.deleted) };
       const eventSource = options.eventSource ?? `${name}-controller`;
       const setup = { ...given, kind, conditions, finalizer, keepsStatus, eventSource };
       return new ShellController(

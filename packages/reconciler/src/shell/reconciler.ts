@@ -1,9 +1,10 @@
 import type { Class, Dependencies, Injected, Logger, Token, WatchOptions } from '@keelson/injection';
-import type { KubeObject, ObjectKey } from '@keelson/kube';
+import type { Frozen, KubeObject, ObjectKey } from '@keelson/kube';
 import type { Observable } from 'rxjs';
 import type { Pace } from '../controller/controller.js';
 import type { Outcome } from '../controller/outcome.js';
 import type { Events } from '../events/recorder.js';
+import type { Bucket } from '../leadership.js';
 import type { Conditions } from './conditions.js';
 import type { Wake } from './wake.js';
 
@@ -79,6 +80,12 @@ export interface ShellOptions<T extends KubeObject, Dependent, Informational, To
   readonly installCrd?: boolean;
   /** Which objects to watch, and what to keep of them. */
   readonly watch?: WatchOptions<T>;
+  /** Which objects to run when this replica gains their bucket. By default, all. One being deleted always runs. */
+  promoteFilter?(this: void, object: Frozen<T>): boolean;
+  /** Called before the first run in a bucket that this replica has gained. Services can inject `ownership` instead. */
+  onPromote?(this: void, bucket: Bucket): void;
+  /** Called when a bucket is no longer ours, and its runs have ended or been aborted. */
+  onDemote?(this: void, bucket: Bucket): void;
   /** Reasons to run besides the object's own changes and its tracked reads. */
   readonly wakeOn?: readonly Token<Observable<Wake<T>>>[];
 }

@@ -1,10 +1,13 @@
 import type { Logger, SharedInformer } from '@keelson/injection';
-import { backoff, formatKey, parseApiVersion, parseKey, type Kind } from '@keelson/kube';
+import { backoff, formatKey, parseApiVersion, parseKey, type Frozen, type Kind } from '@keelson/kube';
 import { Subscription, type Observable } from 'rxjs';
 import { Controller, type ControllerNeeds, type Job } from '../controller/controller.js';
+import type { ShellOptions } from './reconciler.js';
 import { Shell, type ShellSetup } from './shell.js';
 import type { Wake } from './wake.js';
 import type { WithStatus } from './writer.js';
+
+type Hooks = Pick<ShellOptions<WithStatus, never, never, never>, 'promoteFilter' | 'onPromote' | 'onDemote'>;
 
 /** Leaves out an object that has gone by the time that its turn comes. */
 function* keysOf(cache: SharedInformer<WithStatus>): Generator<string> {
@@ -23,13 +26,25 @@ export class ShellController {
   readonly #subscriptions = new Subscription();
 
   constructor(
-    job: Omit<Job, 'keys' | 'run'>,
+    job: Omit<Job, 'keys' | 'run'> & Hooks,
     setup: Omit<ShellSetup, 'wake' | 'forget'>,
     sources: readonly Observable<Wake>[],
     needs: ControllerNeeds,
   ) {
     const keys = (): Iterable<string> => keysOf(setup.cache);
-    this.#controller = new Controller({ ...job, keys, run: (run) => this.#shell.run(run) }, needs);
+    const { promoteFilter, onPromote, onDemote } = job;
+    const runsOnPromotion = (key: string): boolean => {
+      const object = promoteFilter && setup.cache.get(parseKey(key));
+      return !object || !!object.metadata.deletionTimestamp || this.#passes(promoteFilter, object);
+    };
+    const flush = (): Promise<void> => setup.recorder.flush();
+    this.#controller = new Controller(
+      { ...job, keys, runsOnPromotion, flush, run: (run) => this.#shell.run(run) },
+      needs,
+    );
+    needs.activity.ownership.subscribe(({ controller, bucket, owned }) => {
+      if (controller === job.name) (owned ? onPromote : onDemote)?.(bucket);
+    });
     this.#shell = new Shell({
       ...setup,
       wake: (key) => this.#controller.wake(key),
@@ -76,11 +91,21 @@ export class ShellController {
     this.#subscriptions.add(subscription);
   }
 
+  /** A filter that throws on one object must not keep the rest from running. */
+  #passes(filter: (object: Frozen<WithStatus>) => boolean, object: Frozen<WithStatus>): boolean {
+    try {
+      return filter(object);
+    } catch (error) {
+      this.#log.error('A filter failed; running the key anyway', { key: formatKey(object.metadata), error });
+      return true;
+    }
+  }
+
   #wake(wake: Wake): void {
     if (typeof wake === 'object' && 'all' in wake) {
       return this.#controller.sweep((key) => {
         const object = this.#cache.get(parseKey(key));
-        return !!object && wake.all(object);
+        return !!object && this.#passes((one) => wake.all(one), object);
       });
     }
     const target: Exclude<typeof wake, string> = typeof wake === 'string' ? parseKey(wake) : wake;

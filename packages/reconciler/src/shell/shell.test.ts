@@ -5,7 +5,8 @@ import { lister } from '@keelson/tracker';
 import { defer, Subject } from 'rxjs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { adminOf, stage, testKind } from '../fixtures/harness.js';
-import { leadership, PermanentError, reconcilerFor, requeueAfter, wakeAll, wakeByLabel, wakeOwner } from '../index.js';
+import { leadership } from '../leadership.js';
+import { PermanentError, reconcilerFor, requeueAfter, wakeAll, wakeByLabel, wakeOwner } from '../index.js';
 
 const Widget = testKind('Widget');
 const Plain = testKind('Plain', { subresource: false });

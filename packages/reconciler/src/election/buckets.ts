@@ -1,0 +1,30 @@
+/**
+ * The bucket of a key: 32-bit FNV-1a over its UTF-16 units, mixed so that similar names part. Replicas of different
+ * versions must agree on this, so another function would need other Lease names.
+ */
+export function bucketOf(key: string, buckets: number): number {
+  if (buckets === 1) return 0;
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < key.length; at++) hash = Math.imul(hash ^ key.charCodeAt(at), 0x01000193);
+  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
+  return ((hash ^ (hash >>> 13)) >>> 0) % buckets;
+}
+
+/**
+ * Who should hold each bucket, so that no member has two more than another and as few as possible move. Every replica
+ * computes this for itself. A holder that is no member keeps its bucket until its Lease expires.
+ */
+export function share(members: readonly string[], holders: readonly (string | undefined)[]): (string | undefined)[] {
+  const held = (member: string): number => holders.filter((holder) => holder === member).length;
+  const ranked = members.toSorted().sort((a, b) => held(b) - held(a));
+  const open = holders.filter((holder) => !holder || members.includes(holder)).length;
+  const room = new Map(ranked.map((member, rank) => [member, Math.ceil((open - rank) / ranked.length)]));
+  const fits = (member: string): boolean => {
+    const left = room.get(member);
+    if (left) room.set(member, left - 1);
+    return left === undefined || left > 0;
+  };
+  return holders
+    .map((holder) => (holder && fits(holder) ? holder : undefined))
+    .map((kept) => kept ?? ranked.find(fits));
+}

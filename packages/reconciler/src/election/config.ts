@@ -1,0 +1,44 @@
+import { KeelsonError } from '@keelson/kube';
+
+export interface ElectionConfig {
+  /** How long others wait after the last renewal that they saw. */
+  readonly leaseMs: number;
+  /** How long after sending a renewal the holder may still write. */
+  readonly renewDeadlineMs: number;
+  readonly retryMs: number;
+  readonly buckets: number;
+}
+
+const MOST_BUCKETS = 64;
+const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+const PART = /(\d*\.?\d+)(ms|s|m|h)/g;
+
+type Data = Readonly<Record<string, string>>;
+
+function duration(data: Data, key: string, camelCase: string, fallback: string): number {
+  const text = (data[key] ?? data[camelCase] ?? fallback).trim();
+  const parts = [...text.matchAll(PART)];
+  const ms = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS], 0);
+  if (text.replace(PART, '') === '' && ms >= 10 && ms <= UNIT_MS.h) return ms;
+  throw new KeelsonError(`${key} is "${text}". Give a duration from 10ms to 1h, such as ${fallback}.`);
+}
+
+/** Reads `config-leader-election`, whose keys are Knative's. */
+export function parseElectionConfig(data: Data): ElectionConfig {
+  const leaseMs = duration(data, 'lease-duration', 'leaseDuration', '15s');
+  const renewDeadlineMs = duration(data, 'renew-deadline', 'renewDeadline', '10s');
+  const retryMs = duration(data, 'retry-period', 'retryPeriod', '2s');
+  const count = (data['buckets'] ?? '1').trim();
+  if (!/^\d+$/.test(count) || Number(count) < 1 || Number(count) > MOST_BUCKETS) {
+    throw new KeelsonError(`buckets is "${count}". Give a whole number from 1 to ${MOST_BUCKETS}.`);
+  }
+  if (leaseMs <= renewDeadlineMs) {
+    throw new KeelsonError(
+      `lease-duration (${leaseMs} ms) must exceed renew-deadline (${renewDeadlineMs} ms), or two replicas could write at once.`,
+    );
+  }
+  if (renewDeadlineMs <= retryMs * 1.2) {
+    throw new KeelsonError(`renew-deadline (${renewDeadlineMs} ms) must exceed 1.2 × retry-period (${retryMs} ms).`);
+  }
+  return { leaseMs, renewDeadlineMs, retryMs, buckets: Number(count) };
+}
