@@ -2,18 +2,29 @@ import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { clock, informer, OwnKind, provide, token } from '@keelson/injection';
+import { clock, informer, OwnKind, provide, systemNamespace, token } from '@keelson/injection';
 import { Cluster, connect, type Kind } from '@keelson/kube';
-import { ConfigMap, CustomResourceDefinition, Namespace } from '@keelson/kube/kinds';
+import { ConfigMap, CustomResourceDefinition, Event as KubeEvent, Namespace, Secret } from '@keelson/kube/kinds';
 import { flag, program, start } from '@keelson/runtime';
 import { eventually, ManualClock, startControlPlane, type ControlPlane } from '@keelson/testing';
 import { validating, webhookOptions } from '@keelson/webhook';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { startFaultProxy } from '../../packages/testing/src/faults/index.js';
-import { freePort, freshNamespace, runBinary, scratchFolder, startBinary, startController } from '../support/index.js';
+import { DAY_MS, issue } from '../../packages/webhook/src/certificates/issue.js';
+import {
+  installParts,
+  freePort,
+  freshNamespace,
+  runBinary,
+  scratchFolder,
+  startBinary,
+  startController,
+} from '../support/index.js';
 import { noteKind } from './fixtures/notes.js';
 
 const SAMPLE = 'test/runtime/fixtures/sample.ts';
+const STUBBORN = 'test/runtime/fixtures/stubborn.ts';
+const GATEKEEPER = 'test/runtime/fixtures/gatekeeper.ts';
 const ONLY_MAPS = ['--bind-address=127.0.0.1', '--disable-controllers=notes'];
 
 let plane: ControlPlane;
@@ -88,6 +99,64 @@ describe('the command line', () => {
   });
 });
 
+describe('a binary with webhooks', () => {
+  it('serves the files of --webhook-cert-dir, to the cluster of --context', async () => {
+    const app = await installParts(
+      plane,
+      'gatekeeper',
+      validating(Secret, { namespace: systemNamespace, validate: () => [] }),
+    );
+    const { namespace } = app;
+    const hosts = ['gatekeeper', 'gatekeeper-startup'].map((service) => `${service}.${namespace}.svc`);
+    const { cert, key, ca } = await issue(hosts, Date.now(), DAY_MS);
+    const folder = await scratchFolder({
+      'tls.crt': cert,
+      'tls.key': key,
+      'ca.crt': ca,
+      config: JSON.stringify({
+        apiVersion: 'v1',
+        kind: 'Config',
+        'current-context': 'closed',
+        clusters: [
+          { name: 'closed', cluster: { server: `https://127.0.0.1:${await freePort()}` } },
+          { name: 'open', cluster: { server: plane.server, 'certificate-authority-data': btoa(plane.ca) } },
+        ],
+        users: [{ name: 'admin', user: { token: plane.token } }],
+        contexts: ['closed', 'open'].map((name) => ({ name, context: { cluster: name, user: 'admin' } })),
+      }),
+    });
+    const webhookPort = await freePort();
+    app.service.ports.push(webhookPort);
+    await app.apply();
+    const args = [
+      '--context=open',
+      `--webhook-cert-dir=${folder}`,
+      `--system-namespace=${namespace}`,
+      '--bind-address=127.0.0.1',
+    ];
+
+    const running = await startController(GATEKEEPER, { kubeconfig: join(folder, 'config'), webhookPort, args });
+
+    await expect(admin.client(Secret).create({ metadata: { namespace, name: 'unwelcome' } })).rejects.toThrow(
+      'is refused',
+    );
+    expect(await admin.client(Secret).list({ namespace })).toEqual([]);
+    expect(await running.stop()).toBe(0);
+  });
+
+  it('exits 1 when its webhook port is in use', async () => {
+    const server = createServer().listen(0, '127.0.0.1');
+    onTestFinished(() => void server.close());
+    await once(server, 'listening');
+    const { port } = server.address() as AddressInfo;
+    const args = [`--kubeconfig=${plane.kubeconfig}`, '--local', '--port=0', `--webhook-port=${port}`];
+    expect(await runBinary(GATEKEEPER, { args })).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(new RegExp(`${port}.*--webhook-port`)),
+    });
+  });
+});
+
 describe('a failure to start is one message, without a stack', () => {
   async function failure(kubeconfig: string, args = [...ONLY_MAPS, '--port=0']) {
     const { code, stderr } = await runBinary(SAMPLE, {
@@ -147,7 +216,9 @@ describe('probes', () => {
     expect(await get(`${running.url}/readyz`)).toBe('503 not ready\nwaiting for the API server\n');
 
     gate.dispatchEvent(new Event('version'));
-    await expect.poll(() => get(`${running.url}/readyz`)).toMatch(/^503 not ready\nwaiting for informer\(configmaps/);
+    await expect
+      .poll(() => get(`${running.url}/readyz`))
+      .toMatch(/^503 not ready\n[^]*waiting for informer\(configmaps/);
     gate.dispatchEvent(new Event('list'));
     await expect.poll(() => get(`${running.url}/readyz?verbose`)).toBe('200 ok\n');
     expect(await get(`${running.url}/other`)).toMatch(/^404/);
@@ -230,8 +301,54 @@ describe('stopping', () => {
     running.signal('SIGTERM');
     await expect.poll(() => get(`${running.url}/readyz`)).toBe('503 not ready\nstopping\n');
     expect(await running.stop('SIGUSR2')).toBe(0);
-    const last = running.logs.slice(-4).map(({ message }) => message);
-    expect(last).toEqual(['Stopping', 'Ended wait', 'Report stopped', 'Stopped']);
+    expect(running.stderr).toMatch(/Stopping[^]*Ended wait[^]*Report stopped[^]*Stopped/);
+    expect(running.stderr).toMatch(/Ended wait[^]*Gave up a bucket/);
+  });
+
+  async function stubborn(flags: string[], wait = true) {
+    const namespace = await freshNamespace(plane);
+    const args = ['--local', `--namespace=${namespace}`, `--system-namespace=${namespace}`, ...flags];
+    const running = await startController(STUBBORN, { kubeconfig: plane.kubeconfig, args, wait });
+    const create = (name: string) => admin.client(ConfigMap).create({ metadata: { namespace, name } });
+    const ask = (name: string) => create(name).then(() => running.printed(new RegExp(`Began ${name}`)));
+    const ended = async () =>
+      (await admin.client(KubeEvent).list({ namespace }))
+        .filter(({ reason }) => reason === 'Ended')
+        .map(({ message }) => message);
+    return { running, create, ask, ended };
+  }
+
+  it('takes no waiting key, and sends the Events of the last run', async () => {
+    const { running, create, ask, ended } = await stubborn(['--workers=1']);
+    await ask('wait');
+    await create('queued');
+    running.signal('SIGTERM');
+    await running.printed(/Stopping/);
+    expect(await running.stop('SIGUSR2')).toBe(0);
+    expect(await ended()).toEqual(['wait']);
+    expect(running.output).not.toMatch(/Began queued|Aborted/);
+  });
+
+  it('aborts a run that hangs, which like one that throws has held up no other key', async () => {
+    const { running, ask, ended } = await stubborn(['--shutdown-timeout=0.2']);
+    for (const name of ['hang', 'throw', 'other']) await ask(name);
+    expect(await running.stop()).toBe(0);
+    expect(running.output).toMatch(/Stopping[^]*Aborted hang[^]*Stopped/);
+    expect(await ended()).toEqual(['other']);
+  });
+
+  it('gives up on a part that ignores its signal, and names it', async () => {
+    const [starting, stopping] = await Promise.all([
+      stubborn(['--shutdown-timeout=0', '--stuck-in=start'], false),
+      stubborn(['--shutdown-timeout=0', '--stuck-in=stop']),
+    ]);
+    await starting.running.until(async () =>
+      expect(await get(`${starting.running.url}/readyz`)).toContain('stuck part'),
+    );
+    expect(await Promise.all([starting.running.stop(), stopping.running.stop()])).toEqual([1, 1]);
+    for (const { running } of [starting, stopping]) {
+      expect(running.stderr).toContain('Gave up stopping after 8 s, still waiting for the stuck part.');
+    }
   });
 
   it('is immediate on a second signal', async () => {

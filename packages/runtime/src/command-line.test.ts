@@ -28,9 +28,21 @@ it('has defaults', () => {
     port: 8080,
     webhookPort: 8443,
     workers: 8,
-    logLevel: 'info',
+    drainMs: 20_000,
     overrides: [],
   });
+});
+
+it.each([
+  ['0', 0],
+  ['1.5', 1500],
+  ['45s', 45_000],
+])('reads --shutdown-timeout=%s', (text, drainMs) => {
+  expect(parse(`--shutdown-timeout=${text}`).drainMs).toBe(drainMs);
+});
+
+it.each(['-1', '2m', ''])('refuses --shutdown-timeout=%s', (text) => {
+  expect(() => parse(`--shutdown-timeout=${text}`)).toThrow('Give a number of seconds');
 });
 
 it('prefers a flag to the environment', () => {

@@ -21,6 +21,11 @@ function rate(text: string): number {
   throw new InvalidArgumentError('Give a number of requests a second, or 0 for no limit.');
 }
 
+function seconds(text: string): number {
+  if (/^\d*\.?\d+s?$/.test(text)) return Number.parseFloat(text);
+  throw new InvalidArgumentError('Give a number of seconds, such as 20.');
+}
+
 /** Templates render a value that is not set as empty text, which then means what leaving the flag out does. */
 function namespace(text: string, previous: string | undefined): string | undefined {
   if (text === '') return previous;
@@ -54,7 +59,17 @@ function commandOf(app: Program): Command {
     .option('--disable-controllers <names>', `controllers to leave out, with commas between (${controllers})`, names)
     .option('--workers <count>', 'how many keys each controller reconciles at once', count, DEFAULTS.workers)
     .option('--kube-api-qps <rate>', 'the most requests a second to the API server (default: no limit)', rate)
-    .addOption(new Option('--log-level <level>', 'how much to log').choices(LOG_LEVELS).default('info'))
+    .option(
+      '--shutdown-timeout <seconds>',
+      'how long running reconciles may take to end on SIGTERM',
+      seconds,
+      DEFAULTS.drainMs / 1000,
+    )
+    .addOption(
+      new Option('--log-level <level>', 'how much to log (default: as config-logging says, or info)').choices(
+        LOG_LEVELS,
+      ),
+    )
     .version(app.version ?? 'unknown', '--version', 'print the version')
     .helpOption('-h, --help', 'print this help')
     .exitOverride();
@@ -93,6 +108,16 @@ export function parseCommandLine(app: Program, args: readonly string[]): StartOp
     .filter(({ attribute }) => command.getOptionValueSource(attribute) === 'cli')
     .map(({ flag, attribute }) => provide(flag.token, { value: command.getOptionValue(attribute) as unknown }));
   const standard = Object.entries(command.opts()).filter(([name]) => !own.some(({ attribute }) => attribute === name));
-  const { kubeApiQps, ...options }: StartOptions & { kubeApiQps?: number } = Object.fromEntries(standard);
-  return { ...options, namespace: options.namespace || undefined, qps: kubeApiQps || undefined, overrides };
+  const {
+    kubeApiQps,
+    shutdownTimeout = 0,
+    ...options
+  }: StartOptions & { kubeApiQps?: number; shutdownTimeout?: number } = Object.fromEntries(standard);
+  return {
+    ...options,
+    namespace: options.namespace || undefined,
+    qps: kubeApiQps || undefined,
+    drainMs: shutdownTimeout * 1000,
+    overrides,
+  };
 }

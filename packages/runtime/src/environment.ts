@@ -21,6 +21,7 @@ export interface EnvironmentOptions
   extends Optional<Omit<Settings, 'program'>>, Pick<ConnectOptions, 'kubeconfig' | 'context'> {
   /** Takes the place of a kubeconfig. It stays open when the program stops. */
   readonly transport?: Transport | undefined;
+  /** Without it, the level follows the ConfigMap `config-logging`. */
   readonly logLevel?: LogLevel | undefined;
   /** Takes the place of the logger that writes to standard error. */
   readonly log?: Logger | undefined;
