@@ -1,11 +1,12 @@
-import { buildCommand, genCommand } from '@keelson/codegen';
+import { buildCommand, genCommand, manifestsCommand } from '@keelson/codegen';
 import { KeelsonError } from '@keelson/kube';
 import { clusterCommand } from '@keelson/testing';
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 
 const keelson = new Command('keelson').description(manifest.description).version(manifest.version);
-for (const command of [genCommand(), buildCommand(), clusterCommand()]) keelson.addCommand(command);
+const manifests = manifestsCommand({ binaries: import.meta.dirname });
+for (const command of [genCommand(), buildCommand(), manifests, clusterCommand()]) keelson.addCommand(command);
 
 try {
   await keelson.parseAsync();

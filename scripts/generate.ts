@@ -1,20 +1,34 @@
-// Writes every generated/ folder, or with --check fails if one is out of date.
-import { genCommand } from '@keelson/codegen';
+// Writes every generated/ folder and config/, or with --check fails if one is out of date.
+import { genCommand, manifestsCommand } from '@keelson/codegen';
 import { KeelsonError } from '@keelson/kube';
-import { report, repository } from './workspace.js';
+import type { Command } from 'commander';
+import { readManifest, report, repository } from './workspace.js';
 
 /** A folder takes one row, because a run removes what earlier runs wrote there for other kinds. */
 const TARGETS = [
   { crds: ['packages/bindings/crds'], out: 'packages/bindings/src/generated', importFrom: '@keelson/reconciler' },
 ];
 
-process.chdir(repository);
-for (const { crds, out, importFrom } of TARGETS) {
-  const args = [...crds, '--out', out, '--import-from', importFrom, ...process.argv.slice(2)];
+/** The binaries of cmd/ that run in a cluster, and the flags that they run with there. */
+const INSTALLS: { binary: string; out: string; flags?: string[] }[] = [
+  { binary: 'keelson-bindings', out: 'config/bindings' },
+];
+
+async function run(command: Command, args: readonly string[]): Promise<void> {
   try {
-    await genCommand().parseAsync(args, { from: 'user' });
+    await command.parseAsync([...process.argv.slice(2), ...args], { from: 'user' });
   } catch (error) {
     if (!(error instanceof KeelsonError)) throw error;
     report([error.message.replace('the same command without --check', '`npm run generate`')]);
   }
+}
+
+process.chdir(repository);
+for (const { crds, out, importFrom } of TARGETS) {
+  await run(genCommand(), [...crds, '--out', out, '--import-from', importFrom]);
+}
+const image = `keelson:${readManifest(repository).version}`;
+for (const { binary, out, flags = [] } of INSTALLS) {
+  const options = [`--out=${out}`, `--image=${image}`, `--command=${binary}`, '--conditions=keelson-source'];
+  await run(manifestsCommand(), [`cmd/${binary}.ts`, ...options, '--', ...flags]);
 }

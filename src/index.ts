@@ -104,4 +104,15 @@ export {
   type Problem,
   type WebhookScope,
 } from '@keelson/webhook';
-export { AggregatedRole, flag, main, metrics, OptionalGrant, program, start, type Metrics, type Program, type RunningProgram } from '@keelson/runtime';
+export {
+  AggregatedRole,
+  flag,
+  main,
+  metrics,
+  OptionalGrant,
+  program,
+  start,
+  type Metrics,
+  type Program,
+  type RunningProgram,
+} from '@keelson/runtime';

@@ -1,23 +1,23 @@
 import { GoogleCloudSQLBinding } from '@keelson/bindings';
 import { CronJob, Deployment, Job, MutatingWebhookConfiguration, Secret } from '@keelson/kube/kinds';
 import { afterAll, beforeAll, describe, it } from 'vitest';
-import { repository, type RunningController } from '../support/index.js';
+import { repository, type InstalledProgram } from '../support/index.js';
 import { custom, customKind, freezer, Freezer, Strict } from './fixtures/custom-kinds.js';
 import { binding, deployment, job, labelled, named, secret } from './fixtures/objects.js';
 import { hasProxy, Space, World } from './fixtures/world.js';
 
 let world: World;
-let controller: RunningController;
+let app: InstalledProgram;
 
 beforeAll(async () => {
-  world = await World.start({ controllers: ['deployment'] });
-  controller = await world.startController();
+  world = await World.start({ controllers: ['deployment', 'clusterrole-aggregation'] });
+  app = await world.installProgram();
+  await app.start();
 });
 
-afterAll(async () => {
-  await controller?.stop();
-  await world?.stop();
-});
+// These run last to first.
+afterAll(() => world?.stop());
+afterAll(() => app?.uninstall());
 
 describe.concurrent('keelson-bindings', () => {
   // First, so that the other tests run during its wait.

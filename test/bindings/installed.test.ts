@@ -4,7 +4,7 @@ import { Deployment } from '@keelson/kube/kinds';
 import { leadership, reconcilerFor } from '@keelson/reconciler';
 import { startFaultProxy } from '@keelson/testing';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { install } from '../webhook/install.js';
+import { installParts } from '../support/index.js';
 import { custom, customKind } from './fixtures/custom-kinds.js';
 import { binding, deployment, job, labelled, named } from './fixtures/objects.js';
 import { hasProxy, World } from './fixtures/world.js';
@@ -20,17 +20,15 @@ afterAll(() => world?.stop());
 
 /** Runs the program with only the rights that it declares. */
 async function installed(name: string, parts = bindingKinds) {
-  const installation = await install(world.plane, name, parts);
+  const installation = await installParts(world.plane, name, parts, { allowForbidden: /gizmos/ });
   await installation.apply();
-  const kinds = 'mutatingwebhookconfigurations,validatingwebhookconfigurations';
-  onTestFinished(async () => void (await world.plane.kubectl(['delete', kinds, '--all'])));
   await installation.start();
   return installation;
 }
 
 /** Sends every admission to a second replica, which does not lead, and whose watch of bindings can be held up. */
-async function followerOf(installation: Awaited<ReturnType<typeof install>>) {
-  const proxy = await startFaultProxy(world.plane);
+async function followerOf(installation: Awaited<ReturnType<typeof installParts>>) {
+  const proxy = await startFaultProxy({ ...world.plane, token: installation.token });
   onTestFinished(() => proxy.stop());
   let held = false;
   proxy.always({ path: GoogleCloudSQLBinding.plural, watch: true }, { rewrite: (event) => (held ? undefined : event) });

@@ -1,5 +1,6 @@
 import { GoogleCloudSQLBinding } from '@keelson/bindings';
 import { Deployment } from '@keelson/kube/kinds';
+import { eventually } from '@keelson/testing';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { custom, customKind } from './fixtures/custom-kinds.js';
 import { binding, deployment, labelled, named } from './fixtures/objects.js';
@@ -8,14 +9,15 @@ import { hasProxy, World } from './fixtures/world.js';
 let world: World;
 
 beforeAll(async () => {
-  world = await World.start({ controllers: ['deployment'] });
+  world = await World.start({ controllers: ['deployment', 'clusterrole-aggregation'] });
 });
 
 afterAll(() => world?.stop());
 
 it('writes nothing on a restart or a resync', async () => {
   const space = await world.space();
-  const first = await world.startController();
+  const app = await world.installProgram();
+  const first = await app.start();
   await space.create(deployment('orders'));
   await space.replicaSets('orders');
   await space.create(binding('db', named('orders')));
@@ -24,7 +26,7 @@ it('writes nothing on a restart or a resync', async () => {
   expect(await first.stop()).toBe(0);
   const before = (await space.requests()).length;
 
-  const second = await world.startController();
+  const second = await app.start();
   // Each marker reads the same caches as the binding, and is queued after it.
   for (const marker of ['marker-1', 'marker-2']) {
     await space.create(binding(marker, labelled({ no: 'match' })));
@@ -44,20 +46,25 @@ it('catches up with all that changed while it was down', async () => {
   const space = await world.space();
   const Gadget = customKind('Gadget');
   await world.install(Gadget);
-  const first = await world.startController();
+  const app = await world.installProgram();
+  const first = await app.start();
   const names = ['relabelled', 'abandoned', 'orphaned', 'stripped', 'invalid'];
   const originals = await Promise.all(names.map((name) => space.create(deployment(name, { db: name }))));
   await space.create(custom('Gadget', 'successor'));
   for (const name of names) await space.create(binding(name, labelled({ db: name })));
   for (const name of names) await space.ready(name);
   await first.stop();
+  await app.removeWebhooks();
 
-  await space.patch(Deployment, 'relabelled', { metadata: { labels: { db: null } } });
-  await space.kubectl(['replace'], binding('abandoned', named('successor', 'Gadget', 'example.com/v1')));
+  await eventually(() => space.patch(Deployment, 'relabelled', { metadata: { labels: { db: null } } }));
+  await eventually(() =>
+    space.kubectl(['replace'], binding('abandoned', named('successor', 'Gadget', 'example.com/v1'))),
+  );
   await space.delete(GoogleCloudSQLBinding, 'orphaned');
   await space.patch(Deployment, 'stripped', { spec: { template: { spec: { initContainers: null } } } });
   await space.patch(GoogleCloudSQLBinding, 'invalid', { spec: { instance: 'a:b' } });
-  const second = await world.startController();
+  await app.apply();
+  const second = await app.start();
 
   for (const { metadata, spec } of originals.slice(0, 3)) {
     await expect.poll(async () => (await space.get(Deployment, metadata.name)).spec).toEqual(spec);
@@ -79,7 +86,8 @@ it('catches up with all that changed while it was down', async () => {
 
 it("lands a user's kind and ours in one admission, and leaves a disabled kind alone", async () => {
   const space = await world.space();
-  const controller = await world.startController('test/bindings/fixtures/two-kinds.ts');
+  const app = await world.installProgram('test/bindings/fixtures/two-kinds.ts');
+  const controller = await app.start();
   const greeting = { ...custom('GreetingBinding', 'hello'), spec: { subject: labelled({}), greeting: 'hello' } };
   await space.create(greeting);
   await space.create(binding('db', labelled({})));
@@ -92,10 +100,7 @@ it("lands a user's kind and ours in one admission, and leaves a disabled kind al
   expect(await space.replicaSets('orders')).toBe(1);
   await controller.stop();
 
-  const partial = await world.startController(
-    'test/bindings/fixtures/two-kinds.ts',
-    '--disable-controllers=greetingbinding',
-  );
+  const partial = await app.start({ args: ['--disable-controllers=greetingbinding'] });
   await space.unbind('db');
   const left = await space.get(Deployment, 'orders');
   expect([hasProxy(left), left.spec.template.spec.containers[0].env]).toEqual([false, env]);

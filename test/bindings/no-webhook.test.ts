@@ -1,5 +1,6 @@
 import { Deployment } from '@keelson/kube/kinds';
 import { afterAll, beforeAll, expect, it } from 'vitest';
+import { startController } from '../support/index.js';
 import { binding, deployment, labelled } from './fixtures/objects.js';
 import { hasProxy, World } from './fixtures/world.js';
 
@@ -16,7 +17,8 @@ afterAll(() => world?.stop());
 
 it('binds, mends and unbinds by patches when the API server calls no webhook, and says so', async () => {
   const space = await world.space();
-  await world.startController();
+  // Only --local runs on without its webhooks.
+  await startController('keelson-bindings', { kubeconfig: world.plane.kubeconfig, args: ['--local'] });
   const original = await space.create(deployment('orders'));
   await space.create(binding('db', labelled({})));
   await space.ready('db', {

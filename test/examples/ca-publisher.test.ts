@@ -5,7 +5,7 @@ import { Cluster, connect } from '@keelson/kube';
 import { ConfigMap, Namespace } from '@keelson/kube/kinds';
 import { eventually, startControlPlane, startFaultProxy, type ControlPlane } from '@keelson/testing';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { freshNamespace, runBinary, scratchFolder, startController } from '../support/index.js';
+import { freshNamespace, install, runBinary, scratchFolder } from '../support/index.js';
 
 const PROGRAM = 'examples/ca-publisher/main.ts';
 const DESCRIPTION = 'kubernetes.io/description';
@@ -23,8 +23,7 @@ afterAll(async () => {
   await plane?.stop();
 });
 
-const launch = (kubeconfig = plane.kubeconfig, ...args: string[]) =>
-  startController(PROGRAM, { kubeconfig, args: ['--bind-address', '127.0.0.1', ...args] });
+const launch = async (...args: string[]) => (await install(plane, PROGRAM, { args })).start();
 
 const published = (namespace: string, ca = plane.ca) =>
   eventually(async () => {
@@ -65,9 +64,10 @@ it("repairs edits and deletion, and keeps others' annotations", async () => {
 it('watches one name, skips terminating namespaces, and writes once to each other', async () => {
   const [leaving, staying] = [await freshNamespace(plane), await freshNamespace(plane)];
   await admin.client(Namespace).delete({ name: leaving });
-  const proxy = await startFaultProxy(plane);
+  const app = await install(plane, PROGRAM);
+  const proxy = await startFaultProxy({ ...plane, token: app.token });
   onTestFinished(() => proxy.stop());
-  await launch(proxy.kubeconfig, '--workers', '1');
+  await app.start({ kubeconfig: proxy.kubeconfig, args: ['--workers', '1'] });
   await published(staying, proxy.ca);
   await published(await freshNamespace(plane), proxy.ca);
 
@@ -82,7 +82,7 @@ it('watches one name, skips terminating namespaces, and writes once to each othe
 it('publishes --root-ca-file instead', async () => {
   const pem = `${rootCertificates[0]}\n`;
   const folder = await scratchFolder({ 'ca.pem': pem });
-  await launch(plane.kubeconfig, '--root-ca-file', join(folder, 'ca.pem'));
+  await launch('--root-ca-file', join(folder, 'ca.pem'));
   await published('default', pem);
 });
 

@@ -1,7 +1,11 @@
 export { freePort } from '../../packages/testing/src/process/ports.js';
+export { startBalancer } from './balancer.js';
 export { runBinary, startBinary, type BinaryOptions } from './binary.js';
 export { bundled, repository } from './bundled.js';
 export { startController, type ControllerOptions, type RunningController } from './controller.js';
+export { installParts, recordingLog, replica, type InstalledParts, type ReplicaOptions } from './in-process.js';
+export { install, type InstalledProgram, type InstallOptions } from './install.js';
+export { listOf } from './installation.js';
 export { freshNamespace } from './namespace.js';
 export type { LogLine, Running } from './running.js';
 export { scratchFolder } from './scratch.js';

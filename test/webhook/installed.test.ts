@@ -11,9 +11,8 @@ import { BehaviorSubject } from 'rxjs';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { DAY_MS, issue } from '../../packages/webhook/src/certificates/issue.js';
 import { NOTICES } from '../../packages/webhook/src/registration/notices.js';
-import { freshNamespace, scratchFolder } from '../support/index.js';
-import { installCrd, recordingLog, SlowClock, widgetsOf } from './fixtures.js';
-import { install } from './install.js';
+import { freshNamespace, installParts, recordingLog, scratchFolder } from '../support/index.js';
+import { installCrd, SlowClock, widgetsOf } from './fixtures.js';
 
 let plane: ControlPlane;
 let cluster: Cluster;
@@ -42,7 +41,7 @@ async function painter(name: string) {
       validate: ({ spec }) => (spec.size === 99 ? [{ path: 'spec.size', message: 'is too large' }] : []),
     }),
   ];
-  const [app] = await Promise.all([install(plane, name, parts), installCrd(plane, crd)]);
+  const [app] = await Promise.all([installParts(plane, name, parts), installCrd(plane, crd)]);
   const widgets = cluster.client(Widget);
   const admit = (size = 1) =>
     widgets.create({ metadata: { namespace: 'default', name: 'a' }, spec: { size } }, { dryRun: true });
@@ -227,7 +226,7 @@ it('converts before the caches that need it have synced', async () => {
       fromHub: ({ spec }) => ({ spec: { inches: spec.size } }),
     }),
   ];
-  const app = await install(plane, 'converts', parts);
+  const app = await installParts(plane, 'converts', parts);
   await installCrd(plane, {
     ...crd,
     spec: { ...crd.spec, conversion: app.conversions[crd.metadata.name] },
@@ -257,7 +256,7 @@ it('widens a scope from inside an admission, and narrows it only when no replica
   const nothing = { kinds: [], namespaces: [] };
   const [ahead, behind] = [new BehaviorSubject<WebhookScope>(nothing), new BehaviorSubject<WebhookScope>(nothing)];
   const clock = new SlowClock(Date.now(), 9999);
-  const [app] = await Promise.all([install(plane, 'scopes', partsFor(ahead)), installCrd(plane, crd)]);
+  const [app] = await Promise.all([installParts(plane, 'scopes', partsFor(ahead)), installCrd(plane, crd)]);
   await app.apply(['--server-side']);
   await Promise.all([app.start({ clock }), app.start({ clock }, partsFor(behind))]);
   const marked = async (namespace: string) =>

@@ -11,8 +11,15 @@ import { eventually, startControlPlane, type ControlPlane } from '@keelson/testi
 import { converting, defaulting, mutating, validating, webhooks, type WebhookScope } from '@keelson/webhook';
 import { BehaviorSubject, firstValueFrom, Subject } from 'rxjs';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { freePort, freshNamespace } from '../support/index.js';
-import { balancer, installCrd, recordingLog, replica, widgetsOf, type ReplicaOptions } from './fixtures.js';
+import {
+  freePort,
+  freshNamespace,
+  recordingLog,
+  replica,
+  startBalancer,
+  type ReplicaOptions,
+} from '../support/index.js';
+import { installCrd, widgetsOf } from './fixtures.js';
 
 let plane: ControlPlane;
 let cluster: Cluster;
@@ -252,7 +259,8 @@ it('holds admissions until what a handler injects has started', async () => {
 });
 
 it('names the port that is in use, and needs none without a webhook', async () => {
-  const { port: webhookPort } = await balancer();
+  const { port: webhookPort, close } = await startBalancer();
+  onTestFinished(close);
 
   await expect(local(tooBig, { webhookPort })).rejects.toThrow(
     `Cannot serve webhooks on port ${webhookPort}: it is in use. Choose another with --webhook-port.`,

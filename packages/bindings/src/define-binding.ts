@@ -1,6 +1,7 @@
 import { client, cluster, informer, provide, token, type Part } from '@keelson/injection';
 import { KeelsonError, type Frozen, type Kind, type KubeObject } from '@keelson/kube';
 import { reconcilerFor, type ControllerFactory } from '@keelson/reconciler';
+import { AggregatedRole } from '@keelson/runtime';
 import { bindingWebhooks } from './admission/binding-webhooks.js';
 import { workloadWebhook } from './admission/workload-webhook.js';
 import { bindingId } from './bind/index.js';
@@ -11,6 +12,14 @@ import { finalize } from './reconcile/finalize.js';
 import { needs, type Needs } from './reconcile/needs.js';
 import { reconcile } from './reconcile/reconcile.js';
 import { conditions, informational, type ReportingBinding } from './reconcile/report.js';
+
+/** Whoever installs another kind of workload grants access to it with a ClusterRole that has one of these labels. */
+const extensibleRole = provide(token<void>('aggregated role of bindings'), {
+  value: undefined,
+  declares: ['servicebinding.io/controller', 'bindings.mattmoor.dev/controller'].map(
+    (label) => new AggregatedRole({ [label]: 'true' }),
+  ),
+});
 
 /**
  * Makes a binding kind of a CRD that has `spec.subject`: its controller, its defaulting and validation, and its share
@@ -52,5 +61,5 @@ export function defineBinding<T extends BindingObject>(kind: Kind<T>, definition
   });
 
   // Manifests register the webhooks, which fail closed, so they answer even when the controller is disabled.
-  return [{ ...feed, controller: name }, shell, bindingWebhooks(kind, toEntry), workloadWebhook];
+  return [{ ...feed, controller: name }, shell, bindingWebhooks(kind, toEntry), workloadWebhook, extensibleRole];
 }

@@ -2,7 +2,7 @@ import { KeelsonError } from '@keelson/kube';
 import { Command } from 'commander';
 import type { CrdSource } from './field.js';
 import { generate } from './generate.js';
-import { applyChanges, planChanges } from './output.js';
+import { applyChanges, outOfDate, planChanges } from './output.js';
 import { crdsInCluster, crdsInFiles } from './sources.js';
 
 interface GenOptions {
@@ -41,10 +41,7 @@ async function run(paths: string[], options: GenOptions, command: Command): Prom
 
   const changes = await planChanges(out, files);
   if (changes.length === 0) return print(`${out} is up to date.`);
-  if (check) {
-    const list = changes.map(({ state, path }) => `  ${state}: ${path}\n`).join('');
-    throw new KeelsonError(`${out} is out of date:\n${list}Run the same command without --check.`);
-  }
+  if (check) throw outOfDate(out, changes);
   await applyChanges(out, changes);
   for (const { state, path } of changes) {
     print(state === 'stale' ? `Removed ${path}, which these CRDs do not generate` : `Wrote ${path}`);

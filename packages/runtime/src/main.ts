@@ -4,6 +4,7 @@ import { KeelsonError, messageOf } from '@keelson/kube';
 import { CommanderError } from 'commander';
 import { config } from 'rxjs';
 import { parseCommandLine } from './command-line.js';
+import { inspector } from './define-program.js';
 import type { Program } from './program.js';
 import { start, type StartOptions } from './start.js';
 
@@ -62,7 +63,7 @@ async function run(app: Program, args: readonly string[]): Promise<number> {
   const log = new RootLogger();
   try {
     const options = parseCommandLine(app, args);
-    log.setLevel(options.logLevel ?? 'info');
+    if (options.logLevel) log.setLevel(options.logLevel);
     return await serve(app, options, log);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
@@ -85,5 +86,7 @@ async function exit(code: number): Promise<never> {
  * ends the process at once.
  */
 export function main(app: Program, args: readonly string[] = process.argv.slice(2)): void {
-  void run(app, args).then(exit);
+  const inspect = inspector();
+  if (inspect) inspect(app, args);
+  else void run(app, args).then(exit);
 }

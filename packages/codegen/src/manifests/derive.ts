@@ -1,0 +1,50 @@
+import type { KubeObject } from '@keelson/kube';
+import type { Outline } from '@keelson/runtime';
+import { accessOf, grantsOf, type Grant } from './rbac.js';
+import { workloadOf, type Launch } from './workload.js';
+
+/** A program's objects, by how long they should stay. */
+export interface Manifests {
+  /** Other programs may live in it. */
+  readonly namespace: KubeObject[];
+  /** Deleting one deletes users' objects. */
+  readonly crds: KubeObject[];
+  /** What uninstalling removes. */
+  readonly program: KubeObject[];
+  readonly grants: Grant[];
+}
+
+/** It is the same for every program, so that those that share it do not fight over it. */
+function namespaceOf(name: string): KubeObject[] {
+  if (name === 'default' || name.startsWith('kube-')) return [];
+  const annotations = {
+    'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+    'kustomize.toolkit.fluxcd.io/prune': 'disabled',
+  };
+  // Any other namespace may hold pods that are not ours to restrict.
+  const labels = name === 'keelson-system' ? { 'pod-security.kubernetes.io/enforce': 'restricted' } : undefined;
+  return [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name, ...(labels && { labels }), annotations } }];
+}
+
+function crdsOf({ crds, webhooks }: Outline): KubeObject[] {
+  const byName = new Map(crds.map((crd) => [crd.metadata.name, crd as KubeObject & { spec: object }]));
+  return [...byName]
+    .toSorted(([a], [b]) => (a < b ? -1 : 1))
+    .map(([name, crd]) => {
+      const conversion = webhooks.conversions[name];
+      return conversion ? { ...crd, spec: { ...crd.spec, conversion } } : crd;
+    });
+}
+
+export function deriveManifests(outline: Outline, launch: Launch): Manifests {
+  const labelled = (object: KubeObject): KubeObject => ({
+    ...object,
+    metadata: { ...object.metadata, labels: { ...object.metadata.labels, ...outline.podLabels } },
+  });
+  return {
+    namespace: namespaceOf(outline.systemNamespace),
+    crds: crdsOf(outline),
+    program: [...accessOf(outline), ...workloadOf(outline, launch), ...outline.webhooks.objects].map(labelled),
+    grants: grantsOf(outline).map((grant) => ({ ...grant, objects: grant.objects.map(labelled) })),
+  };
+}

@@ -1,0 +1,115 @@
+import {
+  Container,
+  OwnKind,
+  Permission,
+  Plan,
+  provide,
+  settings,
+  token,
+  transport,
+  type Token,
+} from '@keelson/injection';
+import { KeelsonError, messageOf, type KubeObject } from '@keelson/kube';
+import { webhookInstallation, type WebhookInstallation } from '@keelson/webhook';
+import { parseCommandLine } from './command-line.js';
+import { DEFAULTS, environmentOf } from './environment.js';
+import { planOf, type Program } from './program.js';
+import { AggregatedRole, OptionalGrant } from './roles.js';
+import type { StartOptions } from './start.js';
+
+/** A permission whose namespace is known. Without one it holds everywhere. */
+export interface OutlinedRule {
+  readonly group: string;
+  readonly resource: string;
+  readonly verbs: readonly string[];
+  readonly namespace?: string | undefined;
+  readonly names?: readonly string[] | undefined;
+}
+
+/** What a program needs of a cluster when it runs with some flags. It is JSON, so it can leave the process. */
+export interface Outline {
+  readonly format: 1;
+  readonly name: string;
+  readonly version?: string | undefined;
+  readonly systemNamespace: string;
+  /** How long reconciles may go on once the process is told to stop. */
+  readonly drainMs: number;
+  readonly options: Omit<StartOptions, 'overrides'>;
+  readonly podLabels: Readonly<Record<string, string>>;
+  readonly crds: readonly KubeObject[];
+  readonly rules: readonly OutlinedRule[];
+  readonly aggregates: readonly Readonly<Record<string, string>>[];
+  readonly grants: readonly { name: string; description: string; rules: readonly OutlinedRule[] }[];
+  /** Its Services lead to the port named `webhook`. */
+  readonly webhooks: Omit<WebhookInstallation, 'permissions'>;
+}
+
+const noCluster = provide(transport, {
+  create: () => {
+    throw new KeelsonError('it needs a cluster');
+  },
+});
+
+/** Makes one value and what it injects. Nothing is started. */
+function valueOf<T>(wanted: Token<T>, app: Program, options: StartOptions): T {
+  const root = provide(token<unknown>(''), { inject: { wanted }, create: () => undefined });
+  const plan = new Plan(root, [environmentOf(app, options), app.parts, options.overrides ?? [], noCluster]);
+  try {
+    return new Container(plan).get(wanted);
+  } catch (cause) {
+    throw new KeelsonError(
+      `Cannot tell what ${wanted.name} is without running ${app.name}: ${messageOf(cause)}. ` +
+        `Make it a constant or a flag.`,
+      { cause },
+    );
+  }
+}
+
+/** Events about objects that have no namespace are kept in `default`, whatever `--namespace` says. */
+function eventsInDefault(permissions: readonly Permission[]): OutlinedRule[] {
+  if (!permissions.some(({ rule, namespaced }) => !namespaced && !rule.names && rule.verbs.includes('watch')))
+    return [];
+  return permissions
+    .filter(({ rule }) => rule.resource === 'events' && rule.verbs.includes('create') && !rule.namespace)
+    .map(({ rule }) => ({ ...rule, namespace: 'default' }));
+}
+
+/** Reads what a program declares, without starting it. Throws as `parseCommandLine` does for arguments. */
+export function outlineOf(app: Program, args: readonly string[]): Outline {
+  const given = parseCommandLine(app, args);
+  const { overrides, ...options } = given;
+  const plan = planOf(app, { ...options, overrides, environment: environmentOf(app, options) });
+  const { systemNamespace, drainMs = DEFAULTS.drainMs } = valueOf(settings, app, given);
+
+  const namespaces = new Map<string, string>();
+  const namespaceOf = (source: Token<string>): string | undefined => {
+    if (!namespaces.has(source.id)) namespaces.set(source.id, valueOf(source, app, given));
+    return namespaces.get(source.id);
+  };
+  const resolve = ({ rule, namespaced }: Permission): OutlinedRule => {
+    const own = typeof rule.namespace === 'object' ? namespaceOf(rule.namespace) : rule.namespace;
+    return { ...rule, namespace: own || (namespaced ? options.namespace : undefined) };
+  };
+
+  const { name, version } = app;
+  const podLabels = { 'app.kubernetes.io/name': name };
+  const install = { program: name, systemNamespace, selector: podLabels, targetPort: 'webhook' };
+  const { permissions, ...webhooks } = webhookInstallation(plan, install);
+  const declared = plan.declared(Permission);
+  return {
+    format: 1,
+    name,
+    version,
+    systemNamespace,
+    drainMs,
+    options,
+    podLabels,
+    crds: plan.declared(OwnKind).flatMap(({ kind }) => (kind.crd as KubeObject | undefined) ?? []),
+    rules: [...[...declared, ...permissions].map(resolve), ...(options.namespace ? eventsInDefault(declared) : [])],
+    aggregates: plan.declared(AggregatedRole).map(({ labels }) => labels),
+    grants: plan.declared(OptionalGrant).map((grant) => {
+      return { name: grant.name, description: grant.description, rules: grant.permissions.map(resolve) };
+    }),
+    webhooks,
+  };
+}
