@@ -5,7 +5,7 @@ import { ManualClock, startControlPlane, startFaultProxy } from '@keelson/testin
 import { NEVER } from 'rxjs';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { adminOf, stage, testKind } from '../fixtures/harness.js';
-import { activity, election, reconcilerFor } from '../index.js';
+import { activity, election, reconcilerFor, type Bucket } from '../index.js';
 import { bucketOf } from './buckets.js';
 import { parseElectionConfig } from './config.js';
 import { electionConfig } from './election.js';
@@ -29,8 +29,8 @@ async function setUp(data, names = ['a']) {
   const s = await stage(plane, admin);
   await admin.client(ConfigMap).create({ metadata: s.key('config-leader-election'), data });
   for (const name of names) await admin.client(Item).create({ metadata: s.key(name), spec: {} });
-  const runs = [];
-  const owned = new Map();
+  const runs: string[] = [];
+  const owned = new Map<Bucket, string>();
   const overlaps = [];
   const sample = Array.from({ length: 50 }, (_, n) => `key${n}`);
 
