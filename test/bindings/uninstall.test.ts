@@ -24,7 +24,11 @@ afterAll(() => world?.stop());
 /** There are no nodes, so the test runs the Deployment's replica, and points the Services at it. */
 async function installed() {
   await world.plane.kubectl(['apply', '-k', manifests]);
-  return await install(world.plane, 'keelson-bindings', { namespace: 'keelson-system' });
+  // A replica that was killed holds its Lease for a while.
+  await world.plane.kubectl(['delete', 'leases', '--all', '--namespace=keelson-system']);
+  // Deleting the program takes its rights a moment before it ends.
+  const allowForbidden = /webhookconfigurations|leases/;
+  return await install(world.plane, 'keelson-bindings', { namespace: 'keelson-system', allowForbidden });
 }
 
 async function boundWorkload() {
