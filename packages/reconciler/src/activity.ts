@@ -11,7 +11,7 @@ export interface ControllerState {
   /** How many keys were queued, and how many delayed, since the start. */
   readonly adds: number;
   readonly retries: number;
-  /** The age of each run under way. */
+  /** The age of each run whose key is not yet free again. */
   readonly runningMs: number[];
   readonly buckets: BucketState[];
 }

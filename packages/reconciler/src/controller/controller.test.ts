@@ -19,6 +19,7 @@ async function setUp(work, { keys = ['a'], ...job } = {}) {
   const clock = new ManualClock();
   const { logger, lines } = recordingLogger();
   const runs = [];
+  const activity = new Activity();
   const term = { covers: () => true, held: true };
   const run = (active) => {
     runs.push(active);
@@ -34,7 +35,7 @@ async function setUp(work, { keys = ['a'], ...job } = {}) {
       clock,
       logger,
       leadership: { join },
-      activity: new Activity(),
+      activity,
       random: () => 0.5,
       settings: { workers: 1 },
       tracker: new Tracker(clock),
@@ -42,7 +43,7 @@ async function setUp(work, { keys = ['a'], ...job } = {}) {
   );
   controller.start();
   await clock.advanceAsync(0);
-  return { clock, controller, term, runs, lines, ran: () => runs.map(({ key }) => key).join('') };
+  return { activity, clock, controller, term, runs, lines, ran: () => runs.map(({ key }) => key).join('') };
 }
 
 describe('Controller', () => {
@@ -100,13 +101,17 @@ describe('Controller', () => {
 
   it('takes the worker from a run that hangs, and keeps its key until it ends', async () => {
     const { open, opened } = gate();
-    const { clock, ran, runs, lines } = await setUp(({ key }, n) => (key === 'a' && n === 1 ? opened : undefined), {
-      keys: ['a', 'b'],
-      timeoutMs: 1000,
-    });
+    const { activity, clock, ran, runs, lines } = await setUp(
+      ({ key }, n) => (key === 'a' && n === 1 ? opened : undefined),
+      {
+        keys: ['a', 'b'],
+        timeoutMs: 1000,
+      },
+    );
     await clock.advanceAsync(60_000);
     expect([ran(), runs[0].signal.aborted]).toEqual(['ab', true]);
     expect(() => runs[0].assertMayWrite()).toThrow('did not end within 1 s');
+    expect(activity.controllers).toMatchObject([{ busy: 0, runningMs: [60_000] }]);
     expect(lines[0].error.message).toContain('did not end within 1 s');
     open();
     await clock.advanceAsync(0);

@@ -50,6 +50,8 @@ export class Controller implements Dependant, Candidate {
   readonly #base: RunBase;
   readonly #terms = new Set<Term>();
   readonly #running = new Map<ActiveRun, Promise<void>>();
+  /** Runs that are over, but whose key still waits: for their writes to be seen, or for work that ignored its abort. */
+  readonly #lingering = new Set<ActiveRun>();
   #candidacy: Candidacy | undefined;
   #cancelResync: (() => void) | undefined;
 
@@ -121,7 +123,7 @@ export class Controller implements Dependant, Candidate {
     const { size, busy } = this.#base.workers;
     const { depth, adds, retries } = this.#queue;
     const now = this.#needs.clock.monotonic();
-    const runningMs = [...this.#running.keys()].map(({ startedAt }) => now - startedAt);
+    const runningMs = [...this.#running.keys(), ...this.#lingering].map(({ startedAt }) => now - startedAt);
     const buckets = this.#candidacy?.buckets ?? [];
     return { name: this.name, workers: size, busy, depth, adds, retries, runningMs, buckets };
   }
@@ -190,9 +192,16 @@ export class Controller implements Dependant, Candidate {
     this.#running.delete(run);
     // The next run of this key must see what this one wrote.
     const held = run.end();
-    if (held) void held.then(() => this.#queue.done(key));
+    if (held) void this.#linger(run, held);
     else this.#queue.done(key);
     watched.runs.next({ controller: this.name, key, result, waitedMs, durationMs: time.monotonic() - startedAt });
+  }
+
+  async #linger(run: ActiveRun, held: Promise<unknown>): Promise<void> {
+    this.#lingering.add(run);
+    await held;
+    this.#lingering.delete(run);
+    this.#queue.done(run.key);
   }
 
   #succeeded(key: string, outcome: Outcome): RunReport['result'] {
