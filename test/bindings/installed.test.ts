@@ -1,9 +1,10 @@
 import { bindingKinds, defineBinding, GoogleCloudSQLBinding } from '@keelson/bindings';
 import { provide } from '@keelson/injection';
 import { Deployment } from '@keelson/kube/kinds';
-import { leadership, reconcilerFor } from '@keelson/reconciler';
+import { reconcilerFor } from '@keelson/reconciler';
 import { startFaultProxy } from '@keelson/testing';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { leadership } from '../../packages/reconciler/src/leadership.js';
 import { installParts } from '../support/index.js';
 import { custom, customKind } from './fixtures/custom-kinds.js';
 import { binding, deployment, job, labelled, named } from './fixtures/objects.js';
@@ -32,7 +33,9 @@ async function followerOf(installation: Awaited<ReturnType<typeof installParts>>
   onTestFinished(() => proxy.stop());
   let held = false;
   proxy.always({ path: GoogleCloudSQLBinding.plural, watch: true }, { rewrite: (event) => (held ? undefined : event) });
-  const overrides = provide(leadership, { value: { join() {} } });
+  const overrides = provide(leadership, {
+    value: { join: () => ({ buckets: [], withdraw: () => Promise.resolve() }) },
+  });
   await installation.start({ kubeconfig: proxy.kubeconfig, overrides });
   installation.service.ports.shift();
   installation.service.cut();

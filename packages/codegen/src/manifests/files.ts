@@ -13,8 +13,8 @@ const comment = (text: string): string =>
     .map((line) => `${`# ${line}`.trimEnd()}\n`)
     .join('');
 
-const UNINSTALL = `Install with "kubectl apply -k" on this folder. Uninstall with "kubectl delete -f" on program.yaml:
-"kubectl delete -k" would also delete the namespace, with every program in it, and all objects of these CRDs.`;
+const UNINSTALL = `Install with "kubectl apply -k" on this folder. Uninstall with "kubectl delete -f", and program.yaml last.
+"kubectl delete -k" would also delete the namespace, with every program in it, and strand finalizers.`;
 
 /** The files of a kustomization, by name. */
 export function filesOf({ grants, ...applied }: Manifests): Map<string, string> {

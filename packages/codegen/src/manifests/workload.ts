@@ -35,8 +35,15 @@ function checkFlags({ options, webhooks }: Outline): void {
 /** Kubernetes would expand `$(NAME)`. */
 const literal = (word: string): string => word.replaceAll('$', '$$$$');
 
-function containerOf({ name, options, webhooks }: Outline, launch: Launch): PodSpec['containers'][number] {
-  const port = (portName: string, containerPort = 0) => ({ name: portName, containerPort, protocol: 'TCP' });
+type Container = PodSpec['containers'][number];
+
+const port = (name: string, containerPort = 0): NonNullable<Container['ports']>[number] => ({
+  name,
+  containerPort,
+  protocol: 'TCP',
+});
+
+function containerOf({ name, options, webhooks }: Outline, launch: Launch): Container {
   const certDir = options.webhookCertDir;
   return {
     name,
