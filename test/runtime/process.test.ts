@@ -33,6 +33,7 @@ let admin: Cluster;
 beforeAll(async () => {
   plane = await startControlPlane();
   admin = new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) });
+  await admin.client(Namespace).create({ metadata: { name: 'keelson-system' } });
 });
 
 afterAll(async () => {

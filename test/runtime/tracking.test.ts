@@ -48,13 +48,17 @@ async function setUp() {
   async function launch(parts: Part, options: StartOptions = {}) {
     const overrides = provide(clock, { value: time });
     const base = { kubeconfig: proxy.kubeconfig, namespace, workers: 1, logLevel: 'error', overrides } as const;
-    const running = await start(program('tracking', parts), { ...base, ...options });
+    const running = await start(program('tracking', parts), { ...base, disableHa: true, ...options });
     onTestFinished(async () => {
       proxy.heal();
       await running.stop();
       await proxy.stop();
     });
-    const watching = () => running.get(informerPool).all.map(({ name }) => name.replaceAll(namespace, 'ns'));
+    const watching = () =>
+      running
+        .get(informerPool)
+        .all.map(({ name }) => name.replaceAll(namespace, 'ns'))
+        .filter((name) => !name.includes('config-logging'));
     return { running, watching };
   }
 
