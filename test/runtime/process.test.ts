@@ -69,6 +69,15 @@ async function sample() {
   return { running, ask };
 }
 
+it('is not ready while it cannot take a Lease for want of its namespace', async () => {
+  const args = [...ONLY_MAPS, '--system-namespace=not-yet', '--namespace=not-yet'];
+  const running = await startController(SAMPLE, { kubeconfig: plane.kubeconfig, args, wait: false });
+  await running.printed(/The system namespace does not exist/);
+  expect(await get(`${running.url}/readyz`)).toMatch(/^503 not ready\ncannot take the Lease .*--local or --disable-ha/);
+  await admin.client(Namespace).create({ metadata: { name: 'not-yet' } });
+  await running.ready();
+});
+
 describe('the command line', () => {
   it("has help with the program's own flags, and a version, without a cluster", async () => {
     const { code, stdout } = await runBinary(SAMPLE, { args: ['--help'] });

@@ -32,6 +32,8 @@ export interface BucketState {
   readonly ours: boolean;
   /** The identity of the replica that holds it. */
   readonly owner: string | undefined;
+  /** Why this replica cannot take it, if it has no owner and only an operator can mend that. */
+  readonly obstacle?: string | undefined;
 }
 
 /** One controller's part in an election. */

@@ -1,4 +1,5 @@
 import { clock, informerPool, type Container } from '@keelson/injection';
+import { activity } from '@keelson/reconciler';
 
 /** Watches break now and then. A replica that turned unready for each break would drop its webhooks' traffic. */
 const STALE_GRACE_MS = 30_000;
@@ -28,6 +29,11 @@ export class Readiness {
       if (status.phase !== 'stale') continue;
       if (now - status.since >= STALE_GRACE_MS) ready = false;
       lines.push(`${name} has been stale for ${Math.floor((now - status.since) / 1000)} s: ${status.error.message}`);
+    }
+    for (const { lease, obstacle } of this.#container.get(activity).buckets) {
+      if (!obstacle) continue;
+      ready = false;
+      lines.push(`cannot take the Lease ${lease}: ${obstacle}`);
     }
     return { ready, text: [ready ? 'ok' : 'not ready', ...lines].join('\n') };
   }

@@ -1,5 +1,5 @@
 import type { Logger } from '@keelson/injection';
-import { isNotFound, messageOf, type Random } from '@keelson/kube';
+import { isForbidden, isNotFound, messageOf, type Random } from '@keelson/kube';
 import type { BucketState, Candidacy, Candidate, Term } from '../leadership.js';
 import { bucketOf, share } from './buckets.js';
 import { Hold, type Electorate } from './hold.js';
@@ -13,6 +13,15 @@ interface Seat {
   readonly keepUntil: number;
   readonly giveUp: () => void;
   readonly over: Promise<void>;
+}
+
+const NO_NAMESPACE =
+  'The system namespace does not exist, so nothing is reconciled. ' +
+  "Apply the program's manifests, or pass --local or --disable-ha.";
+
+function obstacleOf(trouble: unknown): string | undefined {
+  if (isNotFound(trouble)) return NO_NAMESPACE;
+  return isForbidden(trouble) ? messageOf(trouble) : undefined;
 }
 
 const pad = (number: number): string => String(number).padStart(2, '0');
@@ -34,7 +43,7 @@ export class Contest implements Candidacy {
   readonly #vacancies = new Map<string, { readonly since: number; reported: boolean }>();
   #pausedUntil = -Infinity;
   #withdrawn = false;
-  #trouble: string | undefined;
+  #trouble: unknown;
 
   constructor(electorate: Electorate, membership: Membership, candidate: Candidate, random: Random) {
     this.#electorate = electorate;
@@ -48,12 +57,17 @@ export class Contest implements Candidacy {
   /** While Leases of another count are held, those are the buckets that matter. */
   get buckets(): BucketState[] {
     const rivals = this.#rivals(this.#names());
-    return (rivals.length > 0 ? rivals : this.#names()).map((lease) => ({
-      controller: this.#candidate.name,
-      lease,
-      ours: this.#seats.get(lease)?.term?.held ?? false,
-      owner: this.#electorate.board.holderOf(lease),
-    }));
+    return (rivals.length > 0 ? rivals : this.#names()).map((lease) => {
+      const owner = this.#electorate.board.holderOf(lease);
+      const ours = this.#seats.get(lease)?.term?.held ?? false;
+      return {
+        controller: this.#candidate.name,
+        lease,
+        ours,
+        owner,
+        obstacle: owner ? undefined : obstacleOf(this.#trouble),
+      };
+    });
   }
 
   /** Takes and gives up buckets until this replica has its share. */
@@ -163,11 +177,9 @@ export class Contest implements Candidacy {
   }
 
   #report(lease: string, error: unknown): void {
-    const repeated = messageOf(error) === this.#trouble;
-    this.#trouble = messageOf(error);
-    const message = isNotFound(error)
-      ? "The system namespace does not exist, so nothing is reconciled. Apply the program's manifests, or pass --local or --disable-ha."
-      : 'Cannot take or release a Lease; trying again';
+    const repeated = messageOf(error) === messageOf(this.#trouble);
+    this.#trouble = error;
+    const message = isNotFound(error) ? NO_NAMESPACE : 'Cannot take or release a Lease; trying again';
     this.#log[repeated ? 'debug' : 'error'](message, { lease, error });
   }
 
