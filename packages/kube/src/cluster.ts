@@ -19,6 +19,8 @@ export interface ClusterOptions {
   readonly fieldManager?: string;
   /** Requests a second. By default there is no limit, and the server's own fairness applies. */
   readonly qps?: number | undefined;
+  /** Until the first write, an informer's first list may come from the server's watch cache, which can be behind. */
+  readonly quickStart?: boolean;
 }
 
 /** One API server: the source of its clients and informers. */
@@ -29,10 +31,18 @@ export class Cluster {
   readonly #transport: Transport;
   readonly #base: WatchBase & { readonly fieldManager: string };
 
-  constructor({ transport, clock = systemClock, random = Math.random, fieldManager = 'keelson', qps }: ClusterOptions) {
+  constructor(options: ClusterOptions) {
+    const {
+      transport,
+      clock = systemClock,
+      random = Math.random,
+      fieldManager = 'keelson',
+      qps,
+      quickStart = false,
+    } = options;
     const requester = new Requester(transport, clock, random, qps);
     this.#transport = transport;
-    this.#base = { requester, clock, random, fieldManager, groupsWithoutStreaming: new Set() };
+    this.#base = { requester, clock, random, fieldManager, quickStart, groupsWithoutStreaming: new Set() };
     this.discovery = new Discovery(requester, clock);
     this.requests = requester.reports.asObservable();
   }

@@ -50,26 +50,48 @@ export function freezeLike<T>(value: T, like?: unknown): Frozen<T>;
 export function freezeLike(value: unknown, like?: unknown): unknown {
   if (value === like) return like;
   if (typeof value !== 'object' || value === null) return value;
-  // A transform can return parts that are frozen already, at the top or throughout.
-  if (Object.isFrozen(value)) return freezeLike(Array.isArray(value) ? [...value] : { ...plain(value) }, like);
-  if (Array.isArray(value)) {
-    const other: readonly unknown[] | undefined = Array.isArray(like) ? like : undefined;
-    let same = other?.length === value.length;
-    for (let index = 0; index < value.length; index++) {
-      const twin = other?.[index];
-      if ((value[index] = freezeLike(value[index], twin)) !== twin) same = false;
-    }
-    return same ? other : Object.freeze(value);
+  return Array.isArray(value) ? freezeArray(value, like) : freezeRecord(value as Record<string, unknown>, like);
+}
+
+// A transform can return parts that are frozen already, so both copy those before they write.
+function freezeArray(value: unknown[], like: unknown): unknown {
+  const other: readonly unknown[] | undefined = Array.isArray(like) ? like : undefined;
+  const items = Object.isFrozen(value) ? [...value] : value;
+  let same = other?.length === items.length;
+  for (let index = 0; index < items.length; index++) {
+    const twin = other?.[index];
+    if ((items[index] = freezeLike(items[index], twin)) !== twin) same = false;
   }
-  const record = value as Record<string, unknown>;
+  return same ? other : Object.freeze(items);
+}
+
+/** Writes nothing while the record may still equal its twin, as most do. */
+function freezeRecord(value: Record<string, unknown>, like: unknown): unknown {
   const other = isRecord(like) ? like : undefined;
-  let same = other !== undefined;
-  let size = 0;
-  for (const key in record) {
-    size++;
+  let record: Record<string, unknown> | undefined;
+  let equal = 0;
+  for (const key in value) {
     const twin = key === '__proto__' ? ownValue(other, key) : other?.[key];
-    if ((record[key] = freezeLike(record[key], twin)) !== twin || twin === undefined) same = false;
+    const item = freezeLike(value[key], twin);
+    if (!record && item === twin && twin !== undefined) equal++;
+    else (record ??= withTwins(value, other, equal))[key] = item;
   }
-  if (size === 0) plain(record);
-  return same && other && Object.keys(other).length === size ? other : Object.freeze(record);
+  if (!record && equal === 0) plain(value);
+  if (!record && other && Object.keys(other).length === equal) return other;
+  return Object.freeze(record ?? withTwins(value, other, equal));
+}
+
+/** A writable `value`, whose first `count` properties are those of `other`. */
+function withTwins(
+  value: Record<string, unknown>,
+  other: Record<string, unknown> | undefined,
+  count: number,
+): Record<string, unknown> {
+  const record: Record<string, unknown> = Object.isFrozen(value) ? { ...plain(value) } : value;
+  let left = count;
+  for (const key in record) {
+    if (left-- === 0) break;
+    record[key] = other?.[key];
+  }
+  return record;
 }

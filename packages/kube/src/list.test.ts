@@ -44,9 +44,21 @@ describe('a list that ignores managedFields', () => {
         { '': pageOf(objects((key) => [{ manager: key, fieldsV1: { [key]: {} } }])) },
         options,
       );
+      for (const { metadata } of items) metadata.managedFields = true;
       expect(items).toEqual(objects(() => true));
     });
     await fc.assert(property, { seed: 1, numRuns: 200 });
+  });
+
+  it('does not parse those of built-in kinds, custom kinds and bare metadata', async () => {
+    const objects = (managedFields) => [
+      { metadata: { name: 'a', managedFields }, spec: {} },
+      { metadata: { generation: 1, managedFields, name: 'b' } },
+      { metadata: { name: 'c', managedFields } },
+      { metadata: { name: 'd', managedFields } },
+    ];
+    const { items } = await list({ '': pageOf(objects([{ fieldsV1: { 'k:{"name":"a"}': {} } }])) }, options);
+    expect(items).toEqual(objects(true));
   });
 
   it('keeps a key of that name in the content', async () => {

@@ -1,15 +1,10 @@
 import type { Clock } from './clock.js';
-import { ConnectionError, describeAttempt, type Attempt } from './errors.js';
-import { isRecord } from './json.js';
 import type { Kind } from './kind.js';
+import { BATCH_BYTES, ListParser, type ListMetadata } from './list-parser.js';
 import { resourcePath, scopeQuery, type Scope } from './paths.js';
-import { parseReply, type Requester } from './requester.js';
+import type { Requester } from './requester.js';
 
 const PAGE_OBJECTS = 500;
-/** Parsing this much takes some tens of milliseconds. A larger page is parsed one object at a time. */
-const WHOLE_PAGE_BYTES = 4 << 20;
-
-const [QUOTE, BACKSLASH, OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = Buffer.from('"\\{}[]');
 
 /** Keeps a long computation from holding the event loop, which Leases and webhooks share. */
 export class Pacer {
@@ -31,54 +26,6 @@ export class Pacer {
   }
 }
 
-function endOfString(body: Buffer, open: number): number {
-  for (let at = body.indexOf('"', open + 1); at >= 0; at = body.indexOf('"', at + 1)) {
-    let slashes = 0;
-    while (body[at - 1 - slashes] === BACKSLASH) slashes++;
-    if (slashes % 2 === 0) return at;
-  }
-  return body.length;
-}
-
-/** Parses a list without holding the event loop. The only array at the top of a list is `items`. */
-async function parseInPieces(body: Buffer, attempt: Attempt, pacer: Pacer): Promise<unknown> {
-  const items: unknown[] = [];
-  let [depth, first, start, end, inArray] = [0, -1, 0, 0, false];
-  for (let at = 0; at < body.length; at++) {
-    const byte = body[at];
-    if (byte === QUOTE) at = endOfString(body, at);
-    else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) {
-      if (++depth === 2) inArray = byte === OPEN_ARRAY;
-      else if (depth === 3 && inArray) start = at;
-    } else if ((byte === CLOSE_OBJECT || byte === CLOSE_ARRAY) && --depth === 2 && inArray) {
-      if (first < 0) first = start;
-      end = at + 1;
-      items.push(parseReply(body.toString('utf8', start, end), attempt));
-      if (pacer.due) await pacer.rest();
-    }
-  }
-  const rest = parseReply(body.toString('utf8', 0, first) + body.toString('utf8', end), attempt);
-  return isRecord(rest) && 'items' in rest ? { ...rest, items } : rest;
-}
-
-/** A `managedFields` key and its array, which holds no other array. Brackets inside strings are passed over. */
-const MANAGED_FIELDS = /,"managedFields":\[[^"[\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"[\]]*)*\]/g;
-
-/** Parses a list with `true` in place of each item's `managedFields`, which take about half of the parser's time. */
-function parseWithoutManagedFields(text: string, attempt: Attempt): unknown {
-  let cuts = 0;
-  const shorter = text.replace(MANAGED_FIELDS, () => {
-    cuts++;
-    return ',"managedFields":true';
-  });
-  const page = parseReply(shorter, attempt);
-  for (const item of isRecord(page) && Array.isArray(page['items']) ? page['items'] : []) {
-    if (isRecord(item) && isRecord(item['metadata']) && item['metadata']['managedFields'] === true) cuts--;
-  }
-  // A key of that name anywhere else is the object's own content.
-  return cuts === 0 ? page : parseReply(text, attempt);
-}
-
 /** Go writes a built-in kind's list metadata before its items, and that of a custom kind after them. */
 const LEADING_TOKEN =
   /^\{"kind":"\w+","apiVersion":"[^"]+","metadata":\{"resourceVersion":"\w+","continue":"([\w=-]+)"/;
@@ -94,13 +41,15 @@ function peekToken(body: Buffer): string | undefined {
 export interface ListOptions extends Scope {
   /** The caller will drop each item's `managedFields`, so their value need not be read. */
   readonly ignoreManagedFields?: boolean | undefined;
+  /** The first page may come from the server's watch cache, which can be behind, and then holds the whole list. */
+  readonly allowStale?: boolean | undefined;
   readonly accept?: string | undefined;
   readonly signal?: AbortSignal | undefined;
 }
 
 /**
- * Reads a consistent list in pages, and returns its resourceVersion. It names no version to start from, so it is never
- * older than anything read before it.
+ * Reads a list in pages, and returns its resourceVersion. Without `allowStale` it names no version to start from, so it
+ * is never older than anything read before it.
  */
 export async function listInPages(
   requester: Requester,
@@ -112,6 +61,8 @@ export async function listInPages(
   const attempt = { verb: 'list', kind, namespace: kind.namespaced ? options.namespace : undefined };
   const query = { ...scopeQuery(options), limit: PAGE_OBJECTS };
   const { accept, signal } = options;
+  const pacer = new Pacer(clock);
+
   const fetchPage = (token?: string): Promise<Buffer> => {
     const path = resourcePath(kind, attempt, { ...query, continue: token });
     const body = requester.send({ method: 'GET', path, accept, signal }, attempt);
@@ -119,35 +70,40 @@ export async function listInPages(
     body.catch(() => {});
     return body;
   };
-  const parseWhole = options.ignoreManagedFields ? parseWithoutManagedFields : parseReply;
-
-  const pacer = new Pacer(clock);
-  for (let next = fetchPage(); ;) {
-    const body = await next;
-    // The server prepares the next page while we work on this one.
-    const guess = peekToken(body);
-    if (guess) {
-      next = fetchPage(guess);
-      await pacer.rest();
-    }
-    const page =
-      body.length > WHOLE_PAGE_BYTES ? await parseInPieces(body, attempt, pacer) : parseWhole(body.toString(), attempt);
-    // Anything else, taken for an empty list, would look like the deletion of every object.
-    if (!isRecord(page) || !isRecord(page['metadata']) || !(Array.isArray(page['items']) || page['items'] === null)) {
-      throw new ConnectionError(`Cannot ${describeAttempt(attempt)}: the reply is not a list.`, { maybeSent: true });
-    }
-    const { continue: token, resourceVersion = '' } = page['metadata'] as {
-      continue?: string;
-      resourceVersion?: string;
-    };
-    if (token && token !== guess) {
-      next = fetchPage(token);
-      await pacer.rest();
-    }
-    for (const item of (page['items'] ?? []) as unknown[]) {
+  const deliver = async (items: readonly unknown[]): Promise<void> => {
+    for (const item of items) {
       each(item);
       if (pacer.due) await pacer.rest();
     }
-    if (!token) return resourceVersion;
+  };
+  const readPage = async (chunks: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<ListMetadata> => {
+    const parser = new ListParser(attempt, options.ignoreManagedFields);
+    for await (const chunk of chunks) {
+      for (let at = 0; at < chunk.length; at += BATCH_BYTES) {
+        const items = parser.push(chunk.length > BATCH_BYTES ? chunk.subarray(at, at + BATCH_BYTES) : chunk);
+        if (items.length > 0) await deliver(items);
+      }
+    }
+    const { items, metadata } = parser.end();
+    await deliver(items);
+    return metadata;
+  };
+
+  let page: ListMetadata | undefined;
+  if (options.allowStale) {
+    // A server without a watch cache obeys the limit.
+    const path = resourcePath(kind, attempt, { ...query, resourceVersion: '0' });
+    page = await readPage(await requester.download({ method: 'GET', path, accept, signal }, attempt));
   }
+  let ahead: Promise<Buffer> | undefined;
+  while (!page || page.continue) {
+    const body = await (ahead ?? fetchPage(page?.continue));
+    // The server prepares the next page while we work on this one.
+    const guess = peekToken(body);
+    ahead = guess ? fetchPage(guess) : undefined;
+    if (ahead) await pacer.rest();
+    page = await readPage([body]);
+    if (page.continue !== guess) ahead = undefined;
+  }
+  return page.resourceVersion ?? '';
 }

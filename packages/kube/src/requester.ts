@@ -15,6 +15,11 @@ export interface RequestReport {
   readonly warnings: string | string[] | undefined;
 }
 
+type Chunks = AsyncIterable<Buffer>;
+type Try<Body> = (request: ApiRequest, attempt: Attempt) => Promise<Body>;
+
+export const isLease = ({ kind }: Pick<Attempt, 'kind'>): boolean => kind?.plural === 'leases';
+
 const MOST_TRIES = 4;
 const LONGEST_WAIT_MS = 60_000;
 
@@ -51,6 +56,7 @@ export class Requester {
   readonly #clock: Clock;
   readonly #random: Random;
   readonly #limit: TokenBucket | undefined;
+  #hasWritten = false;
 
   constructor(transport: Transport, clock: Clock, random: Random, qps: number | undefined) {
     this.#transport = transport;
@@ -59,15 +65,34 @@ export class Requester {
     this.#limit = qps ? new TokenBucket(clock, qps, Math.max(1, qps * 2)) : undefined;
   }
 
-  async send(request: ApiRequest, attempt: Attempt): Promise<Buffer> {
+  /** Whether a write has been sent. Those to Leases do not count. */
+  get hasWritten(): boolean {
+    return this.#hasWritten;
+  }
+
+  send(request: ApiRequest, attempt: Attempt): Promise<Buffer> {
+    if (request.method !== 'GET' && !isLease(attempt)) this.#hasWritten = true;
+    return this.#repeated(request, attempt, this.#whole);
+  }
+
+  /** Like `send`, but gives the body as it arrives. Once that has begun, the request is not repeated. */
+  async download(request: ApiRequest, attempt: Attempt): Promise<AsyncIterable<Buffer> | Iterable<Buffer>> {
+    const download = this.#transport.download?.bind(this.#transport);
+    if (!download) return [await this.send(request, attempt)];
+    return await this.#repeated(request, attempt, () => this.#opened(request, attempt, download(request)));
+  }
+
+  async watch(request: ApiRequest, attempt: Attempt): Promise<AsyncIterable<Buffer>> {
+    return await this.#opened(request, attempt, this.#transport.watch(request));
+  }
+
+  async #repeated<Body>(request: ApiRequest, attempt: Attempt, once: Try<Body>): Promise<Body> {
     for (let tries = 1; ; tries++) {
       // Leases skip the limit: a busy queue must not cost a replica its leadership.
-      const wait = attempt.kind?.plural === 'leases' ? 0 : this.#limit?.reserve();
+      const wait = isLease(attempt) ? 0 : this.#limit?.reserve();
       if (wait) await sleep(this.#clock, wait, request.signal);
       try {
-        const response = await this.#reported(request, attempt, this.#transport.request(request));
-        if (response.status < 300) return response.body;
-        throw responseError(response, attempt, this.#clock.now());
+        return await once(request, attempt);
       } catch (error) {
         if (tries === MOST_TRIES || !mayRepeat(request, error)) throw error;
         await sleep(this.#clock, requestedWait(error) + backoff(tries, 200, 2000, this.#random), request.signal);
@@ -75,8 +100,14 @@ export class Requester {
     }
   }
 
-  async watch(request: ApiRequest, attempt: Attempt): Promise<AsyncIterable<Buffer>> {
-    const response = await this.#reported(request, attempt, this.#transport.watch(request));
+  readonly #whole: Try<Buffer> = async (request, attempt) => {
+    const response = await this.#reported(request, attempt, this.#transport.request(request));
+    if (response.status < 300) return response.body;
+    throw responseError(response, attempt, this.#clock.now());
+  };
+
+  async #opened(request: ApiRequest, attempt: Attempt, reply: Promise<ApiResponse<Chunks>>): Promise<Chunks> {
+    const response = await this.#reported(request, attempt, reply);
     if (response.status < 300) return response.body;
     const chunks: Buffer[] = [];
     for await (const chunk of response.body) chunks.push(chunk);

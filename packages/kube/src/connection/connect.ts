@@ -1,5 +1,3 @@
-import { promisify } from 'node:util';
-import { gunzip } from 'node:zlib';
 import { systemClock } from '../clock.js';
 import { ConnectionError } from '../errors.js';
 import type { ApiRequest, ApiResponse, Transport } from '../transport.js';
@@ -8,15 +6,18 @@ import { Credentials } from './credentials.js';
 import { Dialer } from './dialer.js';
 import { endpointOf } from './endpoint.js';
 import { Exchange, type Network } from './exchange.js';
-import { closedFault, connectionError, Fault, isTlsFailure } from './failures.js';
+import { closedFault, connectionError, isTlsFailure } from './failures.js';
+import { inflate, inflateStream } from './gzip.js';
 import type { Identity } from './identity.js';
 import { loadProfile } from './kubeconfig.js';
 import { Link } from './link.js';
 import { defaultTimeouts, type ConnectOptions } from './options.js';
-import { StreamReceiver, WholeReceiver } from './receiver.js';
+import { StreamReceiver, WholeReceiver, type Receiver } from './receiver.js';
 import { Watchdog } from './watchdog.js';
 
 const TICKS_IN_SILENCE = 40;
+/** The server writes a few kilobytes at a time, and waking a reader costs as much as parsing that. */
+const DOWNLOAD_STEP_BYTES = 48 << 10;
 
 /**
  * Makes the transport to the cluster that kubectl would use. It reads the configuration at once, and throws a
@@ -64,7 +65,12 @@ class HttpTransport implements Transport {
 
   request(request: ApiRequest): Promise<ApiResponse<Buffer>> {
     const response = this.#authenticated(request, this.#tryRequest);
-    return this.#network.endpoint.gzip ? response.then(this.#decompress) : response;
+    const { endpoint } = this.#network;
+    return endpoint.gzip ? response.then((whole) => inflate(whole, endpoint)) : response;
+  }
+
+  async download(request: ApiRequest): Promise<ApiResponse<AsyncIterable<Buffer>>> {
+    return inflateStream(await this.#authenticated(request, this.#tryDownload), this.#network.endpoint);
   }
 
   watch(request: ApiRequest): Promise<ApiResponse<AsyncIterable<Buffer>>> {
@@ -109,13 +115,12 @@ class HttpTransport implements Transport {
   }
 
   readonly #tryRequest: Try<Buffer> = (request, identity) =>
-    new Promise((resolve, reject) => {
-      const { prefix, gzip } = this.#network.endpoint;
-      const headers = this.#headers(request, identity);
-      if (gzip) headers.push('accept-encoding', 'gzip');
-      const exchange = new Exchange(this.#network, request, new WholeReceiver(resolve, reject));
-      this.#linkFor(identity).request(exchange, prefix + request.path, headers);
-    });
+    new Promise((resolve, reject) => this.#send(request, identity, new WholeReceiver(resolve, reject)));
+
+  readonly #tryDownload: Try<StreamReceiver> = (request, identity) =>
+    new Promise((resolve, reject) =>
+      this.#send(request, identity, new StreamReceiver(resolve, reject, DOWNLOAD_STEP_BYTES)),
+    );
 
   readonly #tryWatch: Try<StreamReceiver> = (request, identity) =>
     new Promise((resolve, reject) => {
@@ -124,16 +129,12 @@ class HttpTransport implements Transport {
       void this.#linkFor(identity).watch(exchange, path, this.#headers(request, identity));
     });
 
-  readonly #decompress = async (response: ApiResponse<Buffer>): Promise<ApiResponse<Buffer>> => {
-    if (response.headers['content-encoding'] !== 'gzip') return response;
-    const { 'content-encoding': _encoding, 'content-length': _length, ...headers } = response.headers;
-    try {
-      return { status: response.status, headers, body: await promisify(gunzip)(response.body, { chunkSize: 1 << 18 }) };
-    } catch {
-      const fault = new Fault('its gzip reply is damaged. Check any proxy on the way, or set "disable-compression".');
-      throw connectionError(fault, this.#network.endpoint, true);
-    }
-  };
+  #send(request: ApiRequest, identity: Identity, receiver: Receiver): void {
+    const { prefix, gzip } = this.#network.endpoint;
+    const headers = this.#headers(request, identity);
+    if (gzip) headers.push('accept-encoding', 'gzip');
+    this.#linkFor(identity).request(new Exchange(this.#network, request, receiver), prefix + request.path, headers);
+  }
 
   #headers({ accept = 'application/json', contentType, body }: ApiRequest, identity: Identity): string[] {
     const headers = ['user-agent', this.#userAgent, 'accept', accept, ...identity.headers];

@@ -23,6 +23,8 @@ export interface Receiver {
   fail(error: unknown, discard: boolean): void;
 }
 
+const joined = (chunks: Buffer[]): Buffer => (chunks.length === 1 && chunks[0]) || Buffer.concat(chunks);
+
 /** Answers once the body is whole. */
 export class WholeReceiver implements Receiver {
   readonly #chunks: Buffer[] = [];
@@ -47,8 +49,7 @@ export class WholeReceiver implements Receiver {
   }
 
   end(): void {
-    const only = this.#chunks.length === 1 ? this.#chunks[0] : undefined;
-    this.#resolve({ status: this.#status, headers: this.#headers, body: only ?? Buffer.concat(this.#chunks) });
+    this.#resolve({ status: this.#status, headers: this.#headers, body: joined(this.#chunks) });
   }
 }
 
@@ -61,6 +62,7 @@ const HIGH_WATER_BYTES = 1 << 20;
 export class StreamReceiver implements Receiver, AsyncIterableIterator<Buffer> {
   readonly #resolve: (response: ApiResponse<StreamReceiver>) => void;
   readonly #reject: (error: unknown) => void;
+  readonly #leastBytes: number;
   #chunks: Buffer[] = [];
   #bytes = 0;
   #paused = false;
@@ -68,7 +70,13 @@ export class StreamReceiver implements Receiver, AsyncIterableIterator<Buffer> {
   #outcome: 'ended' | { readonly error: unknown } | undefined;
   #readers: (() => void)[] = [];
 
-  constructor(resolve: (response: ApiResponse<StreamReceiver>) => void, reject: (error: unknown) => void) {
+  /** A reader is woken once `leastBytes` are waiting, or the body is over. */
+  constructor(
+    resolve: (response: ApiResponse<StreamReceiver>) => void,
+    reject: (error: unknown) => void,
+    leastBytes = 1,
+  ) {
+    this.#leastBytes = leastBytes;
     this.#resolve = resolve;
     this.#reject = reject;
   }
@@ -82,7 +90,7 @@ export class StreamReceiver implements Receiver, AsyncIterableIterator<Buffer> {
     if (chunk.length === 0) return true;
     this.#chunks.push(chunk);
     this.#bytes += chunk.length;
-    this.#wake();
+    if (this.#bytes >= this.#leastBytes) this.#wake();
     this.#paused ||= this.#bytes >= HIGH_WATER_BYTES;
     return !this.#paused;
   }
@@ -105,10 +113,9 @@ export class StreamReceiver implements Receiver, AsyncIterableIterator<Buffer> {
 
   async next(): Promise<IteratorResult<Buffer, undefined>> {
     for (;;) {
-      const value = this.#chunks.shift();
-      if (value) {
-        this.#bytes -= value.length;
-        return { done: false, value };
+      if (this.#chunks.length > 0) {
+        this.#bytes = 0;
+        return { done: false, value: joined(this.#chunks.splice(0)) };
       }
       if (this.#outcome === 'ended') return { done: true, value: undefined };
       if (this.#outcome) throw this.#outcome.error;

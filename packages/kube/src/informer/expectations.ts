@@ -77,7 +77,7 @@ export class Expectations {
     this.#lists++;
   }
 
-  /** A list is consistent, so it shows every write that was over when it began. */
+  /** A list that follows a write is consistent, so it shows every write that was over when it began. */
   listEnded(version: string | undefined): void {
     for (const expectation of this.#waiting) if (expectation.lists < this.#lists) expectation.done();
     this.advance(version);

@@ -239,7 +239,7 @@ describe('the event loop', () => {
     expect(meter.longest).toBeLessThan(25);
   });
 
-  it('runs while a huge page is parsed, before any of it is used', async () => {
+  it('runs while a huge page is parsed', async () => {
     const clock = new ManualClock();
     let [time, breaths] = [0, 0];
     clock.monotonic = () => (time += 11);
@@ -258,6 +258,6 @@ describe('the event loop', () => {
       ),
     );
     expect(informer.list().filter((map) => map.data?.['text'] === data.text)).toHaveLength(50);
-    expect(breathsAtEachAdd[0]).toBeGreaterThanOrEqual(50);
+    expect(new Set(breathsAtEachAdd).size).toBe(50);
   });
 });

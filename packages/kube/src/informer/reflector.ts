@@ -1,7 +1,7 @@
 import { backoff, sleep } from '../clock.js';
 import { ApiError, ConnectionError, isGone, isNotFound } from '../errors.js';
 import type { KubeObject, ObjectKey } from '../object.js';
-import { requestedWait } from '../requester.js';
+import { isLease, requestedWait } from '../requester.js';
 import type { Source, WatchBase } from './source.js';
 import type { WatchEvent } from './watch.js';
 
@@ -58,6 +58,8 @@ export class Reflector {
   #relistWanted = false;
   #watchingSince: number | undefined;
   #shortWatches = 0;
+  /** True until anything is learned or asked for that an older list could contradict. */
+  #blank = true;
 
   constructor(base: WatchBase, source: Source, mirror: Mirror) {
     this.#base = base;
@@ -72,6 +74,7 @@ export class Reflector {
     while (!signal.aborted) {
       const error = await this.#session().catch((thrown: unknown) => thrown);
       if (signal.aborted) return;
+      this.#blank = false;
       const healthy = this.#watchingSince !== undefined && clock.monotonic() - this.#watchingSince >= HEALTHY_MS;
       failures = healthy ? 0 : failures + 1;
       if (healthy) this.#shortWatches = 0;
@@ -98,6 +101,7 @@ export class Reflector {
   /** Makes sure that a list begins after this call. One that is under way is finished first. */
   relist(): void {
     this.#relistWanted = true;
+    this.#blank = false;
     if (this.#version !== undefined) this.#current?.abort(RELIST);
   }
 
@@ -110,13 +114,15 @@ export class Reflector {
     if (this.#relistWanted) this.#version = undefined;
     this.#relistWanted = false;
     if (this.#version === undefined) {
-      const { groupsWithoutStreaming } = this.#base;
+      const { groupsWithoutStreaming, quickStart, requester } = this.#base;
       const { group } = this.#source.kind;
       const outcome = groupsWithoutStreaming.has(group) ? 'refused' : await this.#streamList();
       if (outcome === 'listed') return;
       const { signal } = this.#newRequest();
       this.#mirror.beginList();
-      const version = await this.#source.list(signal, (object) => this.#mirror.put(object));
+      // A list is relied on to show our earlier writes, and an election to see the true holder.
+      const allowStale = quickStart && this.#blank && !requester.hasWritten && !isLease(this.#source);
+      const version = await this.#source.list(signal, (object) => this.#mirror.put(object), { allowStale });
       // Only now is it clear that streaming was at fault, and not the selector or the server's health.
       if (outcome === 'refused') groupsWithoutStreaming.add(group);
       await this.#listed(version);
@@ -157,6 +163,7 @@ export class Reflector {
       cancel = clock.after(STALLED_STREAM_MS, check);
       await read((event) => {
         heard = true;
+        this.#blank = false;
         const { annotations, resourceVersion = '' } = event.object.metadata;
         if (this.#version !== undefined) this.#deliver(event);
         else if (event.type === 'DELETED') this.#mirror.remove(event.object);

@@ -1,7 +1,7 @@
 import type { Clock, Random } from '../clock.js';
 import type { Attempt } from '../errors.js';
 import type { Kind } from '../kind.js';
-import { listInPages } from '../list.js';
+import { listInPages, type ListOptions } from '../list.js';
 import type { KubeObject, ObjectKey } from '../object.js';
 import { resourcePath, scopeQuery, type Query, type Scope } from '../paths.js';
 import type { Requester } from '../requester.js';
@@ -12,6 +12,7 @@ export interface WatchBase {
   readonly requester: Requester;
   readonly clock: Clock;
   readonly random: Random;
+  readonly quickStart: boolean;
   /** API groups whose server could not stream a list. Each can be served by a different one. */
   readonly groupsWithoutStreaming: Set<string>;
 }
@@ -50,16 +51,16 @@ export class Source {
   }
 
   /** Returns the list's resourceVersion. */
-  list(signal: AbortSignal, each: (object: KubeObject) => void, scope: Scope = this.#scope): Promise<string> {
+  list(signal: AbortSignal, each: (object: KubeObject) => void, how: ListOptions): Promise<string> {
     const accept = this.#accept('PartialObjectMetadataList');
-    const options = { ...scope, signal, accept, ignoreManagedFields: !this.#scope.keepManagedFields };
+    const options = { ...this.#scope, ...how, signal, accept, ignoreManagedFields: !this.#scope.keepManagedFields };
     return listInPages(this.#base.requester, this.#base.clock, this.kind, options, (item) => each(item as KubeObject));
   }
 
   /** Reads one object of the scope live. It asks for a list, since an informer need not be allowed to get. */
   async find({ namespace, name }: ObjectKey, signal: AbortSignal): Promise<{ object?: KubeObject; version: string }> {
     let object: KubeObject | undefined;
-    const scope = { ...this.#scope, namespace, fields: { ...this.#scope.fields, 'metadata.name': name } };
+    const scope = { namespace, fields: { ...this.#scope.fields, 'metadata.name': name } };
     const version = await this.list(signal, (found) => (object = found), scope);
     return { object, version };
   }
