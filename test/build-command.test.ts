@@ -71,7 +71,7 @@ it("gives CommonJS its globals, beside a module's own of the same names", async 
 it('leaves out an external package', async () => {
   const cwd = await scratchFolder({ 'main.js': `import 'native';` });
   await build(cwd, 'main.js', '--external=native');
-  expect(await readFile(join(cwd, 'dist/main.mjs'), 'utf8')).toContain('import "native"');
+  expect(await readFile(join(cwd, 'dist/main.mjs'), 'utf8')).toMatch(/import ?"native"/);
 });
 
 const FILES = { 'broken.ts': '\nconst = 1;', 'fine.js': 'console.log(1);', 'needy.ts': `import 'absent';` };

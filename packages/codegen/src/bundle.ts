@@ -59,7 +59,10 @@ export async function bundle({ entry, out, external = [], conditions = [] }: Bun
     format: 'esm',
     target: 'node20.19',
     sourcemap: 'linked',
-    keepNames: true,
+    // Node reads all of a bundle at each start. Names stay, and lines stay short, for the sake of stack traces.
+    minifySyntax: true,
+    minifyWhitespace: true,
+    lineLimit: 120,
     // esbuild finds its native program relative to its own files.
     external: ['esbuild', ...external],
     conditions: [...conditions],
