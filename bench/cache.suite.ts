@@ -7,6 +7,7 @@ import type { Child } from './harness/child.js';
 import { CLIENT_NODE, GO, KEELSON, type Bench, type Sample, type Suite } from './harness/suite.js';
 
 const COUNT = 10_000;
+const LEAST_BYTES = 3550;
 /** Work that a contender puts off until it has synced, such as collecting garbage, still counts. */
 const SETTLE_MS = 500;
 /** Go's own "Caches are synced" comes from a poll, up to 100 ms late. This line comes at once. */
@@ -39,19 +40,16 @@ async function nodeContender(bench: Bench, command: string[]): Promise<() => Pro
   };
 }
 
-/** How long the server takes to send the pages that Keelson asks for, to a client that is running and parses nothing. */
+/** How long the server takes to send the list that Keelson asks for, to a client that is running and parses nothing. */
 async function download(kubeconfig: string): Promise<Sample> {
   const transport = connect({ kubeconfig });
   const started = performance.now();
-  let token: string | undefined = '';
-  while (token !== undefined) {
-    const path: string = `/apis/apps/v1/deployments?limit=500&continue=${token}`;
-    const { status, body } = await transport.request({ method: 'GET', path });
-    assert.equal(status, 200);
-    token = /"continue":"([^"]+)"/.exec(body.toString('utf8', 0, 1000))?.[1];
-  }
+  const path = '/apis/apps/v1/deployments?limit=500&resourceVersion=0';
+  const { status, body } = await transport.request({ method: 'GET', path });
   const seconds = (performance.now() - started) / 1000;
   await transport.close();
+  assert.equal(status, 200);
+  assert.ok(body.length / COUNT >= LEAST_BYTES, `A Deployment has only ${body.length / COUNT} bytes.`);
   return { seconds };
 }
 

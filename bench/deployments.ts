@@ -21,6 +21,8 @@ export function deployment(index: number): Draft<Deployment> {
       { name: 'SERVICE_NAME', value: name },
       { name: 'LOG_LEVEL', value: index % 7 === 0 ? 'debug' : 'info' },
       { name: 'DATABASE', value: `postgres://db.${team}/${name}` },
+      { name: 'REGION', value: index % 5 === 0 ? 'us-east' : 'europe-west' },
+      { name: 'TRACE_ENDPOINT', value: `collector.${team}:4317` },
       { name: 'POD_NAME', valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } },
     ],
     resources: { requests: { cpu: `${100 + (index % 3) * 100}m`, memory: '128Mi' }, limits: { memory: '512Mi' } },

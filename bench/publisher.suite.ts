@@ -4,6 +4,7 @@ import { setTimeout } from 'node:timers/promises';
 import { connect } from '@keelson/kube';
 import { ConfigMap, Namespace } from '@keelson/kube/kinds';
 import { description } from '../examples/ca-publisher/publisher.js';
+import { DEFAULTS } from '../packages/runtime/src/environment.js';
 import { median } from './harness/results.js';
 import { CLIENT_NODE, GO, KEELSON, type Bench, type Sample, type Suite } from './harness/suite.js';
 import { Observer, PUBLISHED } from './publisher-observer.js';
@@ -79,6 +80,7 @@ export default {
   async prepare(bench) {
     const { plane, cluster } = await bench.server();
     const namespaces = cluster.client(Namespace);
+    await namespaces.create({ metadata: { name: DEFAULTS.systemNamespace } });
     const names = Array.from({ length: NAMESPACES - (await namespaces.list()).length }, (_, index) => `team-${index}`);
     await sideBySide(names, (name) => namespaces.create({ metadata: { name } }));
     const caFile = join(dirname(plane.kubeconfig), 'published-ca.pem');

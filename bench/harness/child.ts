@@ -1,5 +1,6 @@
+import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
-import { kill, type Sandbox, type SandboxedProcess } from '../../packages/testing/src/process/sandbox.js';
+import type { Sandbox, SandboxedProcess } from '../../packages/testing/src/process/sandbox.js';
 
 const PATIENCE_MS = 120_000;
 
@@ -74,9 +75,12 @@ export class Child {
     this.#process.kill(signal);
   }
 
-  /** Ends the process at once. Measure first. */
-  stop(): Promise<void> {
-    return kill(this.#process);
+  /** Ends the process in good order, so that it gives up its Leases and the next run need not wait. Measure first. */
+  async stop(): Promise<void> {
+    if (this.#ended) return;
+    const closed = once(this.#process, 'close', { signal: AbortSignal.timeout(PATIENCE_MS) });
+    this.signal('SIGTERM');
+    await closed;
   }
 
   get #tail(): string {
