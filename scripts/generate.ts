@@ -7,6 +7,7 @@ import { readManifest, report, repository } from './workspace.js';
 /** A folder takes one row, because a run removes what earlier runs wrote there for other kinds. */
 const TARGETS = [
   { crds: ['packages/bindings/crds'], out: 'packages/bindings/src/generated', importFrom: '@keelson/reconciler' },
+  { crds: ['examples/site/site.crd.yaml'], out: 'examples/site/generated', importFrom: 'keelson' },
 ];
 
 /** The binaries of cmd/ that run in a cluster, and the flags that they run with there. */

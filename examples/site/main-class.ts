@@ -1,0 +1,4 @@
+import { main } from 'keelson';
+import app from './class-form.js';
+
+main(app);
