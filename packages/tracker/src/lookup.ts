@@ -84,6 +84,9 @@ export interface DuckKinds {
 type AnyOptions = LookupOptions<KubeObject, KubeObject, string> & Partial<DuckKinds>;
 type Target = Partial<KindName> & ListQuery & { readonly name?: string | undefined };
 
+/** A reference names a kind that the controller did not declare. */
+export class UndeclaredKindError extends KeelsonError {}
+
 const needs = { run: currentRun, tracker, onDemand, informerPool, settings, cluster };
 
 class TrackedLookup implements DuckLookup<KubeObject, string> {
@@ -138,7 +141,7 @@ class TrackedLookup implements DuckLookup<KubeObject, string> {
     const found = await this.#given.onDemand.kind(this.#given.run, this.#given.cluster, { apiVersion, kind });
     const { kinds = [], otherKinds } = this.#options;
     if (otherKinds || kinds.some((declared) => resourceName(declared) === resourceName(found))) return found;
-    throw new KeelsonError(
+    throw new UndeclaredKindError(
       `${resourceName(found)} is not among the ${this.#of.duck} kinds that this controller reads: ${kinds.map(resourceName).join(', ')}.`,
     );
   }

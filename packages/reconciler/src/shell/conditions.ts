@@ -1,16 +1,7 @@
 import { KeelsonError, type StatusShape } from '@keelson/kube';
+import type { Condition } from '@keelson/tracker';
 
-export interface Condition {
-  type: string;
-  status: 'True' | 'False' | 'Unknown';
-  reason?: string;
-  message?: string;
-  lastTransitionTime?: string;
-  /** Knative's shape only. Absent on the conditions that decide readiness. */
-  severity?: string;
-  /** The shape of `metav1` only. */
-  observedGeneration?: number;
-}
+export type { Condition };
 
 /** The conditions of the object being reconciled. One that a run does not mark stays as it was. */
 export interface Conditions<Type extends string> {
