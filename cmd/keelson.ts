@@ -1,12 +1,21 @@
-import { buildCommand, genCommand, manifestsCommand } from '@keelson/codegen';
+import { dirname } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { buildCommand, bundle, genCommand, initCommand, manifestsCommand } from '@keelson/codegen';
 import { KeelsonError } from '@keelson/kube';
-import { clusterCommand } from '@keelson/testing';
+import { clusterCommand, devCommand } from '@keelson/testing';
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 
 const keelson = new Command('keelson').description(manifest.description).version(manifest.version);
 const manifests = manifestsCommand({ binaries: import.meta.dirname });
-for (const command of [genCommand(), buildCommand(), manifests, clusterCommand()]) keelson.addCommand(command);
+const { '@types/node': nodeTypes, typescript, vitest } = manifest.devDependencies;
+const init = initCommand({
+  home: () => dirname(fileURLToPath(import.meta.resolve('keelson/package.json'))),
+  devDependencies: { '@types/node': nodeTypes, typescript, vitest },
+});
+const dev = devCommand({ bundle, gen: (args) => genCommand().parseAsync(args, { from: 'user' }) });
+for (const command of [init, dev, genCommand(), buildCommand(), manifests, clusterCommand()])
+  keelson.addCommand(command);
 
 try {
   await keelson.parseAsync();

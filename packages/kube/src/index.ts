@@ -56,6 +56,7 @@ export {
   type LabelSelector,
   type Labels,
 } from './selector.js';
+export { shellWord } from './shell-word.js';
 export { TokenBucket } from './token-bucket.js';
 export type { ApiRequest, ApiResponse, Transport } from './transport.js';
 export type { ApplyOptions, DeleteOptions, JsonPatch, MergePatch, Write, WriteOptions } from './write.js';

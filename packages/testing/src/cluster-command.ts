@@ -1,8 +1,9 @@
 import { constants } from 'node:os';
+import { shellWord } from '@keelson/kube';
 import { Command } from 'commander';
-import { startControlPlane } from './control-plane/control-plane.js';
+import { startControlPlane, type ControlPlane } from './control-plane/control-plane.js';
 
-interface ClusterFlags {
+export interface ClusterFlags {
   readonly kubernetesVersion?: string;
   readonly controllers?: string[];
   readonly apiServerFlag?: string[];
@@ -13,8 +14,13 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** `keelson cluster`: a local control plane that stays up until it is interrupted. */
 export function clusterCommand(): Command {
-  return new Command('cluster')
+  return withClusterFlags(new Command('cluster'))
     .description('run a local etcd and kube-apiserver until interrupted')
+    .action((flags: ClusterFlags) => runCluster(flags));
+}
+
+export function withClusterFlags(command: Command): Command {
+  return command
     .option('--kubernetes-version <minor>', 'such as 1.34 (also KEELSON_KUBERNETES_VERSION)')
     .option('--controllers <names>', 'also run these controllers, such as deployment,replicaset', (names) =>
       names.split(/[\s,]+/).filter(Boolean),
@@ -23,11 +29,14 @@ export function clusterCommand(): Command {
       ...(flags ?? []),
       flag,
     ])
-    .option('--audit', 'record every request in an audit log')
-    .action(runCluster);
+    .option('--audit', 'record every request in an audit log');
 }
 
-async function runCluster({ kubernetesVersion, controllers, apiServerFlag, audit }: ClusterFlags): Promise<void> {
+/** Runs a control plane until a signal comes. `use` starts what runs beside it, and returns how to stop that. */
+export async function runCluster(
+  { kubernetesVersion, controllers, apiServerFlag, audit }: ClusterFlags,
+  use?: (plane: ControlPlane) => Promise<() => Promise<void>>,
+): Promise<void> {
   // During start-up it is enough to exit: the control plane never outlives this process.
   let onSignal = (signal: (typeof SIGNALS)[number]): void => process.exit(128 + constants.signals[signal]);
   for (const signal of SIGNALS) process.once(signal, () => onSignal(signal));
@@ -45,9 +54,12 @@ async function runCluster({ kubernetesVersion, controllers, apiServerFlag, audit
   if (audit) process.stderr.write(`The audit log is ${plane.auditLog}\n`);
   process.stdout.write(`export KUBECONFIG=${shellWord(plane.kubeconfig)}\n`);
 
-  const crash = await Promise.race([interrupted, plane.crashed]);
-  await plane.stop();
-  if (crash) throw crash;
+  try {
+    const stop = await use?.(plane);
+    const crash = await Promise.race([interrupted, plane.crashed]);
+    await stop?.();
+    if (crash) throw crash;
+  } finally {
+    await plane.stop();
+  }
 }
-
-const shellWord = (text: string): string => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);

@@ -1,4 +1,4 @@
-import { spawn, type ChildProcess, type ChildProcessByStdio, type SpawnOptions } from 'node:child_process';
+import { spawn, type ChildProcess, type ChildProcessByStdio, type IOType, type SpawnOptions } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdir } from 'node:fs/promises';
@@ -22,6 +22,8 @@ rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }`;
 
 // A program announces itself while it holds the janitor's input open, so the janitor cannot finish without seeing it.
 const LAUNCHER = 'echo "started $$" >&3 && exec "$@" 3>&-';
+
+type LaunchOptions = Pick<SpawnOptions, 'env' | 'cwd'>;
 
 export type SandboxedProcess = ChildProcessByStdio<Writable, Readable, Readable>;
 
@@ -61,15 +63,25 @@ export class Sandbox {
     return sandbox;
   }
 
-  spawn(program: string, args: readonly string[], options: Pick<SpawnOptions, 'env' | 'cwd'> = {}): SandboxedProcess {
+  spawn(program: string, args: readonly string[], options: LaunchOptions = {}): SandboxedProcess {
+    const child = this.#launch(program, args, options, ['pipe', 'pipe', 'pipe']) as SandboxedProcess;
+    // A program may exit without reading its input; its exit code tells what happened.
+    child.stdin.on('error', () => {});
+    return child;
+  }
+
+  /** Starts a program that writes where this process does, and so can tell whether that is a terminal. */
+  spawnInView(program: string, args: readonly string[], options: LaunchOptions = {}): ChildProcess {
+    return this.#launch(program, args, options, ['ignore', 'inherit', 'inherit']);
+  }
+
+  #launch(program: string, args: readonly string[], options: LaunchOptions, stdio: readonly IOType[]): ChildProcess {
     if (this.#closed) throw new Error(`Cannot run ${program} after stop().`);
     const child = spawn('/bin/sh', ['-c', LAUNCHER, 'sh', program, ...args], {
       ...options,
       detached: true,
-      stdio: ['pipe', 'pipe', 'pipe', this.#janitor.stdin],
-    }) as SandboxedProcess;
-    // A program may exit without reading its input; its exit code tells what happened.
-    child.stdin.on('error', () => {});
+      stdio: [...stdio, this.#janitor.stdin],
+    });
     if (child.pid !== undefined) this.#running.add(child);
     child.once('exit', () => {
       this.#running.delete(child);
