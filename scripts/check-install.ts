@@ -1,47 +1,64 @@
-// Installs the packed `keelson` in an empty folder, as a user would, and tries its imports, types and binaries.
-import { strictEqual } from 'node:assert';
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+// Installs Keelson outside the checkout in each way that a user can, and uses it as they would. The git install is of
+// the last commit. Arguments choose among the parts; without any, all run.
+import { ok } from 'node:assert';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { readManifest, repository } from './workspace.js';
+import { pathToFileURL } from 'node:url';
+import { startControlPlane } from '@keelson/testing';
+import { Sandbox } from '../packages/testing/src/process/sandbox.js';
+import { checkDev } from './install/dev.js';
+import { checkLibrary, checkPlainJavaScript, type Stage } from './install/library.js';
+import { checkPackages } from './install/packages.js';
+import { checkDockerfile, checkProject } from './install/project.js';
+import { run } from './install/shell.js';
+import { repository } from './workspace.js';
 
-const { name, version, bin = {}, exports = {} } = readManifest(repository);
-const folder = mkdtempSync(join(tmpdir(), 'keelson-install-'));
+const PARTS = ['tarball', 'git', 'checkout', 'packages'];
+const parts = process.argv.length > 2 ? process.argv.slice(2) : PARTS;
+ok(
+  parts.every((part) => PARTS.includes(part)),
+  `Choose among ${PARTS.join(', ')}.`,
+);
 
-function run(program: string, ...args: string[]): string {
-  try {
-    return execFileSync(program, args, { cwd: folder, encoding: 'utf8' }).trim();
-  } catch (cause) {
-    throw new Error(`${program} ${args.join(' ')} failed:\n${(cause as { stdout?: string }).stdout}`, { cause });
-  }
+const sandbox = await Sandbox.open();
+const at = (name: string): string => join(sandbox.folder, name);
+
+async function fromTarball(tarball: string, stage: Stage): Promise<void> {
+  const [user, project] = [at('from-tarball'), at("Zoë's 1st controller")];
+  await checkLibrary(user, tarball, stage);
+  rmSync(tarball);
+  run(user, 'node_modules/.bin/keelson', 'init', project);
+  await checkPlainJavaScript(user, project, stage);
+  rmSync(user, { recursive: true });
+  checkProject(project);
+  await checkDockerfile(project, at('image'), stage);
+  await checkDev(project, stage);
 }
 
-const entries = Object.keys(exports).filter((subpath) => typeof exports[subpath] === 'object');
-const imports = entries.map((subpath) => `import '${join(name, subpath)}';\n`).join('');
-const program = `${imports}
-import { Deployment } from 'keelson/kinds';
-// @ts-expect-error Without types, this would compile.
-Deployment.noSuchField;
-console.log(Deployment.kind);
-`;
+async function fromGit(stage: Stage): Promise<void> {
+  const [user, project] = [at('from-git'), at('made-from-git')];
+  const commit = run(repository, 'git', 'rev-parse', 'HEAD');
+  await checkLibrary(user, `git+${pathToFileURL(repository).href}#${commit}`, stage);
+  run(user, 'node_modules/.bin/keelson', 'init', project, '--group', 'git.example.org');
+  rmSync(user, { recursive: true });
+  checkProject(project);
+}
 
 try {
-  writeFileSync(join(folder, 'package.json'), '{ "private": true, "type": "module" }');
-  for (const file of ['plain.js', 'typed.ts']) writeFileSync(join(folder, file), program);
-  // The argument, if there is one, is another way to get the package, such as a git URL.
-  const source = process.argv[2] ?? `./${run('npm', 'pack', '--silent', repository)}`;
-  // Our declarations are checked without skipLibCheck, and then those of @kubernetes/client-node need @types/ws.
-  run('npm', 'install', '--no-audit', '--no-fund', '--loglevel=error', source, '@types/ws');
-
-  strictEqual(run('node', 'plain.js'), 'Deployment');
-  const strict = ['--noEmit', '--strict', '--module', 'nodenext', '--types', 'node'];
-  run(join(repository, 'node_modules/.bin/tsc'), ...strict, 'typed.ts');
-  for (const binary of Object.keys(bin)) strictEqual(run(`node_modules/.bin/${binary}`, '--version'), version);
-  run('node_modules/.bin/keelson', 'build', 'typed.ts');
-  rmSync(join(folder, 'node_modules'), { recursive: true });
-  strictEqual(run('node', 'dist/typed.mjs'), 'Deployment');
-  console.log(`${source} installs and works.`);
+  // Packing also builds the checkout, which the other parts need.
+  const tarball = at(run(sandbox.folder, 'npm', 'pack', '--silent', repository));
+  const plane = await startControlPlane();
+  try {
+    if (parts.includes('tarball')) await fromTarball(tarball, { plane, sandbox });
+    if (parts.includes('git')) await fromGit({ plane, sandbox });
+  } finally {
+    await plane.stop();
+  }
+  if (parts.includes('checkout')) {
+    run(sandbox.folder, join(repository, 'dist/bin/keelson.js'), 'init', 'made-from-checkout');
+    checkProject(at('made-from-checkout'));
+  }
+  if (parts.includes('packages')) checkPackages(at('packages'));
 } finally {
-  rmSync(folder, { recursive: true, force: true });
+  await sandbox.close();
 }
