@@ -1,13 +1,14 @@
 // Compiles the manual's snippets, and follows its relative links.
-import { cpSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { genCommand } from '@keelson/codegen';
+import { sourceFiles } from '../packages/codegen/src/init/sources.js';
 import { linkProblems } from './check-docs/links.js';
 import { snippetProblems } from './check-docs/snippets.js';
 import { report, repository } from './workspace.js';
 
-/** Snippets may import the code that is generated for these. */
+/** Snippets may import the code that is generated for these, and the files of `keelson init`. */
 const CRDS = ['examples/site/site.crd.yaml', 'scripts/check-docs/fixtures'];
 
 process.chdir(repository);
@@ -15,11 +16,17 @@ const manual = readdirSync('docs').filter((name) => name.endsWith('.md'));
 const pages = ['README.md', ...manual.map((name) => `docs/${name}`)];
 const project = mkdtempSync(join(tmpdir(), 'keelson-docs-'));
 try {
+  const manifest = JSON.stringify({ type: 'module', version: '0.1.0' });
+  for (const [path, text] of Object.entries({ ...sourceFiles('greeter', 'example.com'), 'package.json': manifest })) {
+    mkdirSync(dirname(join(project, path)), { recursive: true });
+    writeFileSync(join(project, path), text);
+  }
   const quiet = { writeOut: (): void => {} };
   cpSync('examples/site/deployment.ts', join(project, 'src/deployment.ts'));
+  cpSync('examples/site/function-form.ts', join(project, 'src/site.ts'));
   await genCommand()
     .configureOutput(quiet)
-    .parseAsync([...CRDS, '--out', join(project, 'src/generated')], { from: 'user' });
+    .parseAsync([...CRDS, join(project, 'crds'), '--out', join(project, 'src/generated')], { from: 'user' });
   report([...linkProblems(repository, pages), ...snippetProblems(repository, pages, project)]);
 } finally {
   rmSync(project, { recursive: true, force: true });

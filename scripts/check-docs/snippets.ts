@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { specifiersOf } from '../specifiers.js';
 import { repository } from '../workspace.js';
@@ -17,10 +17,12 @@ const COMPILER_OPTIONS = { allowJs: true, checkJs: true, moduleDetection: 'force
  * line names a file, as `// test/site.test.ts` does. Then the page's other snippets can import it.
  */
 export function snippetProblems(root: string, pages: readonly string[], project: string): string[] {
-  // Inside the repository, so that `keelson` resolves through the exports of its package.json.
+  // Inside the repository, so that its dependencies resolve.
   mkdirSync(join(repository, '.cache'), { recursive: true });
   const folder = mkdtempSync(join(repository, '.cache/docs-'));
   try {
+    mkdirSync(join(folder, 'node_modules'));
+    symlinkSync(repository, join(folder, 'node_modules/keelson'));
     const files = new Map<string, Placed>();
     for (const page of pages) {
       cpSync(project, join(folder, page), { recursive: true });
