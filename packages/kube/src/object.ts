@@ -48,10 +48,19 @@ export type Frozen<T> = T extends string | number | boolean | null | undefined
     ? T
     : { readonly [K in keyof T]: Frozen<T[K]> };
 
+declare const written: unique symbol;
+
+/** Marks a type whose objects may be written as W, because the API server fills in the rest. */
+export interface WrittenAs<W> {
+  /** Never set: it carries W to `Draft`. */
+  readonly [written]?: W;
+}
+
+type Body<T> = { readonly [K in keyof T as Exclude<K, keyof KubeObject>]: Frozen<T[K]> };
+type WrittenBody<T> = typeof written extends keyof T ? Body<NonNullable<T[typeof written]>> : never;
+
 /** An object to send. The client fills in `apiVersion` and `kind`. */
-export type Draft<T extends KubeObject> = {
-  readonly [K in keyof T as Exclude<K, keyof KubeObject>]: Frozen<T[K]>;
-} & {
+export type Draft<T extends KubeObject> = (Body<T> | WrittenBody<T>) & {
   readonly apiVersion?: T['apiVersion'];
   readonly kind?: T['kind'];
   readonly metadata: Frozen<Partial<ObjectMeta>>;
