@@ -16,7 +16,14 @@ export {
 } from './declarations.js';
 export { clock, cluster, logger, random, settings, systemNamespace, transport, type Settings } from './environment.js';
 export { describeView, informerPool, type InformerPool } from './informer-pool.js';
-export { conversions, describeWatch, informer, type SharedInformer, type WatchOptions } from './informer-token.js';
+export {
+  conversions,
+  describeWatch,
+  informer,
+  type SharedInformer,
+  type Watched,
+  type WatchOptions,
+} from './informer-token.js';
 export { LOG_LEVELS, RootLogger, type LogFields, type Logger, type LogLevel } from './logger.js';
 export { Plan } from './plan.js';
 export { currentRun, perRun, type Dependant, type Run } from './run.js';

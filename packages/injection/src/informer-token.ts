@@ -24,6 +24,9 @@ export type WatchOptions<T extends KubeObject, View extends KubeObject = T> = Om
     readonly selector?: LabelSelector | Token<LabelSelector> | undefined;
   };
 
+/** What a watch delivers, given its `metadataOnly`. Overloads would say the same, but blur the compiler's messages. */
+export type Watched<T extends KubeObject, Only> = [Only] extends [true] ? Metadata<T> : T;
+
 function isToken(selector: WatchOptions<KubeObject>['selector']): selector is Token<LabelSelector> {
   return selector !== undefined && 'id' in selector;
 }
@@ -52,13 +55,13 @@ export function describeWatch(
 }
 
 /** The shared cache of a kind and its changes, full before anything that injects it starts. Reads are not tracked. */
-export function informer<T extends KubeObject>(
+export function informer<
+  T extends KubeObject,
+  Only extends boolean = false,
+  View extends KubeObject = Watched<T, Only>,
+>(
   kind: Kind<T>,
-  options: WatchOptions<Metadata<T>> & { metadataOnly: true },
-): Token<SharedInformer<Metadata<T>>>;
-export function informer<T extends KubeObject, View extends KubeObject = T>(
-  kind: Kind<T>,
-  options?: WatchOptions<T, View>,
+  options?: WatchOptions<Watched<T, Only>, View> & { readonly metadataOnly?: Only },
 ): Token<SharedInformer<View>>;
 export function informer(kind: Kind, options: WatchOptions<KubeObject> = {}): Token<SharedInformer<KubeObject>> {
   const name = options.fields?.['metadata.name'];

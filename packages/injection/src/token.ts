@@ -104,7 +104,32 @@ export function provide<T, D extends Dependencies = NoDependencies>(
   return { token: target, provider: provider as Provider<unknown> };
 }
 
+/** The type of a constructor parameter or a property. The compiler does not show us those that are private. */
+type Declared<Target, Key, Index> = Index extends number
+  ? Target extends abstract new (...args: infer Parameters) => unknown
+    ? Parameters[Index]
+    : unknown
+  : Key extends keyof Target
+    ? Target[Key]
+    : unknown;
+
+/** No class is one of these, so the compiler names it in its message. */
+interface WrongTypeForToken<Gives> {
+  readonly tokenGives: Gives;
+}
+
+/** A decorator that compiles only on a parameter or a property which can hold a T. */
+export type Injects<T> = <
+  Target extends object,
+  Key extends string | symbol | undefined,
+  Index extends number | undefined = undefined,
+>(
+  target: [T] extends [Declared<Target, Key, Index>] ? Target : WrongTypeForToken<T>,
+  key: Key,
+  index?: Index,
+) => void;
+
 /** Marks a constructor parameter or a property of an `@injectable()` class. */
-export function inject(dependency: Dependency): ParameterDecorator & PropertyDecorator {
-  return inversifyInject(dependency as Class<unknown>);
+export function inject<T>(dependency: Dependency<T>): Injects<T> {
+  return inversifyInject(dependency as Class<unknown>) as Injects<T>;
 }

@@ -7,6 +7,7 @@ import {
   type Run,
   type SharedInformer,
   type Token,
+  type Watched,
   type WatchOptions,
 } from '@keelson/injection';
 import {
@@ -20,7 +21,6 @@ import {
   type KubeObject,
   type LabelSelector,
   type ListQuery,
-  type Metadata,
   type ObjectKey,
 } from '@keelson/kube';
 import type { Interest, Select, Source } from './source.js';
@@ -142,13 +142,14 @@ export type ListerOptions<T extends KubeObject, View extends KubeObject, Name ex
 };
 
 /** Synchronous tracked reads of a kind, which is watched from start-up. */
-export function lister<T extends KubeObject, Name extends string = never>(
+export function lister<
+  T extends KubeObject,
+  Only extends boolean = false,
+  View extends KubeObject = Watched<T, Only>,
+  Name extends string = never,
+>(
   kind: Kind<T>,
-  options: ListerOptions<Metadata<T>, Metadata<T>, Name> & { metadataOnly: true },
-): Token<Lister<Metadata<T>, Name>>;
-export function lister<T extends KubeObject, View extends KubeObject = T, Name extends string = never>(
-  kind: Kind<T>,
-  options?: ListerOptions<T, View, Name>,
+  options?: ListerOptions<Watched<T, Only>, View, Name> & { readonly metadataOnly?: Only },
 ): Token<Lister<View, Name>>;
 export function lister(
   kind: Kind,

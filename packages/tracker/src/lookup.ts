@@ -11,6 +11,7 @@ import {
   type Reach,
   type Resource,
   type Token,
+  type Watched,
 } from '@keelson/injection';
 import {
   KeelsonError,
@@ -21,7 +22,6 @@ import {
   type KindName,
   type KubeObject,
   type ListQuery,
-  type Metadata,
   type ObjectKey,
   type Scope,
 } from '@keelson/kube';
@@ -173,18 +173,19 @@ class TrackedLookup implements DuckLookup<KubeObject, string> {
 }
 
 /** Asynchronous tracked reads, which watch only what is asked for, and only while some key depends on it. */
-export function lookup<T extends KubeObject, View extends KubeObject = T, Name extends string = never>(
-  duck: Duck<T>,
-  options: LookupOptions<T, View, Name> & DuckKinds,
-): Token<DuckLookup<View, Name>>;
-export function lookup<T extends KubeObject, Name extends string = never>(
-  kind: Kind<T>,
-  options: LookupOptions<Metadata<T>, Metadata<T>, Name> & { metadataOnly: true },
-): Token<Lookup<Metadata<T>, Name>>;
-export function lookup<T extends KubeObject, View extends KubeObject = T, Name extends string = never>(
-  kind: Kind<T>,
-  options?: LookupOptions<T, View, Name>,
-): Token<Lookup<View, Name>>;
+export function lookup<T extends KubeObject>(kind: Kind<T>): Token<Lookup<T>>;
+export function lookup<
+  T extends KubeObject,
+  Of,
+  Only extends boolean = false,
+  View extends KubeObject = Watched<T, Only>,
+  Name extends string = never,
+>(
+  of: Of & (Kind<T> | Duck<T>),
+  options: LookupOptions<Watched<T, Only>, View, Name> & { readonly metadataOnly?: Only } & (Of extends Duck
+      ? DuckKinds
+      : unknown),
+): Token<Of extends Duck ? DuckLookup<View, Name> : Lookup<View, Name>>;
 export function lookup(of: Kind | Duck, options: AnyOptions = {}): Token<Lookup<KubeObject, string, KindName>> {
   const kinds = 'duck' in of ? (options.kinds ?? []) : [of];
   const reach = describeReach(options);

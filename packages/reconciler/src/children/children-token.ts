@@ -1,30 +1,73 @@
-import { client, currentRun, informer, settings, sharedToken, type Token } from '@keelson/injection';
+import {
+  client,
+  cluster,
+  currentRun,
+  describeReach,
+  informer,
+  permissionsFor,
+  settings,
+  sharedToken,
+  type Reach,
+  type Resource,
+  type Token,
+} from '@keelson/injection';
 import { resourceName, type Kind, type KubeObject } from '@keelson/kube';
 import { lister } from '@keelson/tracker';
+import { PermanentError } from '../controller/outcome.js';
 import { ActiveRun } from '../controller/run.js';
 import { ofThisProgram } from '../program-label.js';
 import { Brood, OwnedChildren, ownerIndex, type Children } from './children.js';
 
+export interface ChildrenOptions extends Pick<Reach, 'cluster'> {
+  /**
+   * The owner's kind. Sets `blockOwnerDeletion`, so that a foreground deletion of the owner waits for these children,
+   * and declares the permission on the owner's finalizers that some clusters demand for that.
+   */
+  readonly blockDeletionOf?: Resource;
+}
+
 /** Makes and repairs the objects of a kind that the reconciled object owns. Only those are watched. */
-export function children<T extends KubeObject>(kind: Kind<T>): Token<Children<T>>;
-export function children(kind: Kind): Token<Children<KubeObject>> {
-  const name = `children(${resourceName(kind)})`;
-  const brood = sharedToken('', `${name} ${kind.version}`, {
-    inject: { cache: informer(kind, { selector: ofThisProgram }) },
+export function children<T extends KubeObject>(kind: Kind<T>, options?: ChildrenOptions): Token<Children<T>>;
+export function children(
+  kind: Kind,
+  { cluster: where, blockDeletionOf }: ChildrenOptions = {},
+): Token<Children<KubeObject>> {
+  const reach = describeReach({ cluster: where });
+  const name = `children(${resourceName(kind)}${reach.name})`;
+  const detail = `${kind.version} ${reach.detail}`;
+  const watch = { selector: ofThisProgram, cluster: where };
+  const brood = sharedToken('', `${name} ${detail}`, {
+    inject: { cache: informer(kind, watch) },
     create: ({ cache }) => new Brood(cache),
   });
-  return sharedToken(name, kind.version, {
+  return sharedToken(name, `${detail} ${blockDeletionOf ? resourceName(blockDeletionOf) : ''}`, {
     scope: 'run',
     inject: {
       brood,
       settings,
       run: currentRun,
-      lister: lister(kind, { selector: ofThisProgram, indexes: { owner: ownerIndex } }),
-      client: client(kind, { verbs: ['get', 'apply', 'delete'] }),
+      lister: lister(kind, { ...watch, indexes: { owner: ownerIndex } }),
+      client: client(kind, { verbs: ['get', 'apply', 'delete'], cluster: where }),
+      home: where ?? cluster,
     },
-    create: ({ run, settings: { program }, ...given }) => {
+    declares:
+      blockDeletionOf && permissionsFor(blockDeletionOf, ['update'], { cluster: where, subresource: 'finalizers' }),
+    create: ({ run, home, settings: { program }, ...given }) => {
       const owner = run instanceof ActiveRun ? run.object : undefined;
-      return new OwnedChildren({ ...given, kind, owner, program, controller: run.dependant.name });
+      // The garbage collector would find no such owner, and delete each child as soon as it was made.
+      if (owner && run instanceof ActiveRun && run.cluster !== home) {
+        throw new PermanentError(
+          `${name} is in another cluster than its owner, and Kubernetes has no owners across clusters. Give it the "cluster" that the controller watches, or use a client and clean up in finalize.`,
+        );
+      }
+      return new OwnedChildren({
+        ...given,
+        blocksOwner: !!blockDeletionOf,
+        kind,
+        owner,
+        program,
+        controller: run.dependant.name,
+      });
     },
   });
 }

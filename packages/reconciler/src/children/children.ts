@@ -53,6 +53,7 @@ export class Brood {
 export interface Family {
   readonly kind: Kind;
   readonly owner: Frozen<KubeObject> | undefined;
+  readonly blocksOwner: boolean;
   readonly program: string;
   readonly controller: string;
   readonly brood: Brood;
@@ -64,7 +65,7 @@ export interface Family {
 function outcomeOf(wanted: KubeObject, stored: Frozen<KubeObject>): string {
   const { labels, annotations } = stored.metadata;
   const { [RECORD]: _record, ...wantedAnnotations } = wanted.metadata.annotations ?? {};
-  const kept = [holds(labels, wanted.metadata.labels), holds(annotations, wantedAnnotations)];
+  const kept = [holds(labels, wanted.metadata.labels), holds(annotations, wantedAnnotations), controllerOf(stored)];
   return digest([wanted, kept, { ...stored, metadata: undefined, status: undefined }]);
 }
 
@@ -146,11 +147,14 @@ export class OwnedChildren implements Children<KubeObject> {
           `"${home}": Kubernetes has no owners across namespaces. Use a client, and clean up in finalize.`,
       );
     }
+    if (kind.namespaced && !namespace) {
+      throw new PermanentError(`The child ${kind.kind} ${metadata.name} needs a namespace, since its owner has none.`);
+    }
     return { namespace, name: metadata.name };
   }
 
   #complete(draft: Draft<KubeObject>): KubeObject {
-    const { kind, program, controller } = this.#family;
+    const { kind, program, controller, blocksOwner } = this.#family;
     const child = resourceName(kind) === 'secrets' ? withoutStringData(draft as Draft<Secret>) : draft;
     const { labels, annotations, finalizers } = child.metadata;
     const { apiVersion, kind: ownerKind, metadata: owner } = this.#owner;
@@ -164,7 +168,16 @@ export class OwnedChildren implements Children<KubeObject> {
         labels: { ...labels, [PROGRAM_LABEL]: program },
         annotations: { ...annotations, [RECORD]: '' },
         finalizers: finalizers && [...finalizers],
-        ownerReferences: [{ apiVersion, kind: ownerKind, name: owner.name, uid: owner.uid ?? '', controller: true }],
+        ownerReferences: [
+          {
+            apiVersion,
+            kind: ownerKind,
+            name: owner.name,
+            uid: owner.uid ?? '',
+            controller: true,
+            ...(blocksOwner && { blockOwnerDeletion: true }),
+          },
+        ],
       },
     };
     wanted.metadata.annotations[RECORD] = `v1 ${controller} ${digestOfFields(wanted)}`;
@@ -176,7 +189,8 @@ export class OwnedChildren implements Children<KubeObject> {
     const { labels, annotations, finalizers = [] } = wanted.metadata;
     return (
       holds(stored, { ...wanted, metadata: { labels, annotations } }) &&
-      finalizers.every((finalizer) => stored.metadata.finalizers?.includes(finalizer))
+      finalizers.every((finalizer) => stored.metadata.finalizers?.includes(finalizer)) &&
+      (!this.#family.blocksOwner || !!controllerOf(stored)?.blockOwnerDeletion)
     );
   }
 

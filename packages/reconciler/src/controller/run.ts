@@ -1,5 +1,5 @@
 import type { Dependant, Logger, Run } from '@keelson/injection';
-import { KeelsonError, thaw, type Clock, type Frozen, type KubeObject, type Write } from '@keelson/kube';
+import { KeelsonError, thaw, type Clock, type Cluster, type Frozen, type KubeObject, type Write } from '@keelson/kube';
 import { lostKey, type Term } from '../leadership.js';
 import type { Workers } from './workers.js';
 
@@ -24,6 +24,8 @@ export class ActiveRun implements Run {
   readonly term: Term | undefined;
   /** The object being reconciled, if there is one. */
   object: Frozen<KubeObject> | undefined;
+  /** Where that object lives. */
+  cluster: Cluster | undefined;
   /** The object as the author's last write to it left it. */
   rewritten: KubeObject | undefined;
   /** Why the run was cut short by shutdown or by the loss of its key. */

@@ -20,7 +20,7 @@ import { controllerNeeds } from '../controller/controller.js';
 import { PermanentError } from '../controller/outcome.js';
 import { recorderOf } from '../events/recorder.js';
 import type { ConditionSet } from './conditions.js';
-import type { ReconcilerClass, ReconcilerFunctions, ShellOptions } from './reconciler.js';
+import { FUNCTION_OPTIONS, type ReconcilerClass, type ReconcilerFunctions, type ShellOptions } from './reconciler.js';
 import { ShellController } from './shell-controller.js';
 import type { AnyReconciler } from './shell.js';
 import type { Wake } from './wake.js';
@@ -51,7 +51,7 @@ export function reconcilerFor<T extends KubeObject>(kind: Kind<T>): ControllerFa
 }
 
 function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
-  const { name = kind.kind.toLowerCase(), watch = {} } = options;
+  const { name = kind.kind.toLowerCase(), watch = {}, ofClass } = options;
   const methods = (options.reconciler?.prototype ?? options) as Partial<Functions>;
   checkOptions(name, options, methods);
   const conditions = conditionSetOf(name, kind, options);
@@ -79,11 +79,12 @@ function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
     create: (given) => {
       given.claims.claim(`the name "${name}"`, 'Give one of them another "name".');
       if (finalizer && !methods.filter && !watch.selector && !watch.namespace && !watch.cluster) {
-        given.claims.claim(`the finalizer ${finalizer} on ${resourceName(kind)}`, 'Give one another "finalizer".');
+        const objects = resourceName(kind) + (ofClass ? ` of class ${ofClass.name}` : '');
+        given.claims.claim(`the finalizer ${finalizer} on ${objects}`, 'Give one another "finalizer".');
       }
       const job = { ...options, name, observes: !!(methods.observe ?? methods.deleted) };
       const eventSource = options.eventSource ?? `${name}-controller`;
-      const setup = { ...given, kind, conditions, finalizer, keepsStatus, eventSource };
+      const setup = { ...given, kind, conditions, finalizer, keepsStatus, ofClass, eventSource };
       return new ShellController(
         job,
         { ...setup, reconcilerOf: (run) => given.make(run).reconciler },
@@ -145,6 +146,10 @@ function checkOptions(name: string, options: Options, methods: Partial<Functions
   if (!/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(name))
     refuse('a name has up to 63 lower-case letters, digits and "-".');
   if (typeof methods.reconcile !== 'function') refuse('give it a "reconcile" function, or a class with that method.');
+  const ignored = options.reconciler && FUNCTION_OPTIONS.find((option) => options[option] !== undefined);
+  if (ignored) refuse(`"${ignored}" has no effect beside a "reconciler" class. Move it into the class.`);
+  if (options.ofClass && !(options.ofClass.annotation && options.ofClass.name))
+    refuse('"ofClass" needs an "annotation" and a "name".');
   if (options.finalizer && !methods.finalize)
     refuse('it names a finalizer, but has no "finalize" to earn its removal.');
   for (const key of ['workers', 'timeoutMs', 'resyncMs'] as const) {

@@ -6,10 +6,16 @@ import type { Outcome } from '../controller/outcome.js';
 import type { Events } from '../events/recorder.js';
 import type { Bucket } from '../leadership.js';
 import type { Conditions } from './conditions.js';
+import type { ObjectClass } from './object-class.js';
 import type { Wake } from './wake.js';
 
+/** It has a name so that the compiler's messages do not spell out the whole status. */
+export interface StatusOf<T> {
+  status: NonNullable<T['status' & keyof T]>;
+}
+
 /** A private copy of the object being reconciled. Changes to its `status` are saved, and no others. */
-export type Reconciled<T> = 'status' extends keyof T ? T & { status: NonNullable<T['status']> } : T;
+export type Reconciled<T> = 'status' extends keyof T ? T & StatusOf<T> : T;
 
 /** What every run gets. */
 export interface RunContext {
@@ -56,7 +62,13 @@ export interface ReconcilerFunctions<T extends KubeObject, D extends Dependencie
   filter?(object: T, injected: Injected<D>): Eventually<boolean>;
 }
 
-export interface ReconcilerClass<T extends KubeObject, Type extends string> {
+/** The options that a reconciler class takes the place of. */
+export const FUNCTION_OPTIONS = ['inject', 'reconcile', 'finalize', 'observe', 'deleted', 'filter'] as const;
+type FunctionOption = (typeof FUNCTION_OPTIONS)[number];
+
+export interface ReconcilerClass<T extends KubeObject, Type extends string> extends Partial<
+  Record<FunctionOption, undefined>
+> {
   /** An `@injectable()` class. */
   readonly reconciler: Class<Reconciler<T, Type>>;
 }
@@ -78,6 +90,8 @@ export interface ShellOptions<T extends KubeObject, Dependent, Informational, To
   readonly eventSource?: string;
   /** `false` when the kind's CRD is someone else's to install. */
   readonly installCrd?: boolean;
+  /** Leaves objects of other classes wholly alone, even when they are deleted: classes share a finalizer's name. */
+  readonly ofClass?: ObjectClass;
   /** Which objects to watch, and what to keep of them. */
   readonly watch?: WatchOptions<T>;
   /** Which objects to run when this replica gains their bucket. By default, all. One being deleted always runs. */

@@ -20,6 +20,7 @@ import type { ActiveRun } from '../controller/run.js';
 import type { Events, Recorder } from '../events/recorder.js';
 import { ConditionMarks, type Conditions, type ConditionSet, type Ending } from './conditions.js';
 import { Echoes } from './echoes.js';
+import { isOfClass, type ObjectClass } from './object-class.js';
 import type { Reconciled, Reconciler, RunContext } from './reconciler.js';
 import { StatusKeeper } from './status.js';
 import { ObjectWriter, type WithStatus } from './writer.js';
@@ -32,6 +33,7 @@ export interface ShellSetup {
   readonly keepsStatus: boolean;
   /** Present when the reconciler finalizes. */
   readonly finalizer: string | undefined;
+  readonly ofClass: ObjectClass | undefined;
   readonly eventSource: string;
   readonly reconcilerOf: (run: Run) => AnyReconciler;
   readonly cache: SharedInformer<WithStatus>;
@@ -88,9 +90,11 @@ export class Shell {
   }
 
   async run(run: ActiveRun): Promise<Outcome> {
-    const { cache, finalizer, reconcilerOf, forget } = this.#setup;
+    const { cache, cluster, finalizer, ofClass, reconcilerOf, forget } = this.#setup;
     const cached = cache.get(parseKey(run.key));
+    if (cached && ofClass && !isOfClass(cached, ofClass)) return;
     run.object = cached;
+    run.cluster = cluster;
     const reconciler = reconcilerOf(run);
     if (!cached) {
       forget(run.key);
