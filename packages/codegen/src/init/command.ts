@@ -38,8 +38,8 @@ export function initCommand(options: InitOptions): Command {
 
 function checkFolder(folder: string): void {
   if (folder === '') throw new KeelsonError('The name of the folder is empty. Give one, or . for this folder.');
-  // npm puts the path into PATH, and it and vitest into URLs.
-  const [character] = /[:#?%\\]/.exec(resolve(folder)) ?? [];
+  // npm puts the path into PATH, and vitest into URLs.
+  const [character] = /[:#?\\]/.exec(resolve(folder)) ?? [];
   if (character) {
     throw new KeelsonError(
       `The path ${resolve(folder)} has a "${character}", which npm or vitest would misread. Name a folder without one.`,
