@@ -1,7 +1,16 @@
-import { describe, expect, it } from 'vitest';
-import { clusterAt, install, useControlPlane, widgetKind } from '../fixtures/live.js';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { clusterAt, inBatches, install, useControlPlane, widgetKind } from '../fixtures/live.js';
 import { names, observe, started } from '../fixtures/observe.js';
-import { KindNotServedError, thaw, type Change, type Informer, type KubeObject, type Write } from '../index.js';
+import {
+  Cluster,
+  connect,
+  KindNotServedError,
+  thaw,
+  type Change,
+  type Informer,
+  type KubeObject,
+  type Write,
+} from '../index.js';
 import { ConfigMap, CustomResourceDefinition, Namespace, Pod, Secret, ServiceAccount } from '../kinds.js';
 import { LAST_APPLIED } from '../trimmed.js';
 
@@ -304,4 +313,17 @@ it('catches up after a restart of the API server', async () => {
       .poll(() => [informer.status.phase, ...events.toSorted()], { timeout: 60_000 })
       .toEqual(['current', 'added new', 'deleted gone']);
   }
+});
+
+it('starts quickly from the watch cache, which sends the whole list at once, and watches on from there', async () => {
+  const { proxy, add, namespace } = await setUp();
+  await inBatches(510, (index) => add(`m${index}`));
+  void proxy.once(({ query }) => 'sendInitialEvents' in query, { reply: { status: 422 } });
+  const cluster = new Cluster({ transport: connect({ kubeconfig: proxy.kubeconfig, env: {} }), quickStart: true });
+  onTestFinished(() => cluster.close());
+  const { informer } = await started(cluster.informer(ConfigMap, { namespace }));
+  await add('later');
+  await expect.poll(() => informer.size).toBe(511);
+  const lists = proxy.requests.filter(({ watch }) => !watch);
+  expect(lists.map(({ query }) => query)).toEqual([{ limit: '500', resourceVersion: '0' }]);
 });
