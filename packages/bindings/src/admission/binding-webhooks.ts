@@ -1,16 +1,16 @@
 import { cluster, systemNamespace, type Part } from '@keelson/injection';
-import { abortable, isRecord, jsonEqual, KindNotServedError, messageOf, type Frozen, type Kind } from '@keelson/kube';
+import { abortable, isRecord, jsonEqual, KindNotServedError, messageOf } from '@keelson/kube';
 import { defaulting, validating, webhooks, type AdmissionRequest } from '@keelson/webhook';
-import type { Entry } from '../catalog/entry.js';
+import type { BindingKind } from '../binding-kind.js';
 import type { BindingObject } from '../definition.js';
 import { formatSubjectKinds, subjectKindsAnnotation, subjectKindsOf } from '../subject/memory.js';
 import { canIntercept, intercept } from './workload-webhook.js';
 
 /** Defaulting runs before the schema is checked, so any field can be missing. */
-function setDefaults(binding: BindingObject, { old, namespace }: AdmissionRequest<BindingObject>): void {
-  const subject = binding.spec?.subject;
+function setDefaults(of: BindingKind, binding: BindingObject, { old, namespace }: AdmissionRequest<BindingObject>): void {
+  const subject = of.subjectOf(binding);
   if (!isRecord(subject) || !namespace) return;
-  subject.namespace ||= namespace;
+  of.setDefaults(binding, namespace);
 
   // Workloads can be bound at admission before the reconciler first runs, so the kind is noted here already.
   const { annotations } = binding.metadata;
@@ -20,9 +20,10 @@ function setDefaults(binding: BindingObject, { old, namespace }: AdmissionReques
 }
 
 /** The defaulting and the validation of one binding kind. */
-export function bindingWebhooks(kind: Kind<BindingObject>, entryOf: (binding: Frozen<BindingObject>) => Entry): Part {
+export function bindingWebhooks(of: BindingKind): Part {
+  const { kind, entryOf } = of;
   return [
-    defaulting(kind, { default: (binding, _given, request) => setDefaults(binding, request) }),
+    defaulting(kind, { default: (binding, _given, request) => setDefaults(of, binding, request) }),
     validating(kind, {
       inject: { cluster, webhooks, systemNamespace },
       sideEffects: 'NoneOnDryRun',
@@ -35,7 +36,7 @@ export function bindingWebhooks(kind: Kind<BindingObject>, entryOf: (binding: Fr
         // The next document of the same file may be a Job, which can only be bound as it is created.
         try {
           const found = await abortable(given.cluster.discovery.find(subject), signal);
-          if (!found.namespaced) return [{ path: 'spec.subject.kind', message: 'must be a namespaced kind' }];
+          if (!found.namespaced) return [{ path: `spec.${of.subjectField}.kind`, message: 'must be a namespaced kind' }];
           await intercept(given.webhooks, namespace, [found]);
         } catch (error) {
           const advice = 'Workloads created before this binding is Ready may start without it.';

@@ -4,6 +4,7 @@ import { firstValueFrom, skipWhile, Subject, type Observable } from 'rxjs';
 import { bindingId, type RecordedBinding } from '../bind/index.js';
 import { groupKind } from '../bind/shape.js';
 import type { Entry } from './entry.js';
+import { Shapes } from './shapes.js';
 import { Tally } from './tally.js';
 
 /** Where the bindings of one kind come from. */
@@ -19,6 +20,7 @@ const kindPart = (id: string): string => id.slice(0, id.indexOf('/') + 1);
 
 /** The bindings of every kind in the process. Finding those of a workload does not depend on how many there are. */
 export class Catalog {
+  readonly shapes = new Shapes();
   readonly #sources = new Map<string, BindingSource>();
   readonly #entries = new Map<string, Entry>();
   readonly #byName = new MultiMap<string, Entry>();
@@ -48,6 +50,7 @@ export class Catalog {
 
   /** Resolves once every kind has been listed. */
   async full(): Promise<void> {
+    await this.shapes.full();
     for (const { informer } of this.#sources.values()) {
       await firstValueFrom(informer.statuses.pipe(skipWhile(({ phase }) => phase === 'syncing')));
     }

@@ -1,9 +1,10 @@
-import { messageOf, type Frozen, type Kind, type KindName } from '@keelson/kube';
+import { messageOf, type Frozen, type KindName, type KubeObject } from '@keelson/kube';
 import type { Problem } from '@keelson/webhook';
 import { bindingId, type Binding } from '../bind/index.js';
-import type { BindingDefinition, BindingObject } from '../definition.js';
+import type { BindingKind } from '../binding-kind.js';
+import type { BindingObject } from '../definition.js';
 import { subjectKindsOf } from '../subject/memory.js';
-import { subjectProblems, toSubject, type Subject } from '../subject/subject.js';
+import { subjectProblems, toSubject, type Subject, type SubjectSpec } from '../subject/subject.js';
 
 /** A binding of any kind, as the webhook and the reconciler see it. Nothing else reads a binding's spec. */
 export interface Entry extends Binding {
@@ -13,35 +14,41 @@ export interface Entry extends Binding {
   /** The subject's kind, and those of former subjects. */
   readonly kinds: readonly KindName[];
   readonly deleting: boolean;
+  /** Its kind has a resolver, which has not yet run for this spec. */
+  readonly resolving?: boolean;
   /** An invalid binding is stored when no webhook is there to refuse it. It changes nothing until it is mended. */
   readonly problems: readonly Problem[];
 }
 
 /** Never throws: one bad binding must not stop the others. */
-export function entryOf<T extends BindingObject>(
-  kind: Kind<T>,
-  { project, validate }: BindingDefinition<T>,
-  binding: Frozen<T>,
-): Entry {
-  const object = binding as Frozen<BindingObject>;
-  const { name, namespace = '', uid, generation, resourceVersion, creationTimestamp } = object.metadata;
+export function entryOf(of: BindingKind, binding: Frozen<BindingObject>): Entry {
+  const { project, validate } = of.definition;
+  const { name, namespace = '', uid, generation, resourceVersion, creationTimestamp } = binding.metadata;
   const identity = {
-    id: bindingId(kind, name),
+    id: bindingId(of.kind, name),
     namespace,
     revision: { uid, generation, resourceVersion },
     created: creationTimestamp,
-    deleting: object.metadata.deletionTimestamp !== undefined,
+    deleting: binding.metadata.deletionTimestamp !== undefined,
   };
   const problems: Problem[] = [];
   try {
-    problems.push(...subjectProblems(object.spec?.subject, namespace));
+    const written = of.subjectOf(binding);
+    problems.push(...subjectProblems(written, namespace, of.subjectField));
     problems.push(...(validate?.(binding) ?? []));
     if (problems.length === 0) {
-      const subject = toSubject(object.spec.subject, namespace);
-      return { ...identity, subject, kinds: subjectKindsOf(object, subject), projection: project(binding), problems };
+      const subject = toSubject(written as SubjectSpec, namespace);
+      const projection = project(binding, { apiVersion: subject.apiVersion, kind: subject.kind, namespace });
+      const resolving = of.needsCluster && !isObserved(binding);
+      return { ...identity, subject, kinds: subjectKindsOf(binding, subject), projection, resolving, problems };
     }
   } catch (error) {
     problems.push({ path: 'spec', message: `cannot be used: ${messageOf(error)}` });
   }
-  return { ...identity, kinds: subjectKindsOf(object), problems };
+  return { ...identity, kinds: subjectKindsOf(binding), problems };
+}
+
+/** Whether a reconciler has reported on the present spec. Not every CRD has `status.observedGeneration`. */
+function isObserved({ metadata, status }: Frozen<KubeObject & { status?: { observedGeneration?: number } }>): boolean {
+  return status?.observedGeneration === undefined ? 'conditions' in (status ?? {}) : status.observedGeneration === metadata.generation;
 }

@@ -25,8 +25,8 @@ export async function reconcile(
   context: Context,
 ): Promise<Outcome> {
   const { conditions, events } = context;
-  const { subject, projection, problems } = entry;
-  if (!subject || !projection) {
+  const { subject, problems } = entry;
+  if (!subject) {
     const message = problems.map(({ path, message: text }) => `${path}: ${text}`).join('; ');
     return conditions.markFalse('SubjectsBound', 'InvalidSpec', message);
   }
@@ -49,6 +49,9 @@ export async function reconcile(
   announce(events, verdicts);
   binding.status.subjects = countsOf(verdicts);
   reportSubjects(subject, surveys, verdicts, context);
+  if (!entry.projection && conditions.get('SubjectsBound')?.status === 'True') {
+    conditions.markUnknown('SubjectsBound', 'NotResolved', 'Subjects stay as they are until the binding resolves.');
+  }
   await remember(binding, kindsInUse(surveys, verdicts), needs);
 
   const failures = troublesIn(verdicts).filter(({ state }) => state === 'failed');

@@ -4,9 +4,22 @@ import type { BindingObject } from '../definition.js';
 import type { Target } from './survey.js';
 import type { Verdict } from './verdicts.js';
 
-export const conditions = ['SubjectsBound', 'SecretsFound'] as const;
 export const informational = ['WebhookActive'] as const;
-export type Context = ReconcileContext<'Ready' | (typeof conditions)[number] | (typeof informational)[number]>;
+export type Context = ReconcileContext<'Ready' | 'SubjectsBound' | 'SecretsFound' | (typeof informational)[number]>;
+
+/** Our code says `SubjectsBound`, and the binding shows its kind's name for that. */
+export function renamed(context: ReconcileContext<string>, bound: string): Context {
+  const { conditions, events, signal, log } = context;
+  const own = (type: string): string => (type === 'SubjectsBound' ? bound : type);
+  const marks: Context['conditions'] = {
+    markTrue: (type, reason, message) => conditions.markTrue(own(type), reason, message),
+    markFalse: (type, reason, message) => conditions.markFalse(own(type), reason, message),
+    markUnknown: (type, reason, message) => conditions.markUnknown(own(type), reason, message),
+    clear: (type) => conditions.clear(own(type)),
+    get: (type) => conditions.get(own(type)),
+  };
+  return { conditions: marks, events, signal, log };
+}
 
 export interface SubjectCounts {
   matched: number;

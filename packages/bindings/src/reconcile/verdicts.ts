@@ -13,6 +13,8 @@ const CONCURRENT_WRITES = 32;
 type Standing =
   | { readonly state: 'bound' | 'unbound'; readonly wrote: boolean }
   | { readonly state: 'gone' }
+  /** The binding has nothing to give it yet. */
+  | { readonly state: 'unresolved' }
   /** Something is newer than what this run saw. */
   | { readonly state: 'overtaken' }
   /** It stays so until the workload or a binding changes. A `harmless` cause is to be expected under a selector. */
@@ -21,7 +23,7 @@ type Standing =
 
 export type Verdict = Standing & { readonly target: Target };
 
-function standingOf(id: string, { selected }: Target, { workload, plan, wrote }: Settled): Standing {
+function standingOf({ id, projection }: Entry, { selected }: Target, { workload, plan, wrote }: Settled): Standing {
   const carried = (): boolean => readRecord(workload).bindings.some((recorded) => recorded.id === id);
   if (plan.skipped) return { state: 'refused', ...plan.skipped, harmless: plan.skipped.reason === 'Inherited' };
   if (!selected) return carried() ? { state: 'overtaken' } : { state: 'unbound', wrote };
@@ -31,6 +33,7 @@ function standingOf(id: string, { selected }: Target, { workload, plan, wrote }:
     const message = `It was created without this binding, and a ${workload.kind} cannot change. Create it again.`;
     return { state: 'refused', reason: 'SubjectImmutable', message, harmless: true };
   }
+  if (!projection) return carried() ? { state: 'bound', wrote: false } : { state: 'unresolved' };
   const outcome = plan.outcomes.get(id);
   if (outcome?.state === 'bound') return { state: 'bound', wrote };
   if (outcome?.state === 'clash') return { state: 'refused', reason: 'Clash', message: outcome.message };
@@ -51,7 +54,7 @@ export async function settleAll(
   const judge = async (target: Target): Promise<Standing> => {
     try {
       const settled = await settler.settle(target);
-      return settled ? standingOf(entry.id, target, settled) : { state: 'gone' };
+      return settled ? standingOf(entry, target, settled) : { state: 'gone' };
     } catch (error) {
       needs.run.signal.throwIfAborted();
       if (isConflict(error)) return { state: 'overtaken' };

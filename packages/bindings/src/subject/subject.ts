@@ -55,8 +55,8 @@ export function kindProblems({ apiVersion, kind }: Partial<Record<keyof KindName
 }
 
 /** What is wrong with the subject of a binding in `namespace`. A CRD without a schema lets anything through. */
-export function subjectProblems(subject: unknown, namespace: string | undefined): Problem[] {
-  if (!isRecord(subject)) return [{ path: 'spec.subject', message: 'is required' }];
+export function subjectProblems(subject: unknown, namespace: string | undefined, field = 'subject'): Problem[] {
+  if (!isRecord(subject)) return [{ path: `spec.${field}`, message: 'is required' }];
   const { name, selector } = subject;
   const problems = kindProblems(subject);
   const refuse = (path: string, message: string): void => void problems.push({ path, message });
@@ -71,7 +71,7 @@ export function subjectProblems(subject: unknown, namespace: string | undefined)
   else if (!isRecord(selector)) refuse('selector', 'must have matchLabels or matchExpressions');
   else for (const { path, message } of selectorProblems(selector)) refuse(`selector.${path}`, message);
 
-  return problems.map(({ path, message }) => ({ path: `spec.subject.${path}`, message }));
+  return problems.map(({ path, message }) => ({ path: `spec.${field}.${path}`, message }));
 }
 
 /** Takes a subject without problems. */
