@@ -4,6 +4,215 @@ kind: CustomResourceDefinition
 metadata:
   labels:
     duck.knative.dev/binding: "true"
+  name: githubbindings.bindings.mattmoor.dev
+spec:
+  group: bindings.mattmoor.dev
+  names:
+    categories:
+      - all
+      - mattmoor
+    kind: GithubBinding
+    plural: githubbindings
+    shortNames:
+      - ghb
+    singular: githubbinding
+  scope: Namespaced
+  versions:
+    - additionalPrinterColumns:
+        - jsonPath: .status.conditions[?(@.type=="Ready")].status
+          name: Ready
+          type: string
+        - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+          name: Reason
+          type: string
+        - jsonPath: .status.subjects.matched
+          name: Matched
+          type: integer
+        - jsonPath: .status.subjects.bound
+          name: Bound
+          type: integer
+        - jsonPath: .spec.secret.name
+          name: Secret
+          priority: 1
+          type: string
+        - jsonPath: .metadata.creationTimestamp
+          name: Age
+          type: date
+      name: v1alpha1
+      schema:
+        openAPIV3Schema:
+          description: Gives workloads a GitHub access token.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: Which workloads get which Secret.
+              properties:
+                secret:
+                  description: A Secret in the binding's namespace, whose keys become files in /var/bindings/github. Give it accessToken.
+                  properties:
+                    name:
+                      description: The name of the Secret.
+                      type: string
+                  required:
+                    - name
+                  type: object
+                subject:
+                  description: The workloads to bind. Give either a name or a selector.
+                  properties:
+                    apiVersion:
+                      description: The API version of the workloads, such as apps/v1.
+                      type: string
+                    kind:
+                      description: The kind of the workloads, such as Deployment.
+                      type: string
+                    name:
+                      description: The name of one workload.
+                      type: string
+                    namespace:
+                      description: Must be the binding's namespace, which is the default.
+                      type: string
+                    selector:
+                      description: Chooses workloads by their own labels, not their pods'. An empty one chooses all.
+                      properties:
+                        matchExpressions:
+                          description: Requirements that a workload's labels must all meet.
+                          items:
+                            properties:
+                              key:
+                                description: The label's key.
+                                type: string
+                              operator:
+                                description: How the label relates to the values.
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                type: string
+                              values:
+                                description: Required for In and NotIn, and empty otherwise.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                              - key
+                              - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that a workload must have.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  required:
+                    - apiVersion
+                    - kind
+                  type: object
+              required:
+                - subject
+                - secret
+              type: object
+            status:
+              description: What the controller last saw and did.
+              properties:
+                conditions:
+                  description: Ready, and the conditions that it depends on.
+                  items:
+                    properties:
+                      lastTransitionTime:
+                        description: When it last changed.
+                        format: date-time
+                        type: string
+                      message:
+                        description: The cause and what to do about it.
+                        type: string
+                      reason:
+                        description: The cause in one word.
+                        type: string
+                      severity:
+                        description: Empty if Ready depends on the condition.
+                        type: string
+                      status:
+                        description: True, False or Unknown.
+                        type: string
+                      type:
+                        description: What the condition is about.
+                        type: string
+                    required:
+                      - type
+                      - status
+                    type: object
+                  type: array
+                  x-kubernetes-list-map-keys:
+                    - type
+                  x-kubernetes-list-type: map
+                observedGeneration:
+                  description: The generation of the binding that this status describes.
+                  format: int64
+                  type: integer
+                subjectKinds:
+                  description: The kinds whose workloads may still carry this binding, former subjects included.
+                  items:
+                    properties:
+                      apiVersion:
+                        description: The API version of the workloads.
+                        type: string
+                      kind:
+                        description: The kind of the workloads.
+                        type: string
+                    required:
+                      - apiVersion
+                      - kind
+                    type: object
+                  type: array
+                subjects:
+                  description: The workloads that the subject chooses.
+                  properties:
+                    bound:
+                      description: How many of them are bound.
+                      type: integer
+                    matched:
+                      description: How many there are.
+                      type: integer
+                    unbound:
+                      description: Some of those that are not bound, and why.
+                      items:
+                        properties:
+                          message:
+                            description: The cause and what to do about it.
+                            type: string
+                          name:
+                            description: The workload's name.
+                            type: string
+                          reason:
+                            description: The cause in one word.
+                            type: string
+                        required:
+                          - name
+                        type: object
+                      type: array
+                  type: object
+              type: object
+          required:
+            - spec
+          type: object
+      served: true
+      storage: true
+      subresources:
+        status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    duck.knative.dev/binding: "true"
   name: googlecloudsqlbindings.bindings.mattmoor.dev
 spec:
   group: bindings.mattmoor.dev
@@ -156,6 +365,629 @@ spec:
                 - subject
                 - secret
                 - instance
+              type: object
+            status:
+              description: What the controller last saw and did.
+              properties:
+                conditions:
+                  description: Ready, and the conditions that it depends on.
+                  items:
+                    properties:
+                      lastTransitionTime:
+                        description: When it last changed.
+                        format: date-time
+                        type: string
+                      message:
+                        description: The cause and what to do about it.
+                        type: string
+                      reason:
+                        description: The cause in one word.
+                        type: string
+                      severity:
+                        description: Empty if Ready depends on the condition.
+                        type: string
+                      status:
+                        description: True, False or Unknown.
+                        type: string
+                      type:
+                        description: What the condition is about.
+                        type: string
+                    required:
+                      - type
+                      - status
+                    type: object
+                  type: array
+                  x-kubernetes-list-map-keys:
+                    - type
+                  x-kubernetes-list-type: map
+                observedGeneration:
+                  description: The generation of the binding that this status describes.
+                  format: int64
+                  type: integer
+                subjectKinds:
+                  description: The kinds whose workloads may still carry this binding, former subjects included.
+                  items:
+                    properties:
+                      apiVersion:
+                        description: The API version of the workloads.
+                        type: string
+                      kind:
+                        description: The kind of the workloads.
+                        type: string
+                    required:
+                      - apiVersion
+                      - kind
+                    type: object
+                  type: array
+                subjects:
+                  description: The workloads that the subject chooses.
+                  properties:
+                    bound:
+                      description: How many of them are bound.
+                      type: integer
+                    matched:
+                      description: How many there are.
+                      type: integer
+                    unbound:
+                      description: Some of those that are not bound, and why.
+                      items:
+                        properties:
+                          message:
+                            description: The cause and what to do about it.
+                            type: string
+                          name:
+                            description: The workload's name.
+                            type: string
+                          reason:
+                            description: The cause in one word.
+                            type: string
+                        required:
+                          - name
+                        type: object
+                      type: array
+                  type: object
+              type: object
+          required:
+            - spec
+          type: object
+      served: true
+      storage: true
+      subresources:
+        status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    duck.knative.dev/binding: "true"
+  name: slackbindings.bindings.mattmoor.dev
+spec:
+  group: bindings.mattmoor.dev
+  names:
+    categories:
+      - all
+      - mattmoor
+    kind: SlackBinding
+    plural: slackbindings
+    singular: slackbinding
+  scope: Namespaced
+  versions:
+    - additionalPrinterColumns:
+        - jsonPath: .status.conditions[?(@.type=="Ready")].status
+          name: Ready
+          type: string
+        - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+          name: Reason
+          type: string
+        - jsonPath: .status.subjects.matched
+          name: Matched
+          type: integer
+        - jsonPath: .status.subjects.bound
+          name: Bound
+          type: integer
+        - jsonPath: .spec.secret.name
+          name: Secret
+          priority: 1
+          type: string
+        - jsonPath: .metadata.creationTimestamp
+          name: Age
+          type: date
+      name: v1alpha1
+      schema:
+        openAPIV3Schema:
+          description: Gives workloads a Slack token.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: Which workloads get which Secret.
+              properties:
+                secret:
+                  description: A Secret in the binding's namespace, whose keys become files in /var/bindings/slack. Give it token.
+                  properties:
+                    name:
+                      description: The name of the Secret.
+                      type: string
+                  required:
+                    - name
+                  type: object
+                subject:
+                  description: The workloads to bind. Give either a name or a selector.
+                  properties:
+                    apiVersion:
+                      description: The API version of the workloads, such as apps/v1.
+                      type: string
+                    kind:
+                      description: The kind of the workloads, such as Deployment.
+                      type: string
+                    name:
+                      description: The name of one workload.
+                      type: string
+                    namespace:
+                      description: Must be the binding's namespace, which is the default.
+                      type: string
+                    selector:
+                      description: Chooses workloads by their own labels, not their pods'. An empty one chooses all.
+                      properties:
+                        matchExpressions:
+                          description: Requirements that a workload's labels must all meet.
+                          items:
+                            properties:
+                              key:
+                                description: The label's key.
+                                type: string
+                              operator:
+                                description: How the label relates to the values.
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                type: string
+                              values:
+                                description: Required for In and NotIn, and empty otherwise.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                              - key
+                              - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that a workload must have.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  required:
+                    - apiVersion
+                    - kind
+                  type: object
+              required:
+                - subject
+                - secret
+              type: object
+            status:
+              description: What the controller last saw and did.
+              properties:
+                conditions:
+                  description: Ready, and the conditions that it depends on.
+                  items:
+                    properties:
+                      lastTransitionTime:
+                        description: When it last changed.
+                        format: date-time
+                        type: string
+                      message:
+                        description: The cause and what to do about it.
+                        type: string
+                      reason:
+                        description: The cause in one word.
+                        type: string
+                      severity:
+                        description: Empty if Ready depends on the condition.
+                        type: string
+                      status:
+                        description: True, False or Unknown.
+                        type: string
+                      type:
+                        description: What the condition is about.
+                        type: string
+                    required:
+                      - type
+                      - status
+                    type: object
+                  type: array
+                  x-kubernetes-list-map-keys:
+                    - type
+                  x-kubernetes-list-type: map
+                observedGeneration:
+                  description: The generation of the binding that this status describes.
+                  format: int64
+                  type: integer
+                subjectKinds:
+                  description: The kinds whose workloads may still carry this binding, former subjects included.
+                  items:
+                    properties:
+                      apiVersion:
+                        description: The API version of the workloads.
+                        type: string
+                      kind:
+                        description: The kind of the workloads.
+                        type: string
+                    required:
+                      - apiVersion
+                      - kind
+                    type: object
+                  type: array
+                subjects:
+                  description: The workloads that the subject chooses.
+                  properties:
+                    bound:
+                      description: How many of them are bound.
+                      type: integer
+                    matched:
+                      description: How many there are.
+                      type: integer
+                    unbound:
+                      description: Some of those that are not bound, and why.
+                      items:
+                        properties:
+                          message:
+                            description: The cause and what to do about it.
+                            type: string
+                          name:
+                            description: The workload's name.
+                            type: string
+                          reason:
+                            description: The cause in one word.
+                            type: string
+                        required:
+                          - name
+                        type: object
+                      type: array
+                  type: object
+              type: object
+          required:
+            - spec
+          type: object
+      served: true
+      storage: true
+      subresources:
+        status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    duck.knative.dev/binding: "true"
+  name: sqlbindings.bindings.mattmoor.dev
+spec:
+  group: bindings.mattmoor.dev
+  names:
+    categories:
+      - all
+      - mattmoor
+    kind: SQLBinding
+    plural: sqlbindings
+    shortNames:
+      - sqlb
+    singular: sqlbinding
+  scope: Namespaced
+  versions:
+    - additionalPrinterColumns:
+        - jsonPath: .status.conditions[?(@.type=="Ready")].status
+          name: Ready
+          type: string
+        - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+          name: Reason
+          type: string
+        - jsonPath: .status.subjects.matched
+          name: Matched
+          type: integer
+        - jsonPath: .status.subjects.bound
+          name: Bound
+          type: integer
+        - jsonPath: .spec.secret.name
+          name: Secret
+          priority: 1
+          type: string
+        - jsonPath: .metadata.creationTimestamp
+          name: Age
+          type: date
+      name: v1alpha1
+      schema:
+        openAPIV3Schema:
+          description: Gives workloads a database's connection string.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: Which workloads get which Secret.
+              properties:
+                secret:
+                  description: A Secret in the binding's namespace, whose keys become files in /var/bindings/sql. Give it connectionstr.
+                  properties:
+                    name:
+                      description: The name of the Secret.
+                      type: string
+                  required:
+                    - name
+                  type: object
+                subject:
+                  description: The workloads to bind. Give either a name or a selector.
+                  properties:
+                    apiVersion:
+                      description: The API version of the workloads, such as apps/v1.
+                      type: string
+                    kind:
+                      description: The kind of the workloads, such as Deployment.
+                      type: string
+                    name:
+                      description: The name of one workload.
+                      type: string
+                    namespace:
+                      description: Must be the binding's namespace, which is the default.
+                      type: string
+                    selector:
+                      description: Chooses workloads by their own labels, not their pods'. An empty one chooses all.
+                      properties:
+                        matchExpressions:
+                          description: Requirements that a workload's labels must all meet.
+                          items:
+                            properties:
+                              key:
+                                description: The label's key.
+                                type: string
+                              operator:
+                                description: How the label relates to the values.
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                type: string
+                              values:
+                                description: Required for In and NotIn, and empty otherwise.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                              - key
+                              - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that a workload must have.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  required:
+                    - apiVersion
+                    - kind
+                  type: object
+              required:
+                - subject
+                - secret
+              type: object
+            status:
+              description: What the controller last saw and did.
+              properties:
+                conditions:
+                  description: Ready, and the conditions that it depends on.
+                  items:
+                    properties:
+                      lastTransitionTime:
+                        description: When it last changed.
+                        format: date-time
+                        type: string
+                      message:
+                        description: The cause and what to do about it.
+                        type: string
+                      reason:
+                        description: The cause in one word.
+                        type: string
+                      severity:
+                        description: Empty if Ready depends on the condition.
+                        type: string
+                      status:
+                        description: True, False or Unknown.
+                        type: string
+                      type:
+                        description: What the condition is about.
+                        type: string
+                    required:
+                      - type
+                      - status
+                    type: object
+                  type: array
+                  x-kubernetes-list-map-keys:
+                    - type
+                  x-kubernetes-list-type: map
+                observedGeneration:
+                  description: The generation of the binding that this status describes.
+                  format: int64
+                  type: integer
+                subjectKinds:
+                  description: The kinds whose workloads may still carry this binding, former subjects included.
+                  items:
+                    properties:
+                      apiVersion:
+                        description: The API version of the workloads.
+                        type: string
+                      kind:
+                        description: The kind of the workloads.
+                        type: string
+                    required:
+                      - apiVersion
+                      - kind
+                    type: object
+                  type: array
+                subjects:
+                  description: The workloads that the subject chooses.
+                  properties:
+                    bound:
+                      description: How many of them are bound.
+                      type: integer
+                    matched:
+                      description: How many there are.
+                      type: integer
+                    unbound:
+                      description: Some of those that are not bound, and why.
+                      items:
+                        properties:
+                          message:
+                            description: The cause and what to do about it.
+                            type: string
+                          name:
+                            description: The workload's name.
+                            type: string
+                          reason:
+                            description: The cause in one word.
+                            type: string
+                        required:
+                          - name
+                        type: object
+                      type: array
+                  type: object
+              type: object
+          required:
+            - spec
+          type: object
+      served: true
+      storage: true
+      subresources:
+        status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    duck.knative.dev/binding: "true"
+  name: twitterbindings.bindings.mattmoor.dev
+spec:
+  group: bindings.mattmoor.dev
+  names:
+    categories:
+      - all
+      - mattmoor
+    kind: TwitterBinding
+    plural: twitterbindings
+    singular: twitterbinding
+  scope: Namespaced
+  versions:
+    - additionalPrinterColumns:
+        - jsonPath: .status.conditions[?(@.type=="Ready")].status
+          name: Ready
+          type: string
+        - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+          name: Reason
+          type: string
+        - jsonPath: .status.subjects.matched
+          name: Matched
+          type: integer
+        - jsonPath: .status.subjects.bound
+          name: Bound
+          type: integer
+        - jsonPath: .spec.secret.name
+          name: Secret
+          priority: 1
+          type: string
+        - jsonPath: .metadata.creationTimestamp
+          name: Age
+          type: date
+      name: v1alpha1
+      schema:
+        openAPIV3Schema:
+          description: Gives workloads Twitter credentials.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: Which workloads get which Secret.
+              properties:
+                secret:
+                  description: A Secret in the binding's namespace, whose keys become files in /var/bindings/twitter. Give it consumerKey and consumerSecretKey, and to act as a user, accessToken and accessSecret.
+                  properties:
+                    name:
+                      description: The name of the Secret.
+                      type: string
+                  required:
+                    - name
+                  type: object
+                subject:
+                  description: The workloads to bind. Give either a name or a selector.
+                  properties:
+                    apiVersion:
+                      description: The API version of the workloads, such as apps/v1.
+                      type: string
+                    kind:
+                      description: The kind of the workloads, such as Deployment.
+                      type: string
+                    name:
+                      description: The name of one workload.
+                      type: string
+                    namespace:
+                      description: Must be the binding's namespace, which is the default.
+                      type: string
+                    selector:
+                      description: Chooses workloads by their own labels, not their pods'. An empty one chooses all.
+                      properties:
+                        matchExpressions:
+                          description: Requirements that a workload's labels must all meet.
+                          items:
+                            properties:
+                              key:
+                                description: The label's key.
+                                type: string
+                              operator:
+                                description: How the label relates to the values.
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                type: string
+                              values:
+                                description: Required for In and NotIn, and empty otherwise.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                              - key
+                              - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that a workload must have.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  required:
+                    - apiVersion
+                    - kind
+                  type: object
+              required:
+                - subject
+                - secret
               type: object
             status:
               description: What the controller last saw and did.

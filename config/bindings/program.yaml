@@ -75,7 +75,11 @@ rules:
   - apiGroups:
       - bindings.mattmoor.dev
     resources:
+      - githubbindings
       - googlecloudsqlbindings
+      - slackbindings
+      - sqlbindings
+      - twitterbindings
     verbs:
       - get
       - list
@@ -84,7 +88,11 @@ rules:
   - apiGroups:
       - bindings.mattmoor.dev
     resources:
+      - githubbindings/status
       - googlecloudsqlbindings/status
+      - slackbindings/status
+      - sqlbindings/status
+      - twitterbindings/status
     verbs:
       - patch
 ---
@@ -381,6 +389,62 @@ webhooks:
         name: keelson-bindings
         port: 443
         path: /mutate/bindings
+  - name: sqlbindings.bindings.mattmoor.dev.default.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /default/sqlbindings.bindings.mattmoor.dev
+  - name: githubbindings.bindings.mattmoor.dev.default.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /default/githubbindings.bindings.mattmoor.dev
+  - name: slackbindings.bindings.mattmoor.dev.default.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /default/slackbindings.bindings.mattmoor.dev
+  - name: twitterbindings.bindings.mattmoor.dev.default.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /default/twitterbindings.bindings.mattmoor.dev
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -414,6 +478,58 @@ webhooks:
         name: keelson-bindings
         port: 443
         path: /validate/googlecloudsqlbindings.bindings.mattmoor.dev
+  - name: sqlbindings.bindings.mattmoor.dev.validate.keelson.dev
+    sideEffects: NoneOnDryRun
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/sqlbindings.bindings.mattmoor.dev
+  - name: githubbindings.bindings.mattmoor.dev.validate.keelson.dev
+    sideEffects: NoneOnDryRun
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/githubbindings.bindings.mattmoor.dev
+  - name: slackbindings.bindings.mattmoor.dev.validate.keelson.dev
+    sideEffects: NoneOnDryRun
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/slackbindings.bindings.mattmoor.dev
+  - name: twitterbindings.bindings.mattmoor.dev.validate.keelson.dev
+    sideEffects: NoneOnDryRun
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/twitterbindings.bindings.mattmoor.dev
   - name: config-logging.config.validate.keelson.dev
     sideEffects: None
     failurePolicy: Ignore

@@ -1,5 +1,6 @@
 import type { Part } from '@keelson/injection';
 import { cloudSqlBinding } from './kinds/cloudsql/index.js';
+import { credentialBindings } from './kinds/credentials/index.js';
 
 /** The binding kinds that come with Keelson, as parts of a program. */
-export const bindingKinds: Part = [cloudSqlBinding];
+export const bindingKinds: Part = [cloudSqlBinding, credentialBindings];

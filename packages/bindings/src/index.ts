@@ -1,5 +1,10 @@
-export type { Projection } from './bind/index.js';
+export type { Projection, WorkloadShape } from './bind/index.js';
 export { bindingKinds } from './binding-kinds.js';
+export type { ShapeSource } from './catalog/shapes.js';
 export { defineBinding } from './define-binding.js';
-export type { BindingDefinition, BindingObject } from './definition.js';
+export type { BindingDefinition, BindingObject, ProjectionTarget, Resolver } from './definition.js';
 export { GoogleCloudSQLBinding, type GoogleCloudSQLBindingSpec } from './generated/google-cloud-sql-binding.js';
+export { GithubBinding, type GithubBindingSpec } from './generated/github-binding.js';
+export { SlackBinding, type SlackBindingSpec } from './generated/slack-binding.js';
+export { SQLBinding, type SQLBindingSpec } from './generated/sql-binding.js';
+export { TwitterBinding, type TwitterBindingSpec } from './generated/twitter-binding.js';

@@ -1,0 +1,20 @@
+import { isDnsSubdomain } from '@keelson/kube';
+import type { BindingDefinition, BindingObject } from '../../definition.js';
+
+interface SecretBinding extends BindingObject {
+  spec: BindingObject['spec'] & { secret: { name: string } };
+}
+
+/** A kind that shows a whole Secret to every container, in `/var/bindings/<service>`. */
+export function secretFiles(service: string): Pick<BindingDefinition<SecretBinding>, 'project' | 'validate'> {
+  const name = `${service}-binding`;
+  const mounts = [{ name, mountPath: `/var/bindings/${service}`, readOnly: true }];
+  return {
+    project: ({ spec }) => ({ volumes: [{ name, secret: { secretName: spec.secret.name } }], mounts }),
+    // The originals' CRDs have no schema, so any field may be missing.
+    validate: ({ spec }) =>
+      typeof spec.secret?.name === 'string' && isDnsSubdomain(spec.secret.name)
+        ? []
+        : [{ path: 'spec.secret.name', message: 'must be the name of a Secret' }],
+  };
+}
