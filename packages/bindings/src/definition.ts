@@ -2,7 +2,7 @@ import type { Dependencies, Injected, NoDependencies, Token } from '@keelson/inj
 import type { Frozen, KindName, KubeObject } from '@keelson/kube';
 import type { ControllerFactory, Outcome, ReconcileContext, Reconciled } from '@keelson/reconciler';
 import type { Problem } from '@keelson/webhook';
-import type { Projection } from './bind/index.js';
+import type { Footprint, Projection } from './bind/index.js';
 import type { ShapeSource } from './catalog/shapes.js';
 import type { Right } from './policy/right.js';
 
@@ -68,6 +68,8 @@ export interface BindingDefinition<
   rights?(this: void, binding: Frozen<T>): readonly Right[];
   /** The MutatingWebhookConfigurations of other controllers of this kind. While one exists, the kind is off. */
   readonly upstreamWebhooks?: readonly string[];
+  /** What an earlier controller of this kind added to workloads, which `--adopt` takes over. */
+  readonly footprint?: Footprint;
   /** The kind's generated shell. Default: `reconcilerFor(kind)`. */
   readonly controller?: ControllerFactory<T>;
   /** The name for `--disable-controllers`. Default: the kind in lower case. */

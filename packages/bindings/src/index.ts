@@ -1,4 +1,4 @@
-export type { Projection, WorkloadShape } from './bind/index.js';
+export type { Footprint, Projection, WorkloadShape } from './bind/index.js';
 export { bindingKinds } from './binding-kinds.js';
 export type { ShapeSource } from './catalog/shapes.js';
 export { defineBinding } from './define-binding.js';

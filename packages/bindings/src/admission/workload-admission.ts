@@ -6,14 +6,16 @@ import type { Entry } from '../catalog/entry.js';
 import { keeper } from '../catalog/keep.js';
 import { selects } from '../subject/subject.js';
 import { isImmutable } from '../subject/workloads.js';
-import { readTouch, withoutTouch } from '../touch.js';
+import { asDictated, readTouch, withoutTouch } from '../touch.js';
 import { LiveReads } from './live-reads.js';
 
 type Workload = Frozen<KubeObject>;
-type Request = Pick<AdmissionRequest, 'old' | 'namespace' | 'signal' | 'log' | 'warn'>;
+type Request = Pick<AdmissionRequest, 'old' | 'resource' | 'namespace' | 'signal' | 'log' | 'warn'>;
 
 const CATCH_UP_MS = 1000;
 const CATCH_UP_POLL_MS = 10;
+const RESOLVE_MS = 5000;
+const RESOLVE_POLL_MS = 100;
 
 /** Binds workloads as they are written. */
 export class WorkloadAdmission {
@@ -33,12 +35,15 @@ export class WorkloadAdmission {
 
     // A touch that is stored was not acted on, and this write may be the reconciler's own patch.
     const touch = this.#ownTouch(object) ?? this.#ownTouch(old);
-    if (touch && !(await this.#catchUp(touch, request))) return object;
+    if (touch && !this.#hasSeen(touch)) {
+      const dictated = asDictated(object, old);
+      if (dictated) return unmanaged(dictated, old);
+      if (!(await this.#catchUp(touch, request))) return readTouch(old) ? object : unmanaged(withoutTouch(object), old);
+    }
 
-    let entries = isImmutable(object)
-      ? await this.#selectingLive(namespace, object, request)
-      : this.#catalog.selecting(namespace, object);
-    if (old) entries = entries.filter(mayAdd(old, touch));
+    const entries = old
+      ? this.#catalog.selecting(namespace, object).filter(mayAdd(old, touch))
+      : await this.#selectingNew(namespace, object, request);
 
     const keep = keeper(this.#catalog, namespace, touch);
     // `kubectl replace` drops the record, and `bind` asks `keep` only about what the new object has.
@@ -46,9 +51,15 @@ export class WorkloadAdmission {
       .filter((recorded) => this.#catalog.serves(recorded.id) && keep(recorded))
       .filter(({ id }) => !entries.some((entry) => entry.id === id));
 
-    const given = this.#ownTouch(object) ? untouched(object, old) : object;
-    const { workload, outcomes } = bind(given, [...entries, ...carriedOver], { previous: old, keep });
+    const given = this.#ownTouch(object) ? unmanaged(withoutTouch(object), old) : object;
+    const { group, version, resource: plural } = request.resource;
+    const shape = this.#catalog.shapes.shapeOf({ group, version, plural });
+    const { workload, outcomes } = bind(given, [...entries, ...carriedOver], { previous: old, shape, keep });
     for (const [id, outcome] of outcomes) if ('message' in outcome) request.warn(`${id}: ${outcome.message}`);
+    for (const { id, projection } of old ? [] : entries) {
+      if (!projection)
+        request.warn(`${id}: It is not resolved, so this ${object.kind} starts without it. See its status.`);
+    }
     return workload;
   }
 
@@ -57,16 +68,32 @@ export class WorkloadAdmission {
     return touch?.every(({ id }) => this.#catalog.serves(id)) ? touch : undefined;
   }
 
+  #hasSeen(touch: readonly RecordedBinding[]): boolean {
+    return touch.every((seen) => this.#catalog.hasSeen(seen));
+  }
+
   /** Returns false if this replica still knows less than the reconciler did. */
   async #catchUp(touch: readonly RecordedBinding[], { signal, log }: Request): Promise<boolean> {
-    for (let waited = 0; !touch.every((seen) => this.#catalog.hasSeen(seen)); waited += CATCH_UP_POLL_MS) {
+    for (let waited = 0; !this.#hasSeen(touch); waited += CATCH_UP_POLL_MS) {
       if (waited >= CATCH_UP_MS) {
-        log.warn('The cache of bindings is behind; leaving this workload to the reconciler');
+        log.warn('The cache of bindings is behind; asking the reconciler what to change');
         return false;
       }
       await sleep(this.#clock, CATCH_UP_POLL_MS, signal);
     }
     return true;
+  }
+
+  /** A binding that came in the same file is resolved in a moment, and the first pods should have it. */
+  async #selectingNew(namespace: string, workload: Workload, request: Request): Promise<Entry[]> {
+    const deadline = this.#clock.monotonic() + RESOLVE_MS;
+    for (;;) {
+      const entries = isImmutable(workload)
+        ? await this.#selectingLive(namespace, workload, request)
+        : this.#catalog.selecting(namespace, workload);
+      if (!entries.some(({ resolving }) => resolving) || this.#clock.monotonic() >= deadline) return entries;
+      await sleep(this.#clock, RESOLVE_POLL_MS, request.signal);
+    }
   }
 
   /** A Job or Pod gets no second chance, and the binding that was applied just before it may not be cached yet. */
@@ -91,8 +118,7 @@ function mayAdd(old: Workload, touch: readonly RecordedBinding[] = []): (entry: 
 }
 
 /** The API server has already made the reconciler the manager of the annotation, and would keep that for good. */
-function untouched(object: Workload, old: Workload | undefined): Workload {
-  const workload = withoutTouch(object);
+function unmanaged(workload: Workload, old: Workload | undefined): Workload {
   const managedFields = old?.metadata.managedFields;
   if (!managedFields || readTouch(old)) return workload;
   return { ...workload, metadata: { ...workload.metadata, managedFields } };

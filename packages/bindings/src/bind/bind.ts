@@ -1,12 +1,14 @@
 import { jsonEqual, KeelsonError, type Frozen, type KubeObject } from '@keelson/kube';
+import { withAdoption } from './adopt.js';
 import { assemble } from './assemble.js';
 import { formatVersion, type BindingRecord } from './format.js';
 import { isUsable, layoutOf, type Layout } from './layout.js';
 import { Plan } from './plan.js';
-import { identify, isOlder, readStored, type Stored } from './record.js';
+import { identify, isOlder, readStored, standInId, type Stored } from './record.js';
 import { defaultShape, isBuiltIn, type WorkloadShape } from './shape.js';
 import { nextRevision, revisionIn, sign, unprune } from './sign.js';
-import { strip, type Stripped } from './strip.js';
+import { addStandIns } from './stand-in.js';
+import { strip, type Adopted, type Stripped } from './strip.js';
 import type { Binding, BindOptions, BindResult, Outcome, Revision, Skipped } from './types.js';
 
 /**
@@ -20,6 +22,15 @@ export function bind<T extends Frozen<KubeObject>>(
   bindings: readonly Binding[],
   options: BindOptions = {},
 ): BindResult<T> {
+  return withAdoption(workload, bindings, options, (adopted) => rebuild(workload, bindings, options, adopted));
+}
+
+function rebuild<T extends Frozen<KubeObject>>(
+  workload: T,
+  bindings: readonly Binding[],
+  options: BindOptions,
+  adopted: Adopted,
+): BindResult<T> {
   const skip = (skipped: Skipped): BindResult<T> => ({ workload, changed: false, outcomes: new Map(), skipped });
   const stored = readStored(workload, options.shape);
   if (stored.skipped) return skip(stored.skipped);
@@ -31,7 +42,7 @@ export function bind<T extends Frozen<KubeObject>>(
   }
   // A record that the stored object has was not pruned: this update lost it.
   const whole = storedBefore?.record ? { workload, stored } : unprune(workload, stored);
-  const now = strip(whole.workload, whole.stored, before);
+  const now = strip(whole.workload, whole.stored, before, adopted);
   const { original } = now;
 
   // Entries that are only kept stay where the mapping that made them put them.
@@ -40,6 +51,7 @@ export function bind<T extends Frozen<KubeObject>>(
   const builtIn = isBuiltIn(workload);
   const plan = new Plan(original, layout, options.nativeSidecars ?? builtIn);
   const { outcomes, revisions } = decide(plan, bindings, now, before, options);
+  addStandIns(plan, layout, now, before);
 
   let bound = original;
   if (plan.bindings.size > 0) {
@@ -95,7 +107,7 @@ function decide(
     !revisionIn(now, id) || isOlder(revisionIn(now, id), revisionIn(before, id)) ? (before ?? now) : now;
 
   for (const id of now.claims.keys()) {
-    if (given.has(id)) continue;
+    if (given.has(id) || id === standInId) continue;
     const revision = revisionIn(latest(id), id);
     const kept = keep?.({ id, revision });
     outcomes.set(id, { state: kept ? 'kept' : 'removed' });

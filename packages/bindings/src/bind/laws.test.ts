@@ -96,7 +96,7 @@ describe('bind', () => {
       for (const volume of pod.volumes ?? []) if (isOurs(volume)) volume.secret.secretName = 'other';
       for (const container of containersOf(copy)) {
         if (isOurs(container)) container.command = ['sh'];
-        for (const variable of container.env ?? []) if (isOurs(variable)) variable.value = 'edited';
+        if (container.env?.some(isOurs)) container.env = container.env.filter((variable) => !isOurs(variable));
         if (container.volumeMounts?.some(isOurs))
           container.volumeMounts = container.volumeMounts.filter((mount) => !isOurs(mount));
       }

@@ -88,6 +88,11 @@ export class Plan {
     return { state: 'bound' };
   }
 
+  /** Whether neither the user nor a binding has anything in the entry's place. */
+  isFree(entry: Entry): boolean {
+    return !this.#users.has(placeOf(entry)) && !this.#taken.has(placeOf(entry));
+  }
+
   #accept(id: string, placements: readonly Placement[]): void {
     this.bindings.set(id, placements);
     for (const placement of placements) {

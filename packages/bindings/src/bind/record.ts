@@ -10,6 +10,9 @@ export const recordAnnotation = 'bindings.keelson.dev/record';
 /** On the workload: a copy of the record, and all that must not roll pods. */
 export const ledgerAnnotation = 'bindings.keelson.dev/ledger';
 
+/** Records the empty volumes that stand in for a former binding's. It is no binding's id, which has a slash. */
+export const standInId = 'stand-ins';
+
 export function bindingId({ group, kind }: { readonly group: string; readonly kind: string }, name: string): string {
   return `${kind}.${group}/${name}`;
 }
@@ -34,13 +37,16 @@ export interface Stored {
 export function readRecord(workload: Frozen<KubeObject>): { bindings: RecordedBinding[]; skipped?: Skipped } {
   const { record, ledger, skipped } = readStored(workload);
   if (skipped) return { bindings: [], skipped };
-  const ids = Object.keys({ ...ledger?.bindings, ...record?.bindings }).sort();
+  const ids = Object.keys({ ...ledger?.bindings, ...record?.bindings })
+    .filter((id) => id !== standInId)
+    .sort();
   return { bindings: ids.map((id) => ({ id, revision: ownValue(ledger?.revisions, id) })) };
 }
 
 const makers = new Map([
   ['ReplicaSet.apps', 'Deployment.apps'],
   ['Job.batch', 'CronJob.batch'],
+  ['Configuration.serving.knative.dev', 'Service.serving.knative.dev'],
 ]);
 
 export function readStored(workload: Frozen<KubeObject>, fallback = defaultShape(workload)): Stored {
@@ -80,7 +86,7 @@ function parse<T extends BindingRecord>(
   return { reason: 'Inherited', message };
 }
 
-function parseJson(source: unknown): unknown {
+export function parseJson(source: unknown): unknown {
   try {
     return typeof source === 'string' ? JSON.parse(source) : undefined;
   } catch {

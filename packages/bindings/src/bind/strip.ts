@@ -1,7 +1,11 @@
+import { jsonEqual, type KubeObject } from '@keelson/kube';
 import { claimsOf, inventoryOf, locate, placeIn, recover, type Claims } from './claims.js';
+import { digestOf } from './compare.js';
 import { placeOf, type BindingRecord, type Entry } from './format.js';
 import { layoutOf, podSlot, readSlot, writeSlot, type Item, type Slot } from './layout.js';
+import { declaredIn } from './manifest.js';
 import { ledgerAnnotation, recordAnnotation, type Stored } from './record.js';
+import { isBuiltIn } from './shape.js';
 
 export const ledgerSlot = podSlot('annotation', ['metadata', 'annotations']);
 
@@ -23,20 +27,23 @@ export interface Stripped extends Stored {
   readonly found: ReadonlyMap<string, Found>;
 }
 
-export function strip(workload: unknown, stored: Stored, before?: Stripped): Stripped {
+/** Entries that count as a binding's, by its id, whatever a lost record says. */
+export type Adopted = ReadonlyMap<string, readonly Entry[]>;
+
+export function strip(workload: unknown, stored: Stored, before?: Stripped, adopted?: Adopted): Stripped {
   const { shape, ledger } = stored;
   const found = new Map<string, Found>();
   const record = stored.record ?? lostRecord(workload, stored, before);
-  if (!record) return { ...stored, original: workload, claims: new Map(), found };
+  if (!record && !adopted?.size) return { ...stored, original: workload, claims: new Map(), found };
 
-  const entries = Object.values(record.bindings).flat();
+  const entries = Object.values({ ...record?.bindings, ...Object.fromEntries(adopted ?? []) }).flat();
   const layout = layoutOf(
     workload,
     shape,
     new Set(entries.flatMap(([type, key]) => (type === 'sidecar' ? [key] : []))),
   );
   const inventory = inventoryOf(workload, layout);
-  const claims = claimsOf(record, layout, inventory);
+  const claims = new Map([...(record ? claimsOf(record, layout, inventory) : []), ...(adopted ?? [])]);
   const ours = new Map<string, Entry>();
   for (const entry of [...claims.values()].flat()) {
     const place = locate(entry, inventory);
@@ -44,22 +51,40 @@ export function strip(workload: unknown, stored: Stored, before?: Stripped): Str
   }
 
   let original = workload;
-  const remove = (slot: Slot, isOurs: (item: Item, after: number) => boolean): void => {
+  const reduce = (slot: Slot, usersPart: (item: Item, after: number) => Item | undefined): void => {
     const items = readSlot(original, slot);
     const rest: Item[] = [];
-    for (const item of items) if (!isOurs(item, rest.length)) rest.push(item);
-    if (rest.length < items.length) original = writeSlot(original, slot, rest, ledger?.blanks);
+    for (const item of items) {
+      const own = usersPart(item, rest.length);
+      if (own) rest.push(own);
+    }
+    if (items.some((item, at) => item !== rest[at])) original = writeSlot(original, slot, rest, ledger?.blanks);
   };
-  remove(ledgerSlot, (item) => item['name'] === ledgerAnnotation);
+  reduce(ledgerSlot, (item) => (item['name'] === ledgerAnnotation ? undefined : item));
+  const declared = declaredIn(workload, shape);
+  const prunes = !isBuiltIn(workload as KubeObject);
   for (const slot of layout.slots) {
-    remove(slot, (item, after) => {
+    reduce(slot, (item, after) => {
+      if (slot.type === 'annotation' && item['name'] === recordAnnotation) return undefined;
       const entry = ours.get(placeIn(slot, item));
-      if (!entry || found.has(placeOf(entry))) return slot.type === 'annotation' && item['name'] === recordAnnotation;
+      if (!entry || found.has(placeOf(entry))) return item;
+      const own = declared(slot, item);
+      // What the server filled in must not look like a change.
+      if (own) return digestOf(own) === digestOf(item) ? item : own;
+      if (entry[0] === 'env' && isOverridden(item, entry, prunes, before)) return item;
       found.set(placeOf(entry), { item, slot, digest: entry[2], after });
-      return true;
+      return undefined;
     });
   }
   return { ...stored, original, claims, found };
+}
+
+/** A variable is nothing but its value, so one with another value is the user's, whichever tool set it. */
+function isOverridden(item: Item, entry: Entry, prunes: boolean, before: Stripped | undefined): boolean {
+  if (digestOf(item) === entry[2]) return false;
+  const old = before?.found.get(placeOf(entry));
+  // Pruning only takes away, and does so before the object is first stored.
+  return !prunes || !!item['value'] || (old?.digest === entry[2] && !jsonEqual(old.item, item));
 }
 
 /** `kubectl apply` drops all annotations of a template when the manifest loses its last one, and leaves our entries. */

@@ -1,11 +1,10 @@
 import { isRecord, type Frozen, type KubeObject } from '@keelson/kube';
+import { lastAppliedPath } from './manifest.js';
 import { expand, getIn, isBlank, setIn, type Path } from './path.js';
 import { readStored } from './record.js';
 import { defaultShape, type WorkloadShape } from './shape.js';
 
-const lastApplied = ['metadata', 'annotations', 'kubectl.kubernetes.io/last-applied-configuration'];
-
-/** The metadata of a workload and the parts that `bind` reads, for a cache. `bind` judges it as it would the whole. */
+/** The metadata of a workload and the parts that `bind` reads, for a cache. It lacks the manifest, so write only what `bind` makes of the whole. */
 export function trim<T extends Frozen<KubeObject>>(workload: T, shape: WorkloadShape = defaultShape(workload)): T {
   const { record, ledger, shape: recordedShape } = readStored(workload, shape);
   const entries = [record, ledger].flatMap((source) => Object.values(source?.bindings ?? {}).flat());
@@ -27,7 +26,7 @@ export function trim<T extends Frozen<KubeObject>>(workload: T, shape: WorkloadS
   }
   const trimmed = setIn(pick(workload, paths, 0), ['metadata', 'managedFields'], undefined);
   // Emptied rather than removed, since `bind` tells an empty map from a full one.
-  return (getIn(trimmed, lastApplied) ? setIn(trimmed, lastApplied, '') : trimmed) as T;
+  return (getIn(trimmed, lastAppliedPath) ? setIn(trimmed, lastAppliedPath, '') : trimmed) as T;
 }
 
 function pick(node: unknown, paths: readonly Path[], depth: number): unknown {

@@ -1,5 +1,6 @@
 import type { Frozen, KubeObject } from '@keelson/kube';
 import type { Container, EnvVar, Volume, VolumeMount } from '@keelson/kube/kinds';
+import type { Footprint } from './footprint.js';
 import type { WorkloadShape } from './shape.js';
 
 /** What one binding adds to a workload. Never change one after use: what is derived from its parts is remembered. */
@@ -45,6 +46,8 @@ export interface Binding extends RecordedBinding {
   readonly projection?: Projection | undefined;
   /** The binding's creation time. In a clash the older binding wins, and then the lower id. */
   readonly created?: string | undefined;
+  /** What an earlier controller of the binding's kind left in workloads. */
+  readonly footprint?: Footprint | undefined;
 }
 
 export interface BindOptions {
@@ -59,6 +62,8 @@ export interface BindOptions {
   readonly shape?: WorkloadShape | undefined;
   /** Default: true for built-in kinds only, since a CRD can prune `restartPolicy` and leave a pod that never starts. */
   readonly nativeSidecars?: boolean | undefined;
+  /** Whether a binding takes over the entries that match its footprint. By default they are a clash. */
+  readonly adopt?: boolean | undefined;
 }
 
 export type Outcome =

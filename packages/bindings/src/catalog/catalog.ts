@@ -1,5 +1,6 @@
 import { token, type SharedInformer, type Token } from '@keelson/injection';
 import { abortable, MultiMap, SelectorIndex, type Frozen, type KindName, type KubeObject } from '@keelson/kube';
+import { flag } from '@keelson/runtime';
 import { firstValueFrom, skipWhile, Subject, type Observable } from 'rxjs';
 import { bindingId, type RecordedBinding } from '../bind/index.js';
 import { groupKind } from '../bind/shape.js';
@@ -28,6 +29,13 @@ export class Catalog {
   readonly #namespaces = new Tally<string>();
   readonly #kinds = new Tally<KindName>();
   readonly #reachChanges = new Subject<void>();
+
+  /** Whether bindings take over what the original controllers left in workloads. */
+  readonly adopt: boolean;
+
+  constructor(adopt = false) {
+    this.adopt = adopt;
+  }
 
   /** The namespaces that have bindings, and the kinds that they bind or must still unbind. */
   get reach(): { readonly namespaces: string[]; readonly kinds: KindName[] } {
@@ -120,6 +128,7 @@ export class Catalog {
 
 /** Whatever injects this starts only once the catalog is full, so no workload is judged against half of it. */
 export const catalog: Token<Catalog> = token('bindings', {
-  create: () => new Catalog(),
+  inject: { adopt: flag('--adopt', 'take over what the original binding controllers added to workloads') },
+  create: ({ adopt }) => new Catalog(adopt),
   start: (made, signal) => abortable(made.full(), signal),
 });

@@ -29,6 +29,7 @@ export function entryOf(of: BindingKind, binding: Frozen<BindingObject>): Entry 
     namespace,
     revision: { uid, generation, resourceVersion },
     created: creationTimestamp,
+    footprint: of.definition.footprint,
     deleting: binding.metadata.deletionTimestamp !== undefined,
   };
   const problems: Problem[] = [];
@@ -50,5 +51,7 @@ export function entryOf(of: BindingKind, binding: Frozen<BindingObject>): Entry 
 
 /** Whether a reconciler has reported on the present spec. Not every CRD has `status.observedGeneration`. */
 function isObserved({ metadata, status }: Frozen<KubeObject & { status?: { observedGeneration?: number } }>): boolean {
-  return status?.observedGeneration === undefined ? 'conditions' in (status ?? {}) : status.observedGeneration === metadata.generation;
+  return status?.observedGeneration === undefined
+    ? 'conditions' in (status ?? {})
+    : status.observedGeneration === metadata.generation;
 }

@@ -1,6 +1,14 @@
-import { isConflict, isNotFound, KeelsonError, type Frozen, type JsonPatch, type KubeObject } from '@keelson/kube';
+import {
+  isConflict,
+  isNotFound,
+  KeelsonError,
+  type Frozen,
+  type JsonPatch,
+  type Kind,
+  type KubeObject,
+} from '@keelson/kube';
 import jsonPatch from 'fast-json-patch';
-import { bind, type BindResult } from '../bind/index.js';
+import { bind, type BindResult, type RecordedBinding, type WorkloadShape } from '../bind/index.js';
 import type { Entry } from '../catalog/entry.js';
 import { keeper } from '../catalog/keep.js';
 import { isImmutable } from '../subject/workloads.js';
@@ -13,8 +21,13 @@ type Plan = BindResult<Workload>;
 
 const MOST_TRIES = 5;
 
+const diff = (from: Workload, to: Workload): JsonPatch => jsonPatch.compare(from, to) as JsonPatch;
+
 /** A change of one workload runs its binding, which may have a thousand others that have not changed. */
-const settledPlans = new WeakMap<Workload, { readonly entries: readonly Entry[]; readonly plan: Plan }>();
+const settledPlans = new WeakMap<
+  Workload,
+  { readonly entries: readonly Entry[]; readonly shape: WorkloadShape | undefined; readonly plan: Plan }
+>();
 
 /** The API server took a write, and stored something else. */
 export class NotKeptError extends KeelsonError {
@@ -35,13 +48,17 @@ export interface Settled {
   readonly wrote: boolean;
 }
 
+/** A binding, which need not exist any more. */
+type Principal = RecordedBinding & Pick<Entry, 'namespace'>;
+type SettlerNeeds = Pick<Needs, 'catalog' | 'clientOf'>;
+
 /** Brings workloads in line with all their bindings, on behalf of one of them. */
 export class Settler {
-  readonly #needs: Needs;
-  readonly #entry: Entry;
+  readonly #needs: SettlerNeeds;
+  readonly #entry: Principal;
   readonly #throughWebhook: boolean;
 
-  constructor(needs: Needs, entry: Entry, throughWebhook: boolean) {
+  constructor(needs: SettlerNeeds, entry: Principal, throughWebhook: boolean) {
     this.#needs = needs;
     this.#entry = entry;
     this.#throughWebhook = throughWebhook;
@@ -50,16 +67,18 @@ export class Settler {
   /** Returns nothing if the workload is gone. What it returns has been read back from the API server. */
   async settle(target: Target): Promise<Settled | undefined> {
     const client = this.#needs.clientOf(target.kind);
+    const shape = this.#needs.catalog.shapes.shapeOf(target.kind);
     let workload: Workload | undefined = target.workload;
+    let dictate = false;
     let wrote = false;
     let failure: unknown;
     for (let tries = 0; workload; tries++) {
-      const plan = this.#plan(workload);
-      if (isImmutable(workload) || this.#isDone(workload, plan, wrote)) return { workload, plan, wrote };
+      const plan = this.#plan(workload, shape);
+      if (isImmutable(workload) || this.#isDone(workload, shape, plan, wrote)) return { workload, plan, wrote };
       if (tries === MOST_TRIES) throw failure;
       try {
-        workload = await this.#write(target, workload);
-        wrote = true;
+        workload = await this.#write(target.kind, workload, shape, dictate);
+        wrote = dictate = true;
         failure = new NotKeptError();
       } catch (error) {
         if (isNotFound(error)) return undefined;
@@ -71,22 +90,31 @@ export class Settler {
     return undefined;
   }
 
-  #plan(workload: Workload): Plan {
+  #plan(workload: Workload, shape: WorkloadShape | undefined): Plan {
     const { catalog } = this.#needs;
     const { namespace } = this.#entry;
     const entries = catalog.selecting(namespace, workload);
     const known = settledPlans.get(workload);
-    if (known?.entries.length === entries.length && known.entries.every((entry, at) => entry === entries[at])) {
+    if (
+      known &&
+      known.shape === shape &&
+      known.entries.length === entries.length &&
+      known.entries.every((entry, at) => entry === entries[at])
+    ) {
       return known.plan;
     }
-    const plan = bind(workload, entries, { keep: keeper(catalog, namespace, [this.#entry]) });
+    const plan = bind(workload, entries, {
+      shape,
+      adopt: catalog.adopt,
+      keep: keeper(catalog, namespace, [this.#entry]),
+    });
     // Whether a binding is kept depends on more than the entries.
     const lasting = !plan.changed && ![...plan.outcomes.values()].some(({ state }) => state === 'kept');
-    if (lasting) settledPlans.set(workload, { entries, plan });
+    if (lasting) settledPlans.set(workload, { entries, shape, plan });
     return plan;
   }
 
-  #isDone(workload: Workload, plan: Plan, wrote: boolean): boolean {
+  #isDone(workload: Workload, shape: WorkloadShape | undefined, plan: Plan, wrote: boolean): boolean {
     const { catalog } = this.#needs;
     const { id, namespace } = this.#entry;
     if (readTouch(workload)?.some((touched) => touched.id === id)) return false;
@@ -95,27 +123,45 @@ export class Settler {
     // What is still amiss with another binding is for that one to report.
     const own = catalog.selecting(namespace, workload).filter((entry) => entry.id === id);
     const keepOwn = keeper(catalog, namespace, [this.#entry]);
-    return !bind(workload, own, { keep: (recorded) => recorded.id !== id || keepOwn(recorded) }).changed;
+    return !bind(workload, own, {
+      shape,
+      adopt: catalog.adopt,
+      keep: (recorded) => recorded.id !== id || keepOwn(recorded),
+    }).changed;
   }
 
   /**
    * What admission adds belongs to no field manager. What a patch adds is ours, with the whole list if that is atomic,
    * and the user's next server-side apply would conflict. So content is patched only when no webhook acts.
+   * If one took the touch off and did not do the rest, it may be behind, and the next touch dictates the changes.
    */
-  async #write({ kind }: Target, workload: Workload): Promise<Workload | undefined> {
+  async #write(
+    kind: Kind,
+    workload: Workload,
+    shape: WorkloadShape | undefined,
+    dictate: boolean,
+  ): Promise<Workload | undefined> {
     const client = this.#needs.clientOf(kind);
     const { metadata } = workload;
+    const planned = (from: Workload): Workload => this.#plan(withoutTouch(from), shape).workload;
     let whole: Workload | undefined;
     if (this.#throughWebhook) {
-      const touch = formatTouch([this.#entry, ...this.#needs.catalog.selecting(this.#entry.namespace, workload)]);
+      const { resourceVersion } = metadata;
+      const dictation = dictate
+        ? { resourceVersion, changes: diff(withoutTouch(workload), planned(workload)) }
+        : undefined;
+      const touch = formatTouch(
+        [this.#entry, ...this.#needs.catalog.selecting(this.#entry.namespace, workload)],
+        dictation,
+      );
       const annotations = { [touchAnnotation]: touch };
-      whole = await client.patch(metadata, { metadata: { resourceVersion: metadata.resourceVersion, annotations } });
+      whole = await client.patch(metadata, { metadata: { resourceVersion, annotations } });
       if (!readTouch(whole)) return whole;
     } else {
       whole = await client.get(metadata);
       if (!whole) return undefined;
     }
-    const changes = jsonPatch.compare(whole, this.#plan(withoutTouch(whole)).workload) as JsonPatch;
+    const changes = diff(whole, planned(whole));
     if (changes.length === 0) return whole;
     // Unlike a "test", which fails as an invalid request, this fails as a conflict.
     const precondition = {

@@ -1,6 +1,7 @@
 import type { Part } from '@keelson/injection';
 import { defineBinding } from '../../define-binding.js';
 import { GoogleCloudSQLBinding, googleCloudSQLBindingController } from '../../generated/google-cloud-sql-binding.js';
+import { cloudSqlFootprint } from '../footprints.js';
 import { project } from './project.js';
 import { validate } from './validate.js';
 
@@ -9,4 +10,6 @@ export const cloudSqlBinding: Part = defineBinding(GoogleCloudSQLBinding, {
   controller: googleCloudSQLBindingController,
   project,
   validate,
+  footprint: cloudSqlFootprint,
+  upstreamWebhooks: ['googlecloudsqlbindings.webhook.bindings.mattmoor.dev'],
 });

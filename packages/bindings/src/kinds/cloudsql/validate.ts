@@ -22,8 +22,9 @@ export function validate({ spec }: Frozen<Pick<GoogleCloudSQLBinding, 'spec'>>):
   };
   const { instance, secret, proxy = {} } = spec;
   const { image = defaults.image, port = defaults.port, healthPort = defaults.healthPort } = proxy;
+  // The original's CRD has no schema, so any field may be missing.
   check(connectionName.test(instance), 'instance', 'must be project:region:name, such as shop:europe-west1:orders');
-  check(isDnsSubdomain(secret.name), 'secret.name', 'must be the name of a Secret');
+  check(isDnsSubdomain(secret?.name ?? ''), 'secret.name', 'must be the name of a Secret');
   check(/^\S+$/.test(image), 'proxy.image', 'must be an image reference, without spaces');
   check(port !== healthPort, 'proxy.port', `must differ from spec.proxy.healthPort, which is ${healthPort}`);
   check(

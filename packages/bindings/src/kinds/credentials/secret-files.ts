@@ -1,16 +1,22 @@
 import { isDnsSubdomain } from '@keelson/kube';
 import type { BindingDefinition, BindingObject } from '../../definition.js';
+import { secretFootprint } from '../footprints.js';
 
 interface SecretBinding extends BindingObject {
-  spec: BindingObject['spec'] & { secret: { name: string } };
+  spec: { secret: { name: string } };
 }
 
 /** A kind that shows a whole Secret to every container, in `/var/bindings/<service>`. */
-export function secretFiles(service: string): Pick<BindingDefinition<SecretBinding>, 'project' | 'validate'> {
+export function secretFiles(
+  service: string,
+): Pick<BindingDefinition<SecretBinding>, 'project' | 'validate' | 'footprint' | 'upstreamWebhooks'> {
   const name = `${service}-binding`;
-  const mounts = [{ name, mountPath: `/var/bindings/${service}`, readOnly: true }];
+  const mountPath = `/var/bindings/${service}`;
+  const mounts = [{ name, mountPath, readOnly: true }];
   return {
     project: ({ spec }) => ({ volumes: [{ name, secret: { secretName: spec.secret.name } }], mounts }),
+    footprint: secretFootprint(name, mountPath),
+    upstreamWebhooks: [`${service}bindings.webhook.bindings.mattmoor.dev`],
     // The originals' CRDs have no schema, so any field may be missing.
     validate: ({ spec }) =>
       typeof spec.secret?.name === 'string' && isDnsSubdomain(spec.secret.name)

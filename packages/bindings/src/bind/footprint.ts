@@ -1,0 +1,70 @@
+// Recognizes what another controller, which kept no record, added to a workload.
+import { isRecord } from '@keelson/kube';
+import { digestOf } from './compare.js';
+import type { Entry } from './format.js';
+import { keyOf, layoutOf, readSlot, text, type Item, type Slot } from './layout.js';
+import { declaredIn } from './manifest.js';
+import type { WorkloadShape } from './shape.js';
+
+/**
+ * Matches an item that has these fields, and any others. A RegExp matches text, `undefined` a field that is absent, and
+ * a list one that has a match for each of its patterns.
+ */
+export type Pattern = Readonly<Record<string, unknown>>;
+
+interface Parts {
+  readonly volumes?: readonly Pattern[];
+  readonly mounts?: readonly Pattern[];
+  readonly env?: readonly Pattern[];
+  /** Ordinary containers. Name only `name`, `env` and `volumeMounts`: caches keep no more of a container. */
+  readonly sidecars?: readonly Pattern[];
+}
+
+/** What an earlier controller always added: every volume and sidecar, and every mount and variable in one container. */
+export interface Footprint extends Parts {
+  /** What it added at times. It counts only beside the rest. */
+  readonly optional?: Parts;
+}
+
+function matches(value: unknown, pattern: unknown): boolean {
+  if (pattern instanceof RegExp) return typeof value === 'string' && value.search(pattern) >= 0;
+  if (Array.isArray(pattern)) {
+    return Array.isArray(value) && pattern.every((each) => value.some((item) => matches(item, each)));
+  }
+  if (!isRecord(pattern)) return value === pattern;
+  return isRecord(value) && Object.entries(pattern).every(([key, each]) => matches(value[key], each));
+}
+
+const partOf = { volume: 'volumes', mount: 'mounts', env: 'env', sidecar: 'sidecars' } as const;
+
+/** The entries that a footprint matches, as a record would list them. What the user's manifest declares is not one. */
+export function traceOf(workload: unknown, shape: WorkloadShape, footprint: Footprint): Entry[] {
+  const declared = declaredIn(workload, shape);
+  const find = (slots: readonly Slot[]): Entry[] | undefined => {
+    const entries: Entry[] = [];
+    for (const slot of slots) {
+      const { type, container } = slot;
+      if (type === 'annotation' || type === 'nativeSidecar') continue;
+      const required = footprint[partOf[type]] ?? [];
+      const patterns = [...required, ...(footprint.optional?.[partOf[type]] ?? [])];
+      const items = readSlot(workload, slot).filter(
+        (item) => patterns.some((pattern) => matches(item, pattern)) && !declared(slot, item),
+      );
+      if (!matches(items, required)) return undefined;
+      const entryOf = (item: Item): Entry =>
+        container ? [type, keyOf(type, item), digestOf(item), container] : [type, keyOf(type, item), digestOf(item)];
+      entries.push(...items.map(entryOf));
+    }
+    return entries;
+  };
+
+  const { slots, targets } = layoutOf(workload, shape);
+  const inPod = find(slots.filter(({ container }) => !container));
+  if (!inPod) return [];
+  const inContainers = targets
+    .filter(({ name }) => !inPod.some(([type, key]) => type === 'sidecar' && key === name))
+    .flatMap(({ env, mount }) => find([env, mount]) ?? []);
+  return inContainers.length === 0 && (footprint.env?.length || footprint.mounts?.length)
+    ? []
+    : [...inPod, ...inContainers];
+}
