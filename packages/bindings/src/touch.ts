@@ -1,4 +1,5 @@
-import { isRecord, type Frozen, type KubeObject } from '@keelson/kube';
+import { isRecord, type Frozen, type JsonPatch, type KubeObject } from '@keelson/kube';
+import jsonPatch from 'fast-json-patch';
 import type { RecordedBinding } from './bind/index.js';
 
 /**
@@ -7,9 +8,15 @@ import type { RecordedBinding } from './bind/index.js';
  */
 export const touchAnnotation = 'bindings.keelson.dev/touch';
 
-export function formatTouch(bindings: readonly RecordedBinding[]): string {
-  const versions = bindings.map(({ id, revision }) => [id, revision?.resourceVersion]);
-  return JSON.stringify({ version: 1, bindings: Object.fromEntries(versions) as unknown });
+/** What the reconciler would change in one version of a workload, for a replica that is too far behind to know. */
+export interface Dictation {
+  readonly resourceVersion: string | undefined;
+  readonly changes: JsonPatch;
+}
+
+export function formatTouch(bindings: readonly RecordedBinding[], dictation?: Dictation): string {
+  const versions = bindings.map(({ id, revision }) => [id, revision?.resourceVersion ?? '0']);
+  return JSON.stringify({ version: 1, bindings: Object.fromEntries(versions) as unknown, ...dictation });
 }
 
 /** The bindings that a workload's touch names, or nothing if it has none. */
@@ -22,6 +29,25 @@ export function readTouch(workload: Frozen<KubeObject> | undefined): RecordedBin
     return Object.entries(bindings).map(([id, seen]) => ({ id, revision: { resourceVersion: String(seen) } }));
   } catch {
     return [];
+  }
+}
+
+/**
+ * The workload without its touch and as that dictates, if it does so for the stored version. Whoever can write the
+ * annotation can write these changes too, and validation comes after them.
+ */
+export function asDictated(
+  workload: Frozen<KubeObject>,
+  old: Frozen<KubeObject> | undefined,
+): Frozen<KubeObject> | undefined {
+  try {
+    const { resourceVersion, changes } = JSON.parse(
+      workload.metadata.annotations?.[touchAnnotation] ?? '',
+    ) as Dictation;
+    if (!old || resourceVersion !== old.metadata.resourceVersion) return undefined;
+    return jsonPatch.applyPatch(withoutTouch(workload), [...changes], true, false).newDocument;
+  } catch {
+    return undefined;
   }
 }
 

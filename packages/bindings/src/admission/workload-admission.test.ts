@@ -5,12 +5,19 @@ import { formatTouch, touchAnnotation } from '../touch.js';
 import { WorkloadAdmission } from './workload-admission.js';
 
 function admit(replica, object, old?, clock = new ManualClock()) {
-  const request = { old, namespace: 'shop', signal: new AbortController().signal, log: { warn() {} }, warn() {} };
+  const request = {
+    old,
+    resource: {},
+    namespace: 'shop',
+    signal: new AbortController().signal,
+    log: { warn() {} },
+    warn() {},
+  };
   return new WorkloadAdmission(replica.catalog, clock).admit(object, request);
 }
 
-function touched(object, version, id = 'GoogleCloudSQLBinding.bindings.mattmoor.dev/db') {
-  const touch = formatTouch([{ id, revision: { resourceVersion: String(version) } }]);
+function touched(object, version, id = 'GoogleCloudSQLBinding.bindings.mattmoor.dev/db', dictation?) {
+  const touch = formatTouch([{ id, revision: { resourceVersion: String(version) } }], dictation);
   const annotations = { ...object.metadata.annotations, [touchAnnotation]: touch };
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
@@ -59,12 +66,27 @@ it('acts on a touch once it knows what the reconciler knew', async () => {
   expect(await reply).toEqual(workload());
 });
 
-it("lets the touch and the reconciler's patch pass when it stays behind", async () => {
+it("only takes the touch off, and lets the reconciler's patch pass, when it stays behind", async () => {
   const [replica, clock, bound] = [new Replica(revision(1)), new ManualClock(), await boundAt(1)];
   const stored = touched(bound, 2);
   const replies = Promise.all([admit(replica, stored, bound, clock), admit(replica, workload(), stored, clock)]);
   await clock.advanceAsync(2000);
-  expect(await replies).toEqual([stored, workload()]);
+  expect(await replies).toEqual([bound, workload()]);
+});
+
+it('takes dictation while it is behind, but only for the stored version', async () => {
+  const [replica, clock, bound] = [new Replica(revision(1)), new ManualClock(), await boundAt(1)];
+  const changes = [{ op: 'add', path: '/spec/paused', value: true }];
+  const dictations = [
+    { resourceVersion: '100', changes },
+    { resourceVersion: '99', changes },
+    { resourceVersion: '100', changes: [{ op: 'remove', path: '/no/such' }] },
+  ];
+  const replies = Promise.all(
+    dictations.map((each) => admit(replica, touched(bound, 2, undefined, each), bound, clock)),
+  );
+  await clock.advanceAsync(2000);
+  expect(await replies).toEqual([{ ...bound, spec: { ...bound.spec, paused: true } }, bound, bound]);
 });
 
 it("leaves another program's touch in place", async () => {

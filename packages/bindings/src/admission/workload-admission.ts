@@ -99,7 +99,8 @@ export class WorkloadAdmission {
   /** A Job or Pod gets no second chance, and the binding that was applied just before it may not be cached yet. */
   async #selectingLive(namespace: string, workload: Workload, { log }: Request): Promise<Entry[]> {
     try {
-      const entries = await this.#live.get(namespace);
+      // The API server has checked the namespace's labels, which the cache may not have yet.
+      const entries = this.#catalog.admits(undefined, workload) ? await this.#live.get(namespace) : [];
       return entries.filter(({ subject, deleting }) => subject && !deleting && selects(subject, workload));
     } catch (error) {
       log.warn('Cannot read bindings live; using the cache', { error });

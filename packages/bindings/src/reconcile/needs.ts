@@ -5,7 +5,7 @@ import { lookup, PodSpecable } from '@keelson/tracker';
 import { webhooks } from '@keelson/webhook';
 import { readRecord, trim } from '../bind/index.js';
 import { catalog } from '../catalog/catalog.js';
-import { builtInWorkloads } from '../subject/workloads.js';
+import { grantedWorkloads } from '../subject/workloads.js';
 import { readTouch } from '../touch.js';
 
 /** The ids of the bindings that have left anything on a workload. */
@@ -17,19 +17,27 @@ function nameOnly({ apiVersion, kind, metadata: { name } }: KubeObject): KubeObj
   return { apiVersion, kind, metadata: { name } };
 }
 
+/** A shape that comes at run time can choose containers by any field, and can change while they are cached. */
+function withoutStatus({ status: _status, ...workload }: KubeObject & { status?: unknown }): KubeObject {
+  return { ...workload, metadata: trim(workload).metadata };
+}
+
+const watch = {
+  kinds: grantedWorkloads,
+  otherKinds: true,
+  watch: 'namespace',
+  indexes: { carries: carriedBy },
+} as const;
+
 /** What the reconcilers of all binding kinds inject. They share one watch for each kind and namespace in use. */
 export const needs = {
-  workloads: lookup(PodSpecable, {
-    kinds: builtInWorkloads,
-    otherKinds: true,
-    watch: 'namespace',
-    transform: (workload) => trim(workload),
-    indexes: { carries: carriedBy },
-  }),
-  clientOf: clients(builtInWorkloads, { verbs: ['get', 'list', 'patch'] }),
+  workloads: lookup(PodSpecable, { ...watch, transform: (workload) => trim(workload) }),
+  mappedWorkloads: lookup(PodSpecable, { ...watch, transform: withoutStatus }),
+  clientOf: clients(grantedWorkloads, { verbs: ['get', 'list', 'patch'] }),
   secrets: lookup(Secret, { metadataOnly: true, watch: 'namespace', transform: nameOnly }),
   run: currentRun,
   catalog,
+  policy,
   webhooks,
   systemNamespace,
   clock,

@@ -23,6 +23,8 @@ export interface Target {
   readonly kind: Kind;
   readonly workload: Workload;
   readonly selected: boolean;
+  /** How to opt in, for a subject that is named and has not. */
+  readonly excluded?: string;
 }
 
 /** Everything of one kind that concerns a binding. */
@@ -56,13 +58,10 @@ function isUnreadable(workload: Workload): boolean {
   return skipped !== undefined && skipped.reason !== 'Inherited';
 }
 
-async function targetsIn(
-  { workloads, clientOf }: Needs,
-  entry: Entry,
-  kind: Kind,
-  current: boolean,
-): Promise<Target[]> {
+async function targetsIn(needs: Needs, entry: Entry, kind: Kind, current: boolean): Promise<Target[]> {
   const { id, namespace, deleting } = entry;
+  const { clientOf } = needs;
+  const workloads = needs.catalog.shapes.shapeOf(kind) ? needs.mappedWorkloads : needs.workloads;
   const subject = current ? entry.subject : undefined;
   const targets = new Map<string, Target>();
   const add = (workload: Workload, selected: boolean): void => {
@@ -72,7 +71,7 @@ async function targetsIn(
   if (!isImmutable(kind)) {
     const where = { apiVersion: kind.apiVersion, kind: kind.kind, namespace };
     for (const workload of await tracked((options) => workloads.byIndex(where, 'carries', id, options))) {
-      add(workload, !deleting && !!subject && selects(subject, workload));
+      add(workload, !deleting && !!subject && selects(subject, workload) && needs.policy.admits(namespace, workload));
     }
     if (subject && deleting) {
       // One that was bound as it was created, a moment ago, may not be cached yet. There will be no later run.
@@ -82,7 +81,12 @@ async function targetsIn(
     }
   }
   if (subject && !deleting) {
-    for (const workload of await tracked((options) => workloads.find(subject, options))) add(workload, true);
+    for (const workload of await tracked((options) => workloads.find(subject, options))) {
+      if (needs.policy.admits(namespace, workload)) add(workload, true);
+      else if (subject.name !== undefined) {
+        targets.set(subject.name, { kind, workload, selected: false, excluded: needs.policy.selectionAdvice });
+      }
+    }
   }
   return [...targets.values()].sort((a, b) => (a.workload.metadata.name < b.workload.metadata.name ? -1 : 1));
 }

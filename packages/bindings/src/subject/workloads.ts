@@ -21,6 +21,13 @@ export const builtInWorkloads: readonly Kind[] = [
   Pod,
 ];
 
+/** Other projects' workloads that the controller may bind without a further grant. */
+const knativeWorkloads = ['Service', 'Configuration'].map((kind) =>
+  defineKind({ group: 'serving.knative.dev', version: 'v1', kind, plural: `${kind.toLowerCase()}s`, namespaced: true }),
+);
+
+export const grantedWorkloads: readonly Kind[] = [...builtInWorkloads, ...knativeWorkloads];
+
 /** Whether the pods of a kind are fixed when it is created. */
 export function isImmutable({ apiVersion, kind }: KindName): boolean {
   const { group } = parseApiVersion(apiVersion);
