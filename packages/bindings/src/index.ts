@@ -8,3 +8,4 @@ export { GithubBinding, type GithubBindingSpec } from './generated/github-bindin
 export { SlackBinding, type SlackBindingSpec } from './generated/slack-binding.js';
 export { SQLBinding, type SQLBindingSpec } from './generated/sql-binding.js';
 export { TwitterBinding, type TwitterBindingSpec } from './generated/twitter-binding.js';
+export { SinkBinding, type SinkBindingSpec } from './generated/sink-binding.js';

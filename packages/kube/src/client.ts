@@ -93,6 +93,18 @@ export class Client<T extends KubeObject> {
     return await this.#write('POST', attempt, JSON_TYPE, this.#whole(object), this.#query(options));
   }
 
+  /** Posts to a subresource that answers without storing anything, such as a ServiceAccount's `token`. */
+  async createSubresource<Body extends object>(key: ObjectKey, subresource: string, body: Body): Promise<Body> {
+    const attempt = this.#attempt('create', key, subresource);
+    const { signal } = this.#context;
+    const beforeSend = this.#context.beforeWrite?.bind(this.#context);
+    beforeSend?.();
+    const path = resourcePath(this.kind, attempt, {});
+    const request = { path, contentType: JSON_TYPE, body: JSON.stringify(body), signal, beforeSend };
+    const reply = await this.#base.requester.send({ method: 'POST', ...request }, attempt);
+    return parseReply(reply.toString(), attempt) as Body;
+  }
+
   /** Replaces the object. With a `resourceVersion`, it fails with a conflict if the object has changed since. */
   async update(object: Draft<T>, options?: WriteOptions): Promise<T> {
     const attempt = this.#attempt('update', object.metadata);

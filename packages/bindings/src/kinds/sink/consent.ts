@@ -1,0 +1,61 @@
+import { client, type Part } from '@keelson/injection';
+import { jsonEqual, thaw, type Frozen } from '@keelson/kube';
+import { SubjectAccessReview } from '@keelson/kube/kinds';
+import { defaulting } from '@keelson/webhook';
+import { SinkBinding, type SinkBindingSpec } from '../../generated/sink-binding.js';
+import type { Right } from '../../policy/right.js';
+import { accountName } from './names.js';
+import { setDefaults } from './validate.js';
+
+/** Only admission sets this: it says that whoever wrote the present spec could have minted the token themselves. */
+export const consentAnnotation = 'bindings.keelson.dev/may-mint-tokens';
+
+export const hasConsent = ({ metadata }: Frozen<SinkBinding>): boolean =>
+  metadata.annotations?.[consentAnnotation] === 'true';
+
+/** An author who names an audience asks for a token, and is refused at once without the right to one. */
+export function rights({ metadata, spec }: Frozen<SinkBinding>): Right[] {
+  if (!spec.sink.audience) return [];
+  const account = {
+    apiVersion: 'v1',
+    kind: 'ServiceAccount',
+    name: metadata.name ? accountName(metadata.name) : undefined,
+  };
+  return [{ verb: 'create', ...account, subresource: 'token', path: 'spec.sink.audience' }];
+}
+
+/** Defaults can arrive with anybody's write, the controller's included, and do not make them the author. */
+function meaningOf(binding: Frozen<SinkBinding>): SinkBindingSpec {
+  const copy = thaw<SinkBinding>(binding);
+  setDefaults(copy);
+  if (copy.spec?.subject) copy.spec.subject.namespace = copy.metadata.namespace;
+  return copy.spec;
+}
+
+/** The sink can gain an audience, and the cluster OIDC, long after the author has gone. So each author is asked about. */
+export const consentWebhook: Part = defaulting(SinkBinding, {
+  name: 'tokens.sinkbindings.sources.knative.dev',
+  inject: { reviews: client(SubjectAccessReview, { verbs: ['create'], anyReplica: true }) },
+  async default(binding, { reviews }, { old, user, namespace, name, warn }) {
+    const asked = hasConsent(binding);
+    const unchanged = old && jsonEqual(meaningOf(old), meaningOf(binding));
+    if (unchanged && !asked && !hasConsent(old)) return;
+
+    let allowed = unchanged && hasConsent(old);
+    if (!allowed) {
+      const token = { verb: 'create', group: '', resource: 'serviceaccounts', subresource: 'token' };
+      const resourceAttributes = { ...token, namespace, name: name && accountName(name) };
+      const { username, uid, groups, extra } = user;
+      const review = await reviews.create({
+        metadata: {},
+        spec: { user: username, uid, groups, extra, resourceAttributes },
+      });
+      allowed = review.status?.allowed;
+    }
+    const { [consentAnnotation]: _claimed, ...others } = binding.metadata.annotations ?? {};
+    binding.metadata.annotations = allowed ? { ...others, [consentAnnotation]: 'true' } : others;
+    if (!allowed && (asked || (old && hasConsent(old)))) {
+      warn(`You may not create serviceaccounts/token in namespace ${namespace}, so this binding gets no OIDC token.`);
+    }
+  },
+});

@@ -1,0 +1,18 @@
+import { createHash } from 'node:crypto';
+
+const LONGEST = 63;
+const HEAD = LONGEST - 32;
+
+const md5 = (text: string): string => createHash('md5').update(text).digest('hex');
+
+/** Shortens as Knative does, because receivers' policies name the ServiceAccount. The hash guards nothing. */
+export function childName(parent: string, suffix: string): string {
+  if (parent.length + suffix.length <= LONGEST) return parent + suffix;
+  if (suffix.length < HEAD) return parent.slice(0, HEAD - suffix.length) + md5(parent) + suffix;
+  return (parent.slice(0, HEAD) + md5(parent + suffix) + suffix).slice(0, LONGEST).replace(/[.-]+$/, '');
+}
+
+export const accountName = (binding: string): string =>
+  childName(binding, '-oidc-sources.knative.dev-SinkBinding').toLowerCase();
+
+export const tokenSecretName = (binding: string): string => childName(binding, '-oidc-token');

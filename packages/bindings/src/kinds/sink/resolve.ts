@@ -1,0 +1,48 @@
+import type { Injected } from '@keelson/injection';
+import { messageOf } from '@keelson/kube';
+import type { Outcome } from '@keelson/reconciler';
+import { DestinationError, uriResolver } from '@keelson/tracker';
+import { bundleNeeds, resolveBundles } from './bundles.js';
+import { oidcNeeds, resolveOidc } from './oidc.js';
+import type { Context, Resolving } from './status.js';
+
+const addressables = {
+  'eventing.knative.dev': ['brokers'],
+  'flows.knative.dev': ['parallels', 'sequences'],
+  'messaging.knative.dev': ['channels', 'inmemorychannels'],
+  'serving.knative.dev': ['routes', 'services'],
+};
+const kinds = Object.entries(addressables).flatMap(([group, plurals]) => plurals.map((plural) => ({ group, plural })));
+
+export const needs = {
+  uris: uriResolver({ kinds, otherKinds: true, crossNamespace: true }),
+  ...bundleNeeds,
+  ...oidcNeeds,
+};
+type Needs = Injected<typeof needs>;
+
+/** No failure needs a retry: the resolver runs the key again once the answer may differ. */
+async function resolveSink(binding: Resolving, { uris }: Needs, { conditions, signal }: Context): Promise<void> {
+  const { spec, status } = binding;
+  try {
+    const { url, CACerts, audience } = await uris.resolve(spec.sink, binding, 'spec.sink');
+    status.sinkUri = url;
+    status.sinkCACerts = CACerts;
+    status.sinkAudience = audience;
+    conditions.markTrue('SinkProvided');
+  } catch (error) {
+    signal.throwIfAborted();
+    const effect = status.sinkUri
+      ? 'Workloads keep the last address, which is in status.sinkUri.'
+      : 'Workloads are bound once there is an address.';
+    const reason = error instanceof DestinationError ? error.reason : 'SinkUnavailable';
+    conditions.markFalse('SinkProvided', reason, `${messageOf(error)} ${effect}`);
+  }
+}
+
+export async function resolve(binding: Resolving, given: Needs, context: Context): Promise<Outcome> {
+  await resolveSink(binding, given, context);
+  const renewal = await resolveOidc(binding, given, context);
+  // A retry of the bundles comes sooner than any renewal.
+  return (await resolveBundles(binding, given, context)) ?? renewal;
+}

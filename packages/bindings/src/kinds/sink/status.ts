@@ -1,0 +1,43 @@
+import { isDnsSubdomain, type Frozen, type OwnerReference } from '@keelson/kube';
+import type { ReconcileContext, Reconciled } from '@keelson/reconciler';
+import { z } from 'zod';
+import { SinkBinding, type SinkBindingStatus } from '../../generated/sink-binding.js';
+
+export const conditions = [
+  'SinkProvided',
+  'TrustBundlePropagated',
+  'OIDCIdentityCreated',
+  'OIDCTokenSecretCreated',
+] as const;
+export type Context = ReconcileContext<(typeof conditions)[number]>;
+export type Resolving = Reconciled<SinkBinding>;
+
+/** Failures are not thrown, because the queue's growing back-off could outlast a token. */
+export const RETRY_MS = 10_000;
+
+/** In `status.annotations`, the only place where Knative's CRD keeps a field of ours. */
+const BUNDLES = 'bindings.keelson.dev/trust-bundles';
+const bundlesFormat = z.object({ version: z.literal(1), names: z.array(z.string().refine(isDnsSubdomain)) });
+
+/** What an annotation of ours holds, or nothing if it is absent or damaged. */
+export function parseNote<T>(format: z.ZodType<T>, text: string | undefined): T | undefined {
+  try {
+    return text === undefined ? undefined : format.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
+export function storedBundles(status: Frozen<SinkBindingStatus> | undefined): string[] {
+  return parseNote(bundlesFormat, status?.annotations?.[BUNDLES])?.names ?? [];
+}
+
+export function storeBundles(status: SinkBindingStatus, names: readonly string[]): void {
+  const { [BUNDLES]: _former, ...annotations } = status.annotations ?? {};
+  if (names.length > 0) annotations[BUNDLES] = JSON.stringify({ version: 1, names: names.toSorted() });
+  status.annotations = Object.keys(annotations).length > 0 ? annotations : undefined;
+}
+
+export function asOwner({ metadata: { name, uid = '' } }: Resolving): OwnerReference {
+  return { apiVersion: SinkBinding.apiVersion, kind: SinkBinding.kind, name, uid };
+}
