@@ -22,6 +22,7 @@ afterAll(() => world?.stop());
 /** Runs the program with only the rights that it declares. */
 async function installed(name: string, parts = bindingKinds) {
   const installation = await installParts(world.plane, name, parts, { allowForbidden: /gizmos/ });
+  await world.configure(installation.namespace);
   await installation.apply();
   await installation.start();
   return installation;
@@ -70,6 +71,8 @@ it('lets no replica with an older view undo a newer one', async () => {
   await space.ready('db');
   const moved = await space.get(Deployment, 'orders');
   expect(JSON.stringify(moved.spec)).toContain('europe-west1:moved');
+  // The replica that was behind has made the change for the reconciler, which so owns no field.
+  expect(moved.metadata.managedFields.map(({ manager }) => manager)).toEqual(['user']);
   const replaced = JSON.parse(await space.kubectl(['replace', '--output=json'], deployment('orders')));
   expect(replaced.spec).toEqual(moved.spec);
 

@@ -21,6 +21,9 @@ it('binds, mends and unbinds by patches when the API server calls no webhook, an
   await startController('keelson-bindings', { kubeconfig: world.plane.kubeconfig, args: ['--local'] });
   const original = await space.create(deployment('orders'));
   await space.create(binding('db', labelled({})));
+  await space.ready('db', { status: 'False', reason: 'NotReviewed' });
+  expect(await space.get(Deployment, 'orders')).toEqual(original);
+  await world.configure('keelson-system', { 'unreviewed-bindings': 'trust' });
   await space.ready('db', {
     status: 'True',
     reason: 'NoWebhook',

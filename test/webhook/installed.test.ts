@@ -142,14 +142,16 @@ it('lets finalizers and status be written while it is down, and nothing else', a
   const down = 'failed calling webhook';
 
   await patch({ finalizers: ['a.b/1', 'a.b/2', 'a.b/3'] });
-  await patch({ finalizers: ['a.b/1', 'a.b/2'], labels: { done: 'yes' } });
+  await patch({ finalizers: ['a.b/1', 'a.b/2'] });
+  await expect(patch({ finalizers: ['a.b/1'], annotations: { touched: 'yes' } })).rejects.toThrow(down);
   await app.widgets.patchStatus(key, { status: { ready: true } } as object);
   await expect(patch({}, { size: 2 })).rejects.toThrow(down);
   await expect(patch({ annotations: { touched: 'yes' } })).rejects.toThrow(down);
   await expect(patch({ finalizers: ['a.b/1'] }, { size: 2 })).rejects.toThrow(down);
   await app.widgets.delete(key);
   await expect(patch({}, { size: 2 })).rejects.toThrow(down);
-  await patch({ finalizers: null }, { size: 2 });
+  await expect(patch({ finalizers: null }, { size: 2 })).rejects.toThrow(down);
+  await patch({ finalizers: null, labels: { done: 'yes' } });
 
   expect(await app.widgets.get(key)).toBeUndefined();
 });

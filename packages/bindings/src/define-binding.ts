@@ -7,6 +7,8 @@ import { BindingKind } from './binding-kind.js';
 import { catalog } from './catalog/catalog.js';
 import type { ShapeSource } from './catalog/shapes.js';
 import type { AnyDefinition, BindingDefinition, BindingObject } from './definition.js';
+import { policy } from './policy/policy.js';
+import { sweeper } from './leftovers/sweeper.js';
 import { controllerOf } from './reconcile/controller.js';
 
 const noShapes: Token<ShapeSource | undefined> = token('no workload shapes', { create: () => undefined });
@@ -35,18 +37,19 @@ export function defineBinding<
   const { name = kind.kind.toLowerCase(), shapes } = definition;
 
   const feed = provide(token<void>(`catalog of ${kind.plural}`), {
-    inject: { catalog, cluster, informer: informer<KubeObject>(kind), shapes: shapes ?? noShapes },
+    inject: { catalog, policy, cluster, informer: informer<KubeObject>(kind), shapes: shapes ?? noShapes },
     declares: [of],
     create(given) {
       if (given.shapes) given.catalog.shapes.add(given.shapes);
       given.catalog.follow({
         informer: given.informer,
-        entryOf: of.entryOf,
+        isOn: () => given.policy.isOn(of),
+        entryOf: (binding) => given.policy.entryOf(of, binding),
         list: (namespace) => given.cluster.client(kind).list({ namespace }),
       });
     },
   });
 
   // Manifests register the webhooks, which fail closed, so they answer even when the controller is disabled.
-  return [{ ...feed, controller: name }, controllerOf(of, name), bindingWebhooks(of), workloadWebhook, extensibleRole];
+  return [{ ...feed, controller: name }, controllerOf(of, name), bindingWebhooks(of), workloadWebhook, sweeper, extensibleRole];
 }

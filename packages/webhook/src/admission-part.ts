@@ -8,12 +8,14 @@ import {
   type Dependencies,
   type Injected,
   type Part,
+  type Token,
 } from '@keelson/injection';
 import { abortable } from '@keelson/kube';
-import { firstValueFrom, ReplaySubject, Subscription, type Observable } from 'rxjs';
+import { filter, firstValueFrom, ReplaySubject, Subscription, tap, type Observable } from 'rxjs';
 import { review, type Judge } from './admission.js';
 import type { AdmissionWebhook } from './description.js';
 import { COMMON_PERMISSIONS } from './installation.js';
+import type { Admission } from './registration/admission-registration.js';
 import { interceptionOf } from './registration/interception.js';
 import { Scope } from './registration/scope.js';
 import { webhookHost } from './tokens.js';
@@ -37,10 +39,12 @@ interface Running {
 export function admissionPart<D extends Dependencies>(webhook: AdmissionWebhook, behaviour: Behaviour<D>): Part {
   const { target, path } = webhook;
   const given = token<Injected<D>, D>('', { inject: behaviour.inject, create: (values) => values });
+  const namespace = namespaceToken(target?.namespace);
+  const switched: Token<Observable<boolean> | undefined> = target?.enabled ?? token('', { value: undefined });
   return provide(token<Running>(`webhook ${path}`), {
     declares: [webhook, ...COMMON_PERMISSIONS],
-    inject: { host: webhookHost, given, clock, settings, log: logger, namespace: namespaceToken(target?.namespace) },
-    create({ host, given: dependencies, log, ...environment }) {
+    inject: { host: webhookHost, given, clock, settings, log: logger, namespace, enabled: switched },
+    create({ host, given: dependencies, log, enabled, ...environment }) {
       const judge = behaviour.judge(dependencies);
       const subscription = new Subscription();
       let open: (() => void) | undefined;
@@ -48,7 +52,8 @@ export function admissionPart<D extends Dependencies>(webhook: AdmissionWebhook,
       const intercepts = target
         ? interceptionOf(target, environment.namespace, environment.settings)
         : new Scope(environment.clock, environment.settings);
-      host.admissions.push({ webhook, intercepts });
+      const admission: Admission = { webhook, intercepts: enabled ? undefined : intercepts };
+      host.admissions.push(admission);
       host.server.route(path, {
         timeoutMs: webhook.timeoutSeconds * 1000 - MARGIN_MS,
         answer: (body, call) =>
@@ -61,13 +66,19 @@ export function admissionPart<D extends Dependencies>(webhook: AdmissionWebhook,
         async start(signal) {
           open?.();
           starting = undefined;
-          if (!(intercepts instanceof Scope) || !behaviour.scope) return;
-          const scopes = new ReplaySubject<WebhookScope>(1);
+          const news =
+            intercepts instanceof Scope
+              ? behaviour.scope?.(dependencies).pipe(filter((wanted) => intercepts.want(wanted)))
+              : enabled?.pipe(
+                  tap((on) => (admission.intercepts = on ? intercepts : { ...intercepts, rules: undefined })),
+                );
+          if (!news) return;
+          const scopes = new ReplaySubject<unknown>(1);
           scopes.subscribe({
-            next: (wanted) => host.rescope(intercepts, wanted),
+            next: () => host.revise(webhook.phase),
             error: (error: unknown) => log.error('The scope of a webhook failed, and stays as it is', { path, error }),
           });
-          subscription.add(behaviour.scope(dependencies).subscribe(scopes));
+          subscription.add((news as Observable<unknown>).subscribe(scopes));
           await abortable(firstValueFrom(scopes), signal);
           await host.confirm(webhook.phase, signal);
         },

@@ -27,7 +27,8 @@ export function validating<T extends KubeObject, D extends Dependencies = NoDepe
   options: ValidatingOptions<T, D>,
 ): Part {
   const target = { ...options, kind, operations: options.operations ?? (['CREATE', 'UPDATE'] as const) };
-  return admissionPart(new AdmissionWebhook('validate', options.name ?? resourceName(kind), options, target), {
+  const { subresource, name = subresource ? `${subresource}.${resourceName(kind)}` : resourceName(kind) } = options;
+  return admissionPart(new AdmissionWebhook('validate', name, options, target), {
     inject: options.inject,
     judge: (dependencies) => async (object, request) =>
       refusing(await options.validate(object as Frozen<T>, dependencies, request as AdmissionRequest<T>), request),

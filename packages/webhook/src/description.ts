@@ -1,5 +1,6 @@
-import type { NamespaceSource } from '@keelson/injection';
+import type { NamespaceSource, Token } from '@keelson/injection';
 import { isDnsSubdomain, KeelsonError, resourceName, type Kind } from '@keelson/kube';
+import type { Observable } from 'rxjs';
 import type { AdmissionOptions, Operation, Selectors } from './types.js';
 
 export type Phase = 'mutating' | 'validating';
@@ -11,6 +12,8 @@ export interface Target extends Selectors {
   readonly namespace?: NamespaceSource | undefined;
   /** Only the object with this name. */
   readonly objectName?: string | undefined;
+  readonly subresource?: 'status' | undefined;
+  readonly enabled?: Token<Observable<boolean>> | undefined;
 }
 
 /** Declares one entry of a webhook configuration. */

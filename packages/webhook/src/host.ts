@@ -78,8 +78,9 @@ export class WebhookHost implements Webhooks {
     await this.#insist(() => this.#confirmWithin(configuration, REMINDER_MS, signal), signal);
   }
 
-  rescope(scope: Scope, wanted: WebhookScope): void {
-    if (scope.want(wanted) && this.#active) this.#configurations.get('mutating')?.routine.wake();
+  /** Registers what the webhooks of a phase now intercept. */
+  revise(phase: Phase): void {
+    if (this.#active) this.#configurations.get(phase)?.routine.wake();
   }
 
   async widen(name: string, more: WebhookScope): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Dependencies, Injected, Logger, NamespaceSource } from '@keelson/injection';
+import type { Dependencies, Injected, Logger, NamespaceSource, Token } from '@keelson/injection';
 import type { Frozen, Kind, KubeObject, LabelSelector } from '@keelson/kube';
 import type { Observable } from 'rxjs';
 
@@ -59,6 +59,8 @@ export interface KindAdmissionOptions<D extends Dependencies> extends AdmissionO
   readonly name?: string;
   /** Only this namespace. Without it, built-in kinds in `kube-system` and the system namespace are left alone. */
   readonly namespace?: NamespaceSource;
+  /** Emits at once, and on each change. While it says false nothing is intercepted, so nothing fails closed. */
+  readonly enabled?: Token<Observable<boolean>>;
 }
 
 export interface DefaultingOptions<T extends KubeObject, D extends Dependencies> extends KindAdmissionOptions<D> {
@@ -69,6 +71,11 @@ export interface DefaultingOptions<T extends KubeObject, D extends Dependencies>
 export interface ValidatingOptions<T extends KubeObject, D extends Dependencies> extends KindAdmissionOptions<D> {
   /** Default: CREATE and UPDATE. */
   readonly operations?: readonly Operation[];
+  /**
+   * Judges writes to status, in place of writes to the object. Whoever may edit the program's webhook configuration is
+   * not asked about, so the program's own writes never wait for it.
+   */
+  readonly subresource?: 'status';
   /** Any problem refuses the write. On DELETE, `object` is the stored one. */
   validate(
     this: void,

@@ -1,13 +1,21 @@
-import { cluster, systemNamespace, type Part } from '@keelson/injection';
-import { abortable, isRecord, jsonEqual, KindNotServedError, messageOf } from '@keelson/kube';
-import { defaulting, validating, webhooks, type AdmissionRequest } from '@keelson/webhook';
+import { cluster, systemNamespace, type Injected, type Part } from '@keelson/injection';
+import { abortable, isRecord, jsonEqual, KindNotServedError, messageOf, type Frozen } from '@keelson/kube';
+import { defaulting, validating, webhooks, type AdmissionRequest, type Problem } from '@keelson/webhook';
 import type { BindingKind } from '../binding-kind.js';
 import type { BindingObject } from '../definition.js';
+import { policy } from '../policy/policy.js';
+import { review, rightsFor } from '../policy/review.js';
+import { sealAnnotation, sealOn } from '../policy/seal.js';
+import { switchOf } from '../policy/tokens.js';
 import { formatSubjectKinds, subjectKindsAnnotation, subjectKindsOf } from '../subject/memory.js';
 import { canIntercept, intercept } from './workload-webhook.js';
 
+const needs = { cluster, webhooks, systemNamespace, policy, review };
+type Given = Injected<typeof needs>;
+type Request = AdmissionRequest<BindingObject>;
+
 /** Defaulting runs before the schema is checked, so any field can be missing. */
-function setDefaults(of: BindingKind, binding: BindingObject, { old, namespace }: AdmissionRequest<BindingObject>): void {
+function setDefaults(of: BindingKind, binding: BindingObject, { old, namespace }: Request): void {
   const subject = of.subjectOf(binding);
   if (!isRecord(subject) || !namespace) return;
   of.setDefaults(binding, namespace);
@@ -19,31 +27,88 @@ function setDefaults(of: BindingKind, binding: BindingObject, { old, namespace }
   binding.metadata.annotations = { ...annotations, [subjectKindsAnnotation]: formatSubjectKinds(kinds) };
 }
 
+/** Other updates pass, so that a binding that is not valid or not reviewed still takes labels, and can be deleted. */
+function asksForReview(binding: Frozen<BindingObject>, { old }: Request): boolean {
+  return !old || !jsonEqual(old.spec, binding.spec) || (sealOn(binding) ?? sealOn(old)) !== sealOn(old);
+}
+
+async function problemsOf(
+  of: BindingKind,
+  binding: Frozen<BindingObject>,
+  given: Given,
+  request: Request,
+): Promise<readonly Problem[]> {
+  const entry = given.policy.confine(of, of.entryOf(binding));
+  return entry.subject ? await given.review(rightsFor(of, binding, entry), request) : entry.problems;
+}
+
+/** Only a mutating webhook can seal, and it reviews for itself: the validating one may not be registered yet. */
+async function seal(of: BindingKind, binding: BindingObject, given: Given, request: Request): Promise<void> {
+  let value = request.old && sealOn(request.old);
+  if (asksForReview(binding, request)) {
+    const passed = (await problemsOf(of, binding, given, request)).length === 0;
+    value = passed ? given.policy.sealer?.seal(binding) : 'refused';
+  }
+  if (value !== undefined) binding.metadata.annotations = { ...binding.metadata.annotations, [sealAnnotation]: value };
+}
+
+async function validate(
+  of: BindingKind,
+  binding: Frozen<BindingObject>,
+  given: Given,
+  request: Request,
+): Promise<readonly Problem[]> {
+  if (!asksForReview(binding, request)) return [];
+  const refusals = given.policy.sealer?.isSealed(binding) ? [] : await problemsOf(of, binding, given, request);
+  if (refusals.length > 0) return refusals;
+  const { subject, namespace, problems } = of.entryOf(binding);
+  if (!subject || request.dryRun || !canIntercept(given.webhooks, namespace, given.systemNamespace)) return problems;
+
+  // The next document of the same file may be a Job, which can only be bound as it is created.
+  try {
+    const found = await abortable(given.cluster.discovery.find(subject), request.signal);
+    if (!found.namespaced) return [{ path: `spec.${of.subjectField}.kind`, message: 'must be a namespaced kind' }];
+    await intercept(given.webhooks, namespace, [found]);
+  } catch (error) {
+    const advice = 'Workloads created before this binding is Ready may start without it.';
+    request.warn(error instanceof KindNotServedError ? error.message : `${advice} ${messageOf(error)}`);
+  }
+  return [];
+}
+
+/** Workloads get what status names, and no review has seen that. */
+function guardStatus(
+  binding: Frozen<BindingObject & { status?: unknown }>,
+  old: typeof binding | undefined,
+): Problem[] {
+  return jsonEqual(binding.status, old?.status)
+    ? []
+    : [{ path: 'status', message: 'is written by the controller only' }];
+}
+
 /** The defaulting and the validation of one binding kind. */
 export function bindingWebhooks(of: BindingKind): Part {
-  const { kind, entryOf } = of;
+  const { kind } = of;
+  const enabled = switchOf(of);
   return [
-    defaulting(kind, { default: (binding, _given, request) => setDefaults(of, binding, request) }),
-    validating(kind, {
-      inject: { cluster, webhooks, systemNamespace },
-      sideEffects: 'NoneOnDryRun',
-      async validate(binding, given, { old, dryRun, signal, warn }) {
-        // A binding that was stored invalid must still take labels and annotations, and be deleted.
-        if (old && jsonEqual(old.spec, binding.spec)) return [];
-        const { subject, namespace, problems } = entryOf(binding);
-        if (!subject || dryRun || !canIntercept(given.webhooks, namespace, given.systemNamespace)) return problems;
-
-        // The next document of the same file may be a Job, which can only be bound as it is created.
-        try {
-          const found = await abortable(given.cluster.discovery.find(subject), signal);
-          if (!found.namespaced) return [{ path: `spec.${of.subjectField}.kind`, message: 'must be a namespaced kind' }];
-          await intercept(given.webhooks, namespace, [found]);
-        } catch (error) {
-          const advice = 'Workloads created before this binding is Ready may start without it.';
-          warn(error instanceof KindNotServedError ? error.message : `${advice} ${messageOf(error)}`);
-        }
-        return [];
+    defaulting(kind, {
+      enabled,
+      inject: needs,
+      default(binding, given, request) {
+        setDefaults(of, binding, request);
+        return seal(of, binding, given, request);
       },
+    }),
+    validating(kind, {
+      enabled,
+      inject: needs,
+      sideEffects: 'NoneOnDryRun',
+      validate: (binding, given, request) => validate(of, binding, given, request),
+    }),
+    validating(kind, {
+      enabled,
+      subresource: 'status',
+      validate: (binding, _given, { old }) => guardStatus(binding, old),
     }),
   ];
 }

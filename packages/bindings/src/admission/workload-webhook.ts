@@ -2,6 +2,7 @@ import { clock, cluster, token, type Part, type Token } from '@keelson/injection
 import type { Kind } from '@keelson/kube';
 import { mutating, type Webhooks } from '@keelson/webhook';
 import { catalog } from '../catalog/catalog.js';
+import { policy } from '../policy/policy.js';
 import { intercepted } from '../subject/workloads.js';
 import { scopeOf } from './scope.js';
 import { WorkloadAdmission } from './workload-admission.js';
@@ -16,8 +17,8 @@ const admission: Token<WorkloadAdmission> = token('workload admission', {
 /** Every binding kind lists this same part, so a program has one such webhook however many kinds it has. */
 export const workloadWebhook: Part = mutating({
   name: NAME,
-  inject: { catalog, cluster, clock, admission },
-  scope: (given) => scopeOf(given.catalog, given.cluster.discovery, given.clock),
+  inject: { catalog, policy, cluster, clock, admission },
+  scope: (given) => scopeOf(given.catalog, given.policy, given.cluster.discovery, given.clock),
   admit: (object, given, request) => given.admission.admit(object, request),
 });
 

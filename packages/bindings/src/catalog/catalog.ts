@@ -4,6 +4,7 @@ import { flag } from '@keelson/runtime';
 import { firstValueFrom, skipWhile, Subject, type Observable } from 'rxjs';
 import { bindingId, type RecordedBinding } from '../bind/index.js';
 import { groupKind } from '../bind/shape.js';
+import { policy, type Policy } from '../policy/policy.js';
 import type { Entry } from './entry.js';
 import { Shapes } from './shapes.js';
 import { Tally } from './tally.js';
@@ -11,17 +12,28 @@ import { Tally } from './tally.js';
 /** Where the bindings of one kind come from. */
 export interface BindingSource {
   readonly informer: SharedInformer<KubeObject>;
+  /** While this says false, the kind is like one of another program. Call `refresh` when it changes. */
+  isOn?(this: void): boolean;
   entryOf(this: void, binding: Frozen<KubeObject>): Entry;
   /** Asks the API server. */
   list(this: void, namespace: string): Promise<KubeObject[]>;
 }
 
+/** A binding has gone, or has done with a kind of workload. */
+export interface Departure {
+  readonly namespace: string;
+  readonly kind: KindName;
+}
+
 const shelfOf = (namespace: string, kind: KindName): string => `${namespace}/${groupKind(kind)}`;
+const isOn = (source: BindingSource | undefined): boolean => !!source && (source.isOn?.() ?? true);
 const kindPart = (id: string): string => id.slice(0, id.indexOf('/') + 1);
 
 /** The bindings of every kind in the process. Finding those of a workload does not depend on how many there are. */
 export class Catalog {
   readonly shapes = new Shapes();
+  /** Whether a workload's labels, and those of its namespace, let it be bound. */
+  admits: Policy['admits'] = () => true;
   readonly #sources = new Map<string, BindingSource>();
   readonly #entries = new Map<string, Entry>();
   readonly #byName = new MultiMap<string, Entry>();
@@ -29,6 +41,7 @@ export class Catalog {
   readonly #namespaces = new Tally<string>();
   readonly #kinds = new Tally<KindName>();
   readonly #reachChanges = new Subject<void>();
+  readonly #departures = new Subject<Departure>();
 
   /** Whether bindings take over what the original controllers left in workloads. */
   readonly adopt: boolean;
@@ -46,14 +59,29 @@ export class Catalog {
     return this.#reachChanges.asObservable();
   }
 
+  get departures(): Observable<Departure> {
+    return this.#departures.asObservable();
+  }
+
   /** Call it before the informer starts. */
   follow(source: BindingSource): void {
     const { informer, entryOf } = source;
     this.#sources.set(bindingId(informer.kind, ''), source);
     informer.changes.subscribe(({ object, old }) => {
       const { namespace, name } = (object ?? old).metadata;
-      this.#replace(`${namespace}/${bindingId(informer.kind, name)}`, object && entryOf(object));
+      this.#replace(`${namespace}/${bindingId(informer.kind, name)}`, object && isOn(source) ? entryOf(object) : undefined);
     });
+  }
+
+  /** Judges every binding again. */
+  refresh(): void {
+    for (const source of this.#sources.values()) {
+      for (const binding of source.informer.list()) {
+        const { namespace, name } = binding.metadata;
+        const entry = isOn(source) ? source.entryOf(binding) : undefined;
+        this.#replace(`${namespace}/${bindingId(source.informer.kind, name)}`, entry);
+      }
+    }
   }
 
   /** Resolves once every kind has been listed. */
@@ -70,6 +98,7 @@ export class Catalog {
 
   /** The bindings that a workload should have. */
   selecting(namespace: string, workload: Frozen<KubeObject>): Entry[] {
+    if (!this.admits(namespace, workload)) return [];
     const shelf = shelfOf(namespace, workload);
     const { name, labels } = workload.metadata;
     return [...this.#byName.get(`${shelf}/${name}`), ...this.#bySelector.matching({ namespace: shelf, labels })];
@@ -77,7 +106,7 @@ export class Catalog {
 
   /** The bindings that the API server has in a namespace now. */
   async readLive(namespace: string): Promise<Entry[]> {
-    const lists = [...this.#sources.values()].map(async ({ informer, entryOf, list }) =>
+    const lists = [...this.#sources.values()].filter(isOn).map(async ({ informer, entryOf, list }) =>
       (await list(namespace)).map((binding) => {
         const cached = this.get(namespace, bindingId(informer.kind, binding.metadata.name));
         return cached && cached.revision?.resourceVersion === binding.metadata.resourceVersion
@@ -90,12 +119,12 @@ export class Catalog {
 
   /** False for the kinds of another program, and those that are switched off. */
   serves(id: string): boolean {
-    return this.#sources.has(kindPart(id));
+    return isOn(this.#sources.get(kindPart(id)));
   }
 
   /** Whether the catalog shows this revision of a binding or what came after it, which may be its deletion. */
   hasSeen({ id, revision }: RecordedBinding): boolean {
-    const informer = this.#sources.get(kindPart(id))?.informer;
+    const informer = this.serves(id) && this.#sources.get(kindPart(id))?.informer;
     return !!informer && (revision?.resourceVersion === undefined || informer.hasSeen(revision.resourceVersion));
   }
 
@@ -107,6 +136,9 @@ export class Catalog {
     const grew = entry && this.#file(entry);
     const shrank = old && this.#unfile(old);
     if (grew || shrank) this.#reachChanges.next();
+    if (!old) return;
+    const kept = new Set(entry?.kinds.map(groupKind));
+    for (const kind of old.kinds) if (!kept.has(groupKind(kind))) this.#departures.next({ namespace: old.namespace, kind });
   }
 
   #file(entry: Entry): boolean {
@@ -128,7 +160,16 @@ export class Catalog {
 
 /** Whatever injects this starts only once the catalog is full, so no workload is judged against half of it. */
 export const catalog: Token<Catalog> = token('bindings', {
-  inject: { adopt: flag('--adopt', 'take over what the original binding controllers added to workloads') },
-  create: ({ adopt }) => new Catalog(adopt),
-  start: (made, signal) => abortable(made.full(), signal),
+  inject: { policy, adopt: flag('--adopt', 'take over what the original binding controllers added to workloads') },
+  create(given) {
+    const made = new Catalog(given.adopt);
+    made.admits = (namespace, workload): boolean => given.policy.admits(namespace, workload);
+    given.policy.changes.subscribe(() => made.refresh());
+    return made;
+  },
+  async start(made, signal) {
+    await abortable(made.full(), signal);
+    // Bindings that were listed before the policy had started are not in it yet.
+    made.refresh();
+  },
 });

@@ -18,6 +18,8 @@ export interface Entry extends Binding {
   readonly resolving?: boolean;
   /** An invalid binding is stored when no webhook is there to refuse it. It changes nothing until it is mended. */
   readonly problems: readonly Problem[];
+  /** The reason to report for the problems, if it is not the spec that is at fault. */
+  readonly reason?: string;
 }
 
 /** Never throws: one bad binding must not stop the others. */

@@ -6,6 +6,7 @@ import type { BindingKind } from '../binding-kind.js';
 import { catalog } from '../catalog/catalog.js';
 import type { Entry } from '../catalog/entry.js';
 import type { BindingObject } from '../definition.js';
+import { switchOf, wakeOnPolicy } from '../policy/tokens.js';
 import { finalize } from './finalize.js';
 import { needs, type Needs } from './needs.js';
 import { reconcile } from './reconcile.js';
@@ -15,7 +16,8 @@ import { resolveThen } from './resolve.js';
 const shapes = token('workload shapes', { inject: { catalog }, create: (given) => given.catalog.shapes });
 
 /** The reconciler of one binding kind. */
-export function controllerOf({ kind, definition, entryOf }: BindingKind, name: string): Provision {
+export function controllerOf(of: BindingKind, name: string): Provision {
+  const { kind, definition, entryOf } = of;
   const { controller = reconcilerFor(kind), resolve, boundCondition = 'SubjectsBound', readyReason } = definition;
   // The catalog follows the same cache as the shell, so it has this state of the binding or a later one.
   const latest = ({ metadata }: KubeObject, given: Needs): Entry | undefined =>
@@ -30,7 +32,8 @@ export function controllerOf({ kind, definition, entryOf }: BindingKind, name: s
     name,
     conditions: [...(resolve?.conditions ?? []), boundCondition, 'SecretsFound'],
     informational,
-    wakeOn: [wakeAll(shapes)],
+    enabled: switchOf(of),
+    wakeOn: [wakeOnPolicy, wakeAll(shapes)],
     inject: { ...needs, forResolver, bindings: client<BindingObject, 'patch'>(kind, { verbs: ['patch'] }) },
     async reconcile(binding: Reconciled<ReportingBinding>, given, context) {
       const entry = latest(binding, given);

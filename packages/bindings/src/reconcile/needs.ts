@@ -5,6 +5,7 @@ import { lookup, PodSpecable } from '@keelson/tracker';
 import { webhooks } from '@keelson/webhook';
 import { readRecord, trim } from '../bind/index.js';
 import { catalog } from '../catalog/catalog.js';
+import { policy } from '../policy/policy.js';
 import { grantedWorkloads } from '../subject/workloads.js';
 import { readTouch } from '../touch.js';
 

@@ -28,7 +28,7 @@ export async function reconcile(
   const { subject, problems } = entry;
   if (!subject) {
     const message = problems.map(({ path, message: text }) => `${path}: ${text}`).join('; ');
-    return conditions.markFalse('SubjectsBound', 'InvalidSpec', message);
+    return conditions.markFalse('SubjectsBound', entry.reason ?? 'InvalidSpec', message);
   }
 
   await remember(binding, entry.kinds, needs);
@@ -115,10 +115,12 @@ function reportSubjects(
   );
   const unreadable = surveys.find(({ current, error }) => current && error);
   const found = verdicts.some(({ target, state }) => target.selected && state !== 'gone');
+  const excluded = verdicts.find(({ target }) => target.excluded)?.target.excluded;
 
   // The first cause gives the reason, and the message has them all.
   const causes: [reason: string, message: string][] = [];
   if (unreadable) causes.push(['SubjectUnavailable', messageOf(unreadable.error)]);
+  else if (excluded) causes.push(['SubjectExcluded', `${kind} ${name} is left alone. ${excluded}`]);
   else if (name !== undefined && !found) {
     causes.push([
       'SubjectMissing',
@@ -131,12 +133,15 @@ function reportSubjects(
   const notes = surveys
     .filter(({ current, error }) => !current && error)
     .map((former) => `Former subjects of kind ${former.name.kind} may still be bound. ${messageOf(former.error)}`);
+  // Some CRDs prune `status.subjects`, which names these too.
+  const missed = troublesIn(verdicts).filter(({ reason }) => reason === 'SubjectImmutable');
   const message = [...causes.map(([, text]) => text), ...notes].join(' ');
 
   if (causes[0]) conditions.markFalse('SubjectsBound', causes[0][0], message);
   else if (verdicts.some(({ state }) => state === 'overtaken')) {
     conditions.markUnknown('SubjectsBound', 'Binding', 'A subject or the binding has just changed. Trying again.');
   } else if (notes.length > 0) conditions.markTrue('SubjectsBound', 'FormerSubjectsUnavailable', message);
+  else if (missed.length > 0) conditions.markTrue('SubjectsBound', 'SubjectImmutable', describe(missed));
   else if (found) conditions.markTrue('SubjectsBound');
   else conditions.markTrue('SubjectsBound', 'NoMatches', `No ${kind} in namespace ${namespace} matches the selector.`);
 }

@@ -14,7 +14,7 @@ import {
   type Token,
 } from '@keelson/injection';
 import { KeelsonError, resourceName, type Kind, type KubeObject } from '@keelson/kube';
-import type { Observable } from 'rxjs';
+import { of, type Observable } from 'rxjs';
 import { claims } from '../controller/claims.js';
 import { controllerNeeds } from '../controller/controller.js';
 import { PermanentError } from '../controller/outcome.js';
@@ -45,6 +45,8 @@ export interface ControllerFactory<T extends KubeObject> {
 type Functions = ReconcilerFunctions<WithStatus, Dependencies, string>;
 type Options = ShellOptions<WithStatus, string, string, string> & (Functions | ReconcilerClass<WithStatus, string>);
 
+const always: Token<Observable<boolean>> = token('', { value: of(true) });
+
 /** The reconciler shell of a kind. `keelson gen` calls this for each kind of a CRD. */
 export function reconcilerFor<T extends KubeObject>(kind: Kind<T>): ControllerFactory<T> {
   return (options) => controllerOf(kind as Kind<WithStatus>, options as unknown as Options);
@@ -67,6 +69,7 @@ function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
       cluster: watch.cluster ?? cluster,
       recorder: recorderOf(watch.cluster),
       cache: informer(kind, watch),
+      enabled: options.enabled ?? always,
       sources: sourcesOf(options.wakeOn ?? []),
       make: perRun({ reconciler: reconcilerToken(options) }),
     },
@@ -82,7 +85,7 @@ function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
         const objects = resourceName(kind) + (ofClass ? ` of class ${ofClass.name}` : '');
         given.claims.claim(`the finalizer ${finalizer} on ${objects}`, 'Give one another "finalizer".');
       }
-      const job = { ...options, name, observes: !!(methods.observe ?? methods.deleted) };
+      const job = { ...options, name, enabled: given.enabled, observes: !!(methods.observe ?? methods.deleted) };
       const eventSource = options.eventSource ?? `${name}-controller`;
       const setup = { ...given, kind, conditions, finalizer, keepsStatus, ofClass, eventSource };
       return new ShellController(

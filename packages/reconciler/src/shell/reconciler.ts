@@ -92,6 +92,8 @@ export interface ShellOptions<T extends KubeObject, Dependent, Informational, To
   readonly installCrd?: boolean;
   /** Leaves objects of other classes wholly alone, even when they are deleted: classes share a finalizer's name. */
   readonly ofClass?: ObjectClass;
+  /** Emits at once, and on each change. While it says false no run begins, not even for a deletion. */
+  readonly enabled?: Token<Observable<boolean>>;
   /** Which objects to watch, and what to keep of them. */
   readonly watch?: WatchOptions<T>;
   /** Which objects to run when this replica gains their bucket. By default, all. One being deleted always runs. */

@@ -24,9 +24,11 @@ export class ShellController {
   readonly #needs: ControllerNeeds;
   readonly #log: Logger;
   readonly #subscriptions = new Subscription();
+  readonly #enabled: Observable<boolean>;
+  #on: boolean | undefined;
 
   constructor(
-    job: Omit<Job, 'keys' | 'run'> & Hooks,
+    job: Omit<Job, 'keys' | 'run'> & Hooks & { readonly enabled: Observable<boolean> },
     setup: Omit<ShellSetup, 'wake' | 'forget'>,
     sources: readonly Observable<Wake>[],
     needs: ControllerNeeds,
@@ -39,7 +41,7 @@ export class ShellController {
     };
     const flush = (): Promise<void> => setup.recorder.flush();
     this.#controller = new Controller(
-      { ...job, keys, runsOnPromotion, flush, run: (run) => this.#shell.run(run) },
+      { ...job, keys, runsOnPromotion, flush, run: (run) => (this.#on ? this.#shell.run(run) : Promise.resolve()) },
       needs,
     );
     needs.activity.ownership.subscribe(({ controller, bucket, owned }) => {
@@ -53,6 +55,7 @@ export class ShellController {
     this.#kind = setup.kind;
     this.#cache = setup.cache;
     this.#sources = sources;
+    this.#enabled = job.enabled;
     this.#needs = needs;
     this.#log = needs.logger.with({ controller: job.name });
   }
@@ -60,6 +63,13 @@ export class ShellController {
   start(): void {
     this.#subscriptions.add(this.#cache.changes.subscribe((change) => this.#shell.changed(change)));
     for (const source of this.#sources) this.#follow(source);
+    this.#subscriptions.add(
+      this.#enabled.subscribe((on) => {
+        const resumes = on && this.#on === false;
+        this.#on = on;
+        if (resumes) this.#wake({ all: () => true });
+      }),
+    );
     this.#controller.start();
   }
 

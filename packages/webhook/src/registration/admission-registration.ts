@@ -20,7 +20,8 @@ import { Scope } from './scope.js';
 
 export interface Admission {
   readonly webhook: AdmissionWebhook;
-  readonly intercepts: Interception | Scope;
+  /** Absent until it is known whether the webhook is enabled. What is registered stays until then. */
+  intercepts: Interception | Scope | undefined;
 }
 
 /** Of several local runs, the one that the API server calls. The others stand by, and take over if it ends. */

@@ -1,5 +1,5 @@
 import type { Settings } from '@keelson/injection';
-import type { Target } from '../description.js';
+import { namesOf, type Target } from '../description.js';
 import { allOf, namespacesNamed, sparedNamespaces, type Entry } from './entries.js';
 
 /** The fields of an entry that say what it intercepts. They belong to the process. */
@@ -12,19 +12,18 @@ const same = (field: string): string => `${metadata('object', field, '{}')} == $
 const SAME_CONTENT =
   `object.all(k, k in ['metadata', 'status'] || (k in oldObject && object[k] == oldObject[k])) && ` +
   `oldObject.all(k, k == 'status' || k in object)`;
-const DROPS_FINALIZER = `${metadata('oldObject', 'finalizers', '[]')}.exists(f, !(f in ${metadata('object', 'finalizers', '[]')}))`;
+const FINALIZES = `has(oldObject.metadata.deletionTimestamp) && ${metadata('oldObject', 'finalizers', '[]')}.exists(f, !(f in ${metadata('object', 'finalizers', '[]')}))`;
 
 /**
  * Lets bookkeeping pass: updates of nothing but finalizers, owners and status, and the removal of a finalizer from an
- * object that is being deleted or whose content stays. The API server decides this, so it holds while we are down.
+ * object that is being deleted, if its content stays. The API server decides this, so it holds while we are down.
  */
 export const SKIP_BOOKKEEPING = [
   {
     name: 'not-bookkeeping',
     expression:
-      `request.operation != 'UPDATE' || !(${DROPS_FINALIZER} ` +
-      `? has(oldObject.metadata.deletionTimestamp) || (${SAME_CONTENT}) ` +
-      `: ${same('labels')} && ${same('annotations')} && ${SAME_CONTENT})`,
+      `request.operation != 'UPDATE' || ` +
+      `!((${FINALIZES} || ${same('labels')} && ${same('annotations')}) && ${SAME_CONTENT})`,
   },
 ];
 
@@ -33,11 +32,20 @@ const named = (name: string): { name: string; expression: string } => ({
   expression: `${metadata('object', 'name', "''")} == ${JSON.stringify(name)}`,
 });
 
+/** They could switch the webhook off anyway. */
+const skipOperators = (settings: Settings): { name: string; expression: string } => ({
+  name: 'not-an-operator',
+  expression:
+    `!authorizer.group('admissionregistration.k8s.io').resource('validatingwebhookconfigurations')` +
+    `.name(${JSON.stringify(namesOf(settings).configuration)}).check('update').allowed()`,
+});
+
 const isBuiltIn = (group: string): boolean => !group.includes('.') || group.endsWith('.k8s.io');
 
 /** `namespace` is the target's, resolved. */
 export function interceptionOf(target: Target, namespace: string | undefined, settings: Settings): Interception {
-  const { kind, operations, namespaceSelector, objectSelector, objectName } = target;
+  const { kind, operations, namespaceSelector, objectSelector, objectName, subresource } = target;
+  const skip = subresource ? [skipOperators(settings)] : SKIP_BOOKKEEPING;
   const only = kind.namespaced ? (namespace ?? settings.namespace) : undefined;
   const spare = isBuiltIn(kind.group) && !kind.crd && namespace === undefined;
   return {
@@ -45,7 +53,7 @@ export function interceptionOf(target: Target, namespace: string | undefined, se
       {
         apiGroups: [kind.group],
         apiVersions: [kind.version],
-        resources: [kind.plural],
+        resources: [subresource ? `${kind.plural}/${subresource}` : kind.plural],
         operations: [...operations],
         scope: '*',
       },
@@ -56,6 +64,6 @@ export function interceptionOf(target: Target, namespace: string | undefined, se
       namespaceSelector,
     ),
     objectSelector: allOf(objectSelector),
-    matchConditions: objectName === undefined ? SKIP_BOOKKEEPING : [named(objectName), ...SKIP_BOOKKEEPING],
+    matchConditions: objectName === undefined ? skip : [named(objectName), ...skip],
   };
 }

@@ -4,8 +4,12 @@ import { SubjectAccessReview } from '@keelson/kube/kinds';
 import { defaulting } from '@keelson/webhook';
 import { SinkBinding, type SinkBindingSpec } from '../../generated/sink-binding.js';
 import type { Right } from '../../policy/right.js';
+import { sealOn } from '../../policy/seal.js';
+import { switchOf } from '../../policy/tokens.js';
 import { accountName } from './names.js';
 import { setDefaults } from './validate.js';
+
+export const upstreamWebhooks = ['sinkbindings.webhook.sources.knative.dev'];
 
 /** Only admission sets this: it says that whoever wrote the present spec could have minted the token themselves. */
 export const consentAnnotation = 'bindings.keelson.dev/may-mint-tokens';
@@ -34,11 +38,14 @@ function meaningOf(binding: Frozen<SinkBinding>): SinkBindingSpec {
 
 /** The sink can gain an audience, and the cluster OIDC, long after the author has gone. So each author is asked about. */
 export const consentWebhook: Part = defaulting(SinkBinding, {
+  enabled: switchOf({ kind: SinkBinding, definition: { upstreamWebhooks } }),
   name: 'tokens.sinkbindings.sources.knative.dev',
   inject: { reviews: client(SubjectAccessReview, { verbs: ['create'], anyReplica: true }) },
   async default(binding, { reviews }, { old, user, namespace, name, warn }) {
     const asked = hasConsent(binding);
-    const unchanged = old && jsonEqual(meaningOf(old), meaningOf(binding));
+    // Whoever asks for a review becomes the author: the annotation of an unreviewed binding proves nothing.
+    const unchanged =
+      old && jsonEqual(meaningOf(old), meaningOf(binding)) && (sealOn(binding) ?? sealOn(old)) === sealOn(old);
     if (unchanged && !asked && !hasConsent(old)) return;
 
     let allowed = unchanged && hasConsent(old);

@@ -4,7 +4,7 @@ import { defineBinding } from '../../define-binding.js';
 import { SinkBinding, sinkBindingController } from '../../generated/sink-binding.js';
 import { sinkFootprint } from '../footprints.js';
 import { bundleGrant } from './bundles.js';
-import { consentWebhook, rights } from './consent.js';
+import { consentWebhook, rights, upstreamWebhooks } from './consent.js';
 import { project } from './project.js';
 import { needs, resolve } from './resolve.js';
 import { conditions } from './status.js';
@@ -22,7 +22,7 @@ export const sinkBinding: Part = [
   defineBinding(SinkBinding, {
     controller: sinkBindingController,
     boundCondition: 'SinkBindingAvailable',
-    upstreamWebhooks: ['sinkbindings.webhook.sources.knative.dev'],
+    upstreamWebhooks,
     default: setDefaults,
     validate,
     rights,

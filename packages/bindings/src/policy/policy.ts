@@ -1,0 +1,152 @@
+import { informer, logger, token, type Injected, type Token } from '@keelson/injection';
+import { jsonEqual, matchesSelector, type Frozen, type Kind, type KubeObject, type LabelSelector } from '@keelson/kube';
+import { MutatingWebhookConfiguration, Namespace } from '@keelson/kube/kinds';
+import { distinctUntilChanged, filter, map, merge, share, startWith, type Observable } from 'rxjs';
+import type { BindingKind } from '../binding-kind.js';
+import type { Entry } from '../catalog/entry.js';
+import type { AnyDefinition, BindingObject } from '../definition.js';
+import { isAllowed, knativePermissions, notAllowed } from './allow-list.js';
+import { loadSealer, sealAnnotation, type Sealer } from './seal.js';
+import { selectionAdvice, selectors } from './selection.js';
+import { defaultMode, policySettings, SETTINGS_NAME, type SelectionMode } from './settings.js';
+
+/** As much of a binding kind as decides whether it is on. */
+export interface Switchable {
+  readonly kind: Pick<Kind, 'group' | 'kind' | 'plural'>;
+  readonly definition: Pick<AnyDefinition, 'upstreamWebhooks'>;
+}
+
+function nameAndLabels({ apiVersion, kind, metadata: { name, labels } }: KubeObject): KubeObject {
+  return { apiVersion, kind, metadata: { name, ...(labels && { labels }) } };
+}
+
+const needs = {
+  settings: policySettings,
+  namespaces: informer(Namespace, { metadataOnly: true, transform: nameAndLabels }),
+  configurations: informer(MutatingWebhookConfiguration, { metadataOnly: true, transform: nameAndLabels }),
+  defaultMode,
+  loadSealer,
+  log: logger,
+};
+
+const UNREVIEWED =
+  `was stored while no webhook checked its author. If you may change its subject and read its Secrets, run "kubectl ` +
+  `annotate --overwrite" on it with ${sealAnnotation}=now. Without webhooks, set unreviewed-bindings to trust in ` +
+  `ConfigMap ${SETTINGS_NAME}`;
+
+/** What the operator of a cluster allows. Admission and the reconcilers ask the same object. */
+export class Policy {
+  /** Emits when the answer about any binding may have changed. */
+  readonly changes: Observable<unknown>;
+  /** The namespaces that opt in or out. */
+  readonly namespaceChanges: Observable<string>;
+  readonly #given: Injected<typeof needs>;
+  readonly #upstreamWebhooks = new Set<string>();
+  #sealer: Sealer | undefined;
+
+  constructor(given: Injected<typeof needs>) {
+    this.#given = given;
+    const upstreams = given.configurations.changes.pipe(
+      filter(
+        ({ type, object, old }) => type !== 'updated' && this.#upstreamWebhooks.has((object ?? old).metadata.name),
+      ),
+    );
+    this.changes = merge(given.settings.changes, upstreams).pipe(share());
+    this.namespaceChanges = given.namespaces.changes.pipe(
+      filter(({ object, old }) => !!object && this.#optsIn(object) !== this.#optsIn(old)),
+      map(({ object, old }) => (object ?? old).metadata.name),
+    );
+  }
+
+  async start(signal: AbortSignal): Promise<void> {
+    this.#sealer = await this.#given.loadSealer(signal);
+  }
+
+  get sealer(): Sealer | undefined {
+    return this.#sealer;
+  }
+
+  get selector(): LabelSelector {
+    return selectors[this.#mode];
+  }
+
+  /** How to have a workload bound that `admits` turns down. */
+  get selectionAdvice(): string {
+    return selectionAdvice[this.#mode];
+  }
+
+  /** Without a namespace, only the workload's own labels count. */
+  admits(namespace: string | undefined, workload: Frozen<KubeObject>): boolean {
+    if (!this.#optsIn(workload)) return false;
+    return namespace === undefined || this.#optsIn(this.#given.namespaces.get({ name: namespace }));
+  }
+
+  /** No kind is on before the policy has started. */
+  isOn(of: Switchable): boolean {
+    return !!this.#sealer && this.#rivalsOf(of).length === 0;
+  }
+
+  /** Whether a kind is on, now and after each change. Subscribe once the policy has started. */
+  switchOf(of: Switchable): Observable<boolean> {
+    for (const name of of.definition.upstreamWebhooks ?? []) this.#upstreamWebhooks.add(name);
+    let logged: string[] = [];
+    const look = (): boolean => {
+      const [{ kind }, webhooks] = [of.kind, this.#rivalsOf(of)];
+      if (!jsonEqual(webhooks, logged)) {
+        const fix = `Uninstall that controller, or add ${kind} to enabled-kinds in ConfigMap ${SETTINGS_NAME}.`;
+        if (webhooks.length === 0) this.#given.log.info('A binding kind is on', { kind });
+        else
+          this.#given.log.warn('A binding kind is off, because its upstream webhook is installed', {
+            kind,
+            webhooks,
+            fix,
+          });
+      }
+      logged = webhooks;
+      return webhooks.length === 0;
+    };
+    return this.changes.pipe(startWith(undefined), map(look), distinctUntilChanged());
+  }
+
+  /** An entry without the kinds that are not allowed, which an annotation or a status may name too. */
+  confine(of: BindingKind, entry: Entry): Entry {
+    const { subjectKinds } = this.#given.settings.value;
+    const confined = { ...entry, kinds: entry.kinds.filter((kind) => isAllowed(kind, subjectKinds)) };
+    if (!entry.subject || isAllowed(entry.subject, subjectKinds)) return confined;
+    return held(confined, 'SubjectNotAllowed', `spec.${of.subjectField}.kind`, notAllowed(entry.subject));
+  }
+
+  /** A stored binding, as far as it may be acted on. */
+  entryOf(of: BindingKind, binding: Frozen<KubeObject>): Entry {
+    const entry = this.confine(of, of.entryOf(binding));
+    const trusted =
+      this.#given.settings.value.trustUnreviewed || this.#sealer?.isSealed(binding as Frozen<BindingObject>);
+    return !entry.subject || trusted ? entry : held(entry, 'NotReviewed', 'spec', UNREVIEWED);
+  }
+
+  get #mode(): SelectionMode {
+    return this.#given.settings.value.mode ?? this.#given.defaultMode;
+  }
+
+  #optsIn(object: Frozen<KubeObject> | undefined): boolean {
+    return matchesSelector(this.selector, object?.metadata.labels);
+  }
+
+  #rivalsOf({ kind, definition: { upstreamWebhooks = [] } }: Switchable): string[] {
+    if (this.#given.settings.value.enabledKinds.includes(kind.kind)) return [];
+    return upstreamWebhooks.filter((name) => this.#given.configurations.get({ name }));
+  }
+}
+
+/** Like an invalid binding, it changes nothing until it is mended or deleted. */
+function held(entry: Entry, reason: string, path: string, message: string): Entry {
+  const { subject: _subject, projection: _projection, resolving: _resolving, ...rest } = entry;
+  return { ...rest, reason, problems: [{ path, message }] };
+}
+
+export const policy: Token<Policy> = token('binding policy', {
+  inject: needs,
+  declares: knativePermissions,
+  create: (given) => new Policy(given),
+  start: (made, signal) => made.start(signal),
+});
