@@ -2,6 +2,7 @@
 export { defineKind, type Kind, type KubeObject, type ObjectMeta } from '@keelson/kube';
 export { children } from './children/children-token.js';
 export type { Children } from './children/children.js';
+export { Controller, controllerNeeds } from './controller/controller.js';
 export { PermanentError, requeueAfter, type Outcome, type Requeue } from './controller/outcome.js';
 export type { Events } from './events/recorder.js';
 export {

@@ -1,0 +1,31 @@
+import { ownValue, type Frozen, type KindName, type KubeObject } from '@keelson/kube';
+import { readRecord, type RecordedBinding } from '../bind/index.js';
+import { readStored } from '../bind/record.js';
+import { groupKind } from '../bind/shape.js';
+import type { Catalog } from '../catalog/catalog.js';
+
+/** All that is cached of a workload in order to find leftovers. */
+export interface Carrier extends KubeObject {
+  carried?: RecordedBinding[];
+}
+
+/** What the ledger lists without a revision was rendered offline, and never had a binding in the cluster. */
+export function toCarrier(workload: Frozen<KubeObject>): Carrier {
+  const { apiVersion, kind, metadata } = workload;
+  const carried = readRecord(workload).bindings.filter(
+    ({ id, revision }) => revision || !ownValue(readStored(workload).ledger?.bindings, id),
+  );
+  const { name, namespace } = metadata;
+  return { apiVersion, kind, metadata: { name, namespace }, ...(carried.length > 0 && { carried }) };
+}
+
+/** The bindings of a workload that no reconciler will look for: they are gone, or have done with its kind. */
+export function leftoversOf(catalog: Catalog, carrier: Frozen<Carrier>): RecordedBinding[] {
+  const isOwnKind = (kind: KindName): boolean => groupKind(kind) === groupKind(carrier);
+  return (carrier.carried ?? []).filter(
+    (recorded) =>
+      catalog.serves(recorded.id) &&
+      catalog.hasSeen(recorded) &&
+      !catalog.get(carrier.metadata.namespace ?? '', recorded.id)?.kinds.some(isOwnKind),
+  );
+}

@@ -1,0 +1,164 @@
+import {
+  cluster,
+  informer,
+  perRun,
+  provide,
+  token,
+  type Injected,
+  type Provision,
+  type Run,
+  type SharedInformer,
+  type Token,
+} from '@keelson/injection';
+import {
+  ApiError,
+  findCause,
+  KindNotServedError,
+  type Frozen,
+  type Kind,
+  type KindName,
+  type KubeObject,
+} from '@keelson/kube';
+import { CronJob, DaemonSet, Deployment, StatefulSet } from '@keelson/kube/kinds';
+import { Controller, controllerNeeds, requeueAfter, type Outcome } from '@keelson/reconciler';
+import { Subscription } from 'rxjs';
+import { groupKind, isBuiltIn } from '../bind/shape.js';
+import { catalog } from '../catalog/catalog.js';
+import { needs } from '../reconcile/needs.js';
+import { Settler } from '../reconcile/settle.js';
+import { isImmutable } from '../subject/workloads.js';
+import { leftoversOf, toCarrier, type Carrier } from './leftovers.js';
+
+const NAME = 'binding-leftovers';
+/** The API server gives a request this long to get from admission into storage. */
+const LONGEST_WRITE_MS = 60_000;
+
+/** `kubectl rollout undo` can bring a binding back at any time, in a namespace that the webhook no longer sees. */
+const carriers: Token<SharedInformer<Carrier>[]> = token('carriers of bindings', {
+  inject: Object.fromEntries(
+    [Deployment, StatefulSet, DaemonSet, CronJob].map((kind: Kind) => [
+      kind.plural,
+      informer(kind, { transform: toCarrier }),
+    ]),
+  ),
+  create: (given) => Object.values(given),
+});
+
+const inject = { ...controllerNeeds, catalog, cluster, carriers, make: perRun({ clientOf: needs.clientOf }) };
+
+const keyOf = (namespace: string | undefined, { kind, apiVersion }: KindName): string =>
+  `${namespace}/${kind}/${apiVersion}`;
+
+/** Unbinds workloads whose binding no longer exists. A key is one kind in one namespace. */
+class Sweeper {
+  readonly #given: Injected<typeof inject>;
+  readonly #controller: Controller;
+  readonly #subscriptions = new Subscription();
+  /** For each key of a kind that is not watched, until when a write that a former binding admitted can land. */
+  readonly #unsettled = new Map<string, number>();
+
+  constructor(given: Injected<typeof inject>) {
+    this.#given = given;
+    const job = { name: NAME, observes: false, keys: () => this.#keys(), run: (run: Run) => this.#run(run) };
+    this.#controller = new Controller(job, given);
+  }
+
+  start(): void {
+    const { catalog: bindings, carriers: caches, clock } = this.#given;
+    for (const cache of caches) {
+      const subscription = cache.changes.subscribe(({ object }) => {
+        if (object && leftoversOf(bindings, object).length > 0)
+          this.#controller.wake(keyOf(object.metadata.namespace, cache.kind));
+      });
+      this.#subscriptions.add(subscription);
+    }
+    const subscription = bindings.departures.subscribe(({ namespace, kind }) => {
+      if (isImmutable(kind)) return;
+      const key = keyOf(namespace, kind);
+      for (const [old, until] of this.#unsettled)
+        if (until + LONGEST_WRITE_MS < clock.monotonic()) this.#unsettled.delete(old);
+      if (!this.#cacheOf(kind)) this.#unsettled.set(key, clock.monotonic() + LONGEST_WRITE_MS);
+      this.#controller.wake(key);
+    });
+    this.#subscriptions.add(subscription);
+    this.#controller.start();
+  }
+
+  stop(): Promise<void> {
+    this.#subscriptions.unsubscribe();
+    return this.#controller.stop();
+  }
+
+  #cacheOf(kind: KindName): SharedInformer<Carrier> | undefined {
+    return this.#given.carriers.find((cache) => groupKind(cache.kind) === groupKind(kind));
+  }
+
+  #keys(): Set<string> {
+    const { catalog: bindings, carriers: caches } = this.#given;
+    const found = caches.flatMap((cache) =>
+      cache
+        .list()
+        .filter((carrier) => leftoversOf(bindings, carrier).length > 0)
+        .map(({ metadata }) => keyOf(metadata.namespace, cache.kind)),
+    );
+    return new Set([...found, ...this.#unsettled.keys()]);
+  }
+
+  async #run(run: Run): Promise<Outcome> {
+    const [namespace = '', kind = '', ...groupVersion] = run.key.split('/');
+    const name = { kind, apiVersion: groupVersion.join('/') };
+    const cache = this.#cacheOf(name);
+    if (cache) return await this.#sweep(run, cache.kind, cache.list({ namespace }));
+
+    const remainingMs = (this.#unsettled.get(run.key) ?? 0) - this.#given.clock.monotonic();
+    const { found, workloads = [] } = await this.#list(run, name, namespace);
+    if (found) await this.#sweep(run, found, workloads.map(toCarrier));
+    return found && remainingMs > 0 ? requeueAfter(remainingMs) : undefined;
+  }
+
+  /** A kind that is gone or forbidden has been reported by the binding that named it. */
+  async #list(run: Run, name: KindName, namespace: string): Promise<{ found?: Kind; workloads?: KubeObject[] }> {
+    try {
+      const found = await this.#given.cluster.discovery.find(name);
+      return found.namespaced
+        ? { found, workloads: await this.#given.make(run).clientOf(found).list({ namespace }) }
+        : {};
+    } catch (error) {
+      if (findCause(error, KindNotServedError) || [403, 404].includes(findCause(error, ApiError)?.code ?? 0)) return {};
+      throw error;
+    }
+  }
+
+  /** One workload that refuses holds up no other. */
+  async #sweep(run: Run, kind: Kind, all: readonly Frozen<Carrier>[]): Promise<void> {
+    const given = { catalog: this.#given.catalog, ...this.#given.make(run) };
+    const failures: unknown[] = [];
+    for (const carrier of all) {
+      const { name, namespace = '' } = carrier.metadata;
+      for (const recorded of leftoversOf(given.catalog, carrier)) {
+        try {
+          const workload = await given.clientOf(kind).get({ namespace, name });
+          // Taking items out of the keyed lists of a built-in kind takes over no field.
+          const settler = new Settler(given, { ...recorded, namespace }, !isBuiltIn(kind));
+          const settled = workload && (await settler.settle({ kind, workload, selected: false }));
+          if (settled?.wrote)
+            run.log.info('Removed a binding that no longer exists', { binding: recorded.id, workload: name });
+        } catch (error) {
+          failures.push(error);
+        }
+      }
+    }
+    if (failures.length > 0) throw failures[0];
+  }
+}
+
+/** Every binding kind lists this same part. */
+export const sweeper: Provision = {
+  ...provide(token<Sweeper>(`controller ${NAME}`), {
+    inject,
+    create: (given) => new Sweeper(given),
+    start: (made) => made.start(),
+    stop: (made) => made.stop(),
+  }),
+  controller: NAME,
+};

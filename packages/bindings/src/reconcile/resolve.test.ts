@@ -1,0 +1,33 @@
+import { requeueAfter } from '@keelson/reconciler';
+import { expect, it, vi } from 'vitest';
+import { resolveThen } from './resolve.js';
+
+const entry = (value: string) => ({ projection: { env: [{ name: 'ADDRESS', value }] } });
+
+function setUp(found: string, run = () => undefined) {
+  let mark;
+  const conditions = { get: () => mark, markUnknown: (_type, reason, message) => (mark = { reason, message }) };
+  const bind = vi.fn(async () => requeueAfter(5000));
+  const go = () => resolveThen({ run, entry: () => entry(found) }, entry('stored'), { conditions }, bind);
+  return { go, bind, conditions };
+}
+
+it('binds nothing before a new status is stored, and slows down if the CRD prunes it', async () => {
+  const { go, bind, conditions } = setUp('new');
+  expect([await go(), await go()]).toEqual([requeueAfter(0), requeueAfter(1000)]);
+  expect(conditions.get().message).toContain("CRD's schema");
+  expect(bind).not.toHaveBeenCalled();
+});
+
+it.for([
+  [100, 100],
+  [9000, 5000],
+])('runs again at the earlier of two delays, one of %i ms', async ([asked, expected]) => {
+  expect(await setUp('stored', () => requeueAfter(asked)).go()).toEqual(requeueAfter(expected));
+});
+
+it('binds with the last good value when resolving fails, and still fails', async () => {
+  const { go, bind } = setUp('stored', () => Promise.reject(new Error('no address')));
+  await expect(go()).rejects.toThrow('no address');
+  expect(bind).toHaveBeenCalledOnce();
+});
