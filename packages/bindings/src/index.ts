@@ -9,3 +9,6 @@ export { SlackBinding, type SlackBindingSpec } from './generated/slack-binding.j
 export { SQLBinding, type SQLBindingSpec } from './generated/sql-binding.js';
 export { TwitterBinding, type TwitterBindingSpec } from './generated/twitter-binding.js';
 export { SinkBinding, type SinkBindingSpec } from './generated/sink-binding.js';
+export { bindingStatusSchema, subjectSchema } from './schemas.js';
+export { ClusterWorkloadResourceMapping } from './generated/cluster-workload-resource-mapping.js';
+export { ServiceBinding, type ServiceBindingSpec } from './generated/service-binding.js';

@@ -1,0 +1,1 @@
+export * from '@keelson/bindings/client';
