@@ -3,6 +3,7 @@ import { withAdoption } from './adopt.js';
 import { assemble } from './assemble.js';
 import { formatVersion, type BindingRecord } from './format.js';
 import { isUsable, layoutOf, type Layout } from './layout.js';
+import { formatPattern } from './pattern.js';
 import { Plan } from './plan.js';
 import { identify, isOlder, readStored, standInId, type Stored } from './record.js';
 import { defaultShape, isBuiltIn, type WorkloadShape } from './shape.js';
@@ -135,7 +136,7 @@ function decide(
 
 function shapeProblem(workload: unknown, shape: WorkloadShape, { targets, slots }: Layout): string | undefined {
   if (targets.every(({ init }) => init)) {
-    const paths = shape.containers.filter(({ init }) => !init).map(({ path }) => path.join('.'));
+    const paths = shape.containers.filter(({ init }) => !init).map(({ path }) => formatPattern(path));
     return `It has no containers at ${paths.join(' or ')}. Bind a kind that has a pod template there.`;
   }
   const odd = slots.find((slot) => !isUsable(workload, slot));

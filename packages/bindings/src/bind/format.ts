@@ -1,5 +1,6 @@
 // The stored format, which docs/binding-record.md describes.
 import { z } from 'zod';
+import { isJsonPath } from './jsonpath.js';
 
 export const formatVersion = 1;
 
@@ -25,7 +26,7 @@ export const recordSchema = z.object({
 
 export type BindingRecord = z.infer<typeof recordSchema>;
 
-const path = z.array(z.union([z.string(), z.number()])).readonly();
+const path = z.union([z.array(z.union([z.string(), z.number()])).readonly(), z.string().refine(isJsonPath)]);
 const field = z.array(z.string()).min(1);
 
 export const ledgerSchema = recordSchema.extend({

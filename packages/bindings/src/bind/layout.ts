@@ -1,6 +1,7 @@
-import { isRecord } from '@keelson/kube';
-import { expand, getIn, isBlank, setIn, type Path } from './path.js';
-import type { WorkloadShape } from './shape.js';
+import { isRecord, jsonEqual } from '@keelson/kube';
+import { getIn, isBlank, setIn, type Path } from './path.js';
+import { expand, expandLoosely } from './pattern.js';
+import type { ContainerShape, WorkloadShape } from './shape.js';
 
 /** One item of a list. An annotation is the item `{ name, value }`. */
 export type Item = Readonly<Record<string, unknown>>;
@@ -41,18 +42,32 @@ export function podSlot(type: SlotType, field: Path): Slot {
   return { type, container: '', base: [], field };
 }
 
-export function layoutOf(workload: unknown, shape: WorkloadShape, sidecars?: ReadonlySet<string>): Layout {
+/** `bound` names the containers that have entries, which an edit may have taken out of what a JSONPath chooses. */
+export function layoutOf(
+  workload: unknown,
+  shape: WorkloadShape,
+  sidecars?: ReadonlySet<string>,
+  bound: readonly string[] = [],
+): Layout {
   const targets: Target[] = [];
   let unnamed = 0;
-  for (const { path, name: namePath, env, volumeMounts, init = false } of shape.containers) {
-    for (const base of expand(workload, path)) {
-      const container = getIn(workload, base);
-      if (!isRecord(container)) continue;
-      const name = namePath && text(getIn(container, namePath));
-      if (name && sidecars?.has(name)) continue;
-      const key = name && !targets.some((other) => other.key === name) ? name : `#${unnamed++}`;
-      const slot = (type: SlotType, field: Path): Slot => ({ type, container: key, base, field });
-      targets.push({ key, name, init, env: slot('env', env), mount: slot('mount', volumeMounts) });
+  const isFree = (name: string): boolean => !targets.some((other) => other.key === name);
+  const nameAt = ({ name }: ContainerShape, base: Path): string | undefined =>
+    name && text(getIn(getIn(workload, base), name));
+  const add = (of: ContainerShape, base: Path): void => {
+    const name = nameAt(of, base);
+    if (!isRecord(getIn(workload, base)) || (name && sidecars?.has(name))) return;
+    // Two paths of a mapping can find the same container.
+    if (targets.some(({ env }) => jsonEqual(env.base, base) && jsonEqual(env.field, of.env))) return;
+    const key = name && isFree(name) ? name : `#${unnamed++}`;
+    const slot = (type: SlotType, field: Path): Slot => ({ type, container: key, base, field });
+    targets.push({ key, name, init: !!of.init, env: slot('env', of.env), mount: slot('mount', of.volumeMounts) });
+  };
+  for (const of of shape.containers) for (const base of expand(workload, of.path)) add(of, base);
+  for (const name of bound.filter(isFree)) {
+    for (const of of shape.containers) {
+      const [base, ...namesakes] = expandLoosely(workload, of.path).filter((place) => nameAt(of, place) === name);
+      if (base && namesakes.length === 0 && isFree(name)) add(of, base);
     }
   }
   const slots = targets.flatMap(({ env, mount }) => [env, mount]);

@@ -23,17 +23,6 @@ export function setIn(root: unknown, path: Path, value: unknown, depth = 0): unk
   return copy;
 }
 
-/** Every place that a pattern leads to, where `*` stands for each item of a list. */
-export function expand(root: unknown, pattern: Path): Path[] {
-  const star = pattern.indexOf('*');
-  if (star < 0) return [pattern];
-  const head = pattern.slice(0, star);
-  const list = getIn(root, head);
-  return Array.isArray(list)
-    ? list.flatMap((_, index) => expand(root, [...head, index, ...pattern.slice(star + 1)]))
-    : [];
-}
-
 /** `null`, `[]` or `{}`: present, and yet holding nothing. */
 export function isBlank(value: unknown): boolean {
   return value === null || (typeof value === 'object' && Object.keys(value).length === 0);

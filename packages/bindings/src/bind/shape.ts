@@ -1,5 +1,6 @@
 import { parseApiVersion, type Frozen, type KubeObject } from '@keelson/kube';
 import type { Path } from './path.js';
+import type { Pattern } from './pattern.js';
 
 /** Where a kind keeps the parts of its pods. */
 export interface WorkloadShape {
@@ -13,8 +14,8 @@ export interface WorkloadShape {
 }
 
 export interface ContainerShape {
-  /** Leads to the containers, with `*` for each item of a list. The other paths start at a container. */
-  readonly path: Path;
+  /** Leads to the containers. The other paths start at a container. */
+  readonly path: Pattern;
   /** Without it, a projection's choice of containers does not apply. */
   readonly name?: Path | undefined;
   readonly env: Path;

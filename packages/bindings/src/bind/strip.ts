@@ -41,6 +41,7 @@ export function strip(workload: unknown, stored: Stored, before?: Stripped, adop
     workload,
     shape,
     new Set(entries.flatMap(([type, key]) => (type === 'sidecar' ? [key] : []))),
+    record?.containers,
   );
   const inventory = inventoryOf(workload, layout);
   const claims = new Map([...(record ? claimsOf(record, layout, inventory) : []), ...(adopted ?? [])]);

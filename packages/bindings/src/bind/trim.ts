@@ -1,6 +1,7 @@
 import { isRecord, type Frozen, type KubeObject } from '@keelson/kube';
 import { lastAppliedPath } from './manifest.js';
-import { expand, getIn, isBlank, setIn, type Path } from './path.js';
+import { getIn, isBlank, setIn, type Path } from './path.js';
+import { expand } from './pattern.js';
 import { readStored } from './record.js';
 import { defaultShape, type WorkloadShape } from './shape.js';
 
@@ -18,6 +19,9 @@ export function trim<T extends Frozen<KubeObject>>(workload: T, shape: WorkloadS
     paths.push(annotations, volumes);
     for (const list of [ordinary, nativeSidecars]) if (list) paths.push([...list, 0, 'name']);
     for (const { path, name, env, volumeMounts } of containers) {
+      // A filter can read any field.
+      if (typeof path === 'string')
+        paths.push(...Object.keys(workload).flatMap((key) => (key === 'status' ? [] : [[key]])));
       for (const base of expand(workload, path)) {
         const isOurs = name && sidecars.has(getIn(workload, [...base, ...name]));
         for (const field of isOurs ? [[]] : [name, env, volumeMounts]) if (field) paths.push([...base, ...field]);

@@ -35,8 +35,10 @@ export function selects(subject: Subject, workload: Frozen<KubeObject>): boolean
   return subject.name === undefined ? matchesSelector(subject.selector, labels) : subject.name === name;
 }
 
-/** Why bindings cannot name a kind, by field. */
-export function kindProblems({ apiVersion, kind }: Partial<Record<keyof KindName, unknown>>): Problem[] {
+type WrittenKind = Partial<Record<keyof KindName, unknown>>;
+
+/** Why no kind can have this name, by field. */
+export function kindNameProblems({ apiVersion, kind }: WrittenKind): Problem[] {
   const problems: Problem[] = [];
   if (typeof apiVersion !== 'string' || !API_VERSION.test(apiVersion)) {
     problems.push({ path: 'apiVersion', message: 'must be an API version, such as apps/v1' });
@@ -44,6 +46,12 @@ export function kindProblems({ apiVersion, kind }: Partial<Record<keyof KindName
   if (typeof kind !== 'string' || !KIND.test(kind)) {
     problems.push({ path: 'kind', message: 'must be a kind, such as Deployment' });
   }
+  return problems;
+}
+
+/** Why bindings cannot have a kind as their subject, by field. */
+export function kindProblems({ apiVersion, kind }: WrittenKind): Problem[] {
+  const problems = kindNameProblems({ apiVersion, kind });
   if (problems.length > 0) return problems;
 
   // Only Kubernetes has groups without a dot. Their other kinds, Secrets among them, must never reach the webhook.
