@@ -54,7 +54,12 @@ export class WorkloadAdmission {
     const given = this.#ownTouch(object) ? unmanaged(withoutTouch(object), old) : object;
     const { group, version, resource: plural } = request.resource;
     const shape = this.#catalog.shapes.shapeOf({ group, version, plural });
-    const { workload, outcomes } = bind(given, [...entries, ...carriedOver], { previous: old, shape, keep });
+    const { workload, outcomes } = bind(given, [...entries, ...carriedOver], {
+      previous: old,
+      shape,
+      keep,
+      adopt: this.#catalog.adopt,
+    });
     for (const [id, outcome] of outcomes) if ('message' in outcome) request.warn(`${id}: ${outcome.message}`);
     for (const { id, projection } of old ? [] : entries) {
       if (!projection)
