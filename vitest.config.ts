@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 const conditions = ['keelson-source', 'node'];
@@ -12,6 +13,8 @@ export default defineConfig({
   test: {
     include: ['packages/*/src/**/*.test.ts', 'scripts/**/*.test.ts', 'test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
+    // Tests mostly wait for servers, so even two cores keep two files going.
+    maxWorkers: Math.max(2, Math.floor(availableParallelism() / 2)),
     // Generous, because real servers share two cores with the tests. A passing test never waits for these.
     testTimeout: 120_000,
     hookTimeout: 240_000,

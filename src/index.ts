@@ -54,6 +54,7 @@ export {
   type Injected,
   type Logger,
   type Part,
+  type Provision,
   type SharedInformer,
   type Token,
 } from '@keelson/injection';
