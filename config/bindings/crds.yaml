@@ -458,6 +458,534 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: servicebindings.servicebinding.io
+spec:
+  group: servicebinding.io
+  names:
+    kind: ServiceBinding
+    plural: servicebindings
+    singular: servicebinding
+  scope: Namespaced
+  versions:
+    - additionalPrinterColumns:
+        - jsonPath: .status.conditions[?(@.type=="Ready")].status
+          name: Ready
+          type: string
+        - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+          name: Reason
+          type: string
+        - jsonPath: .status.binding.name
+          name: Secret
+          priority: 1
+          type: string
+        - jsonPath: .status.subjects.matched
+          name: Matched
+          priority: 1
+          type: integer
+        - jsonPath: .status.subjects.bound
+          name: Bound
+          priority: 1
+          type: integer
+        - jsonPath: .metadata.creationTimestamp
+          name: Age
+          type: date
+      name: v1
+      schema:
+        openAPIV3Schema:
+          description: Gives workloads the Secret of a service, as files under $SERVICE_BINDING_ROOT.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: Which workloads get which service, and how they see it.
+              properties:
+                env:
+                  description: Entries that the containers also get as variables.
+                  items:
+                    properties:
+                      key:
+                        description: The entry that gives its value.
+                        type: string
+                      name:
+                        description: The name of the variable.
+                        type: string
+                    required:
+                      - name
+                      - key
+                    type: object
+                  type: array
+                name:
+                  description: The directory under $SERVICE_BINDING_ROOT. The default is the binding's own name.
+                  type: string
+                provider:
+                  description: What the workload reads as the entry "provider", whatever the Secret says.
+                  type: string
+                service:
+                  description: A Secret, or an object that names one in status.binding.name, in the binding's namespace.
+                  properties:
+                    apiVersion:
+                      description: The API version of the service, or v1 for a Secret.
+                      type: string
+                    kind:
+                      description: The kind of the service, or Secret.
+                      type: string
+                    name:
+                      description: The name of the service.
+                      type: string
+                  required:
+                    - apiVersion
+                    - kind
+                    - name
+                  type: object
+                type:
+                  description: What the workload reads as the entry "type", whatever the Secret says.
+                  type: string
+                workload:
+                  description: The workloads to bind, in the binding's namespace. Give either a name or a selector.
+                  properties:
+                    apiVersion:
+                      description: The API version of the workloads, such as apps/v1.
+                      type: string
+                    containers:
+                      description: The names of the containers and init containers to bind. The default is all of them.
+                      items:
+                        type: string
+                      type: array
+                    kind:
+                      description: The kind of the workloads, such as Deployment.
+                      type: string
+                    name:
+                      description: The name of one workload.
+                      type: string
+                    selector:
+                      description: Chooses workloads by their own labels, not their pods'. An empty one chooses all.
+                      properties:
+                        matchExpressions:
+                          description: Requirements that a workload's labels must all meet.
+                          items:
+                            properties:
+                              key:
+                                description: The label's key.
+                                type: string
+                              operator:
+                                description: In, NotIn, Exists or DoesNotExist.
+                                type: string
+                              values:
+                                description: Required for In and NotIn, and empty otherwise.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                              - key
+                              - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that a workload must have.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  required:
+                    - apiVersion
+                    - kind
+                  type: object
+              required:
+                - service
+                - workload
+              type: object
+            status:
+              description: What the controller last saw and did.
+              properties:
+                binding:
+                  description: The Secret that the workloads get.
+                  properties:
+                    name:
+                      description: The name of the Secret.
+                      type: string
+                  required:
+                    - name
+                  type: object
+                conditions:
+                  description: Ready, and the conditions that it depends on.
+                  items:
+                    properties:
+                      lastTransitionTime:
+                        description: When it last changed.
+                        format: date-time
+                        type: string
+                      message:
+                        description: The cause and what to do about it.
+                        maxLength: 32768
+                        type: string
+                      observedGeneration:
+                        description: The generation of the binding that the condition describes.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      reason:
+                        description: The cause in one word.
+                        maxLength: 1024
+                        minLength: 1
+                        pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                        type: string
+                      status:
+                        description: Whether it holds.
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        type: string
+                      type:
+                        description: What the condition is about.
+                        maxLength: 316
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                        type: string
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                    type: object
+                  type: array
+                observedGeneration:
+                  description: The generation of the binding that this status describes.
+                  format: int64
+                  type: integer
+                subjectKinds:
+                  description: The kinds whose workloads may still carry this binding, former subjects included.
+                  items:
+                    properties:
+                      apiVersion:
+                        description: The API version of the workloads.
+                        type: string
+                      kind:
+                        description: The kind of the workloads.
+                        type: string
+                    required:
+                      - apiVersion
+                      - kind
+                    type: object
+                  type: array
+                subjects:
+                  description: The workloads that the subject chooses.
+                  properties:
+                    bound:
+                      description: How many of them are bound.
+                      type: integer
+                    matched:
+                      description: How many there are.
+                      type: integer
+                    unbound:
+                      description: Some of those that are not bound, and why.
+                      items:
+                        properties:
+                          message:
+                            description: The cause and what to do about it.
+                            type: string
+                          name:
+                            description: The workload's name.
+                            type: string
+                          reason:
+                            description: The cause in one word.
+                            type: string
+                        required:
+                          - name
+                        type: object
+                      type: array
+                  type: object
+              type: object
+          required:
+            - spec
+          type: object
+      served: true
+      storage: true
+      subresources:
+        status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    duck.knative.dev/binding: "true"
+    duck.knative.dev/source: "true"
+    eventing.knative.dev/source: "true"
+  name: sinkbindings.sources.knative.dev
+spec:
+  group: sources.knative.dev
+  names:
+    categories:
+      - all
+      - knative
+      - sources
+      - bindings
+    kind: SinkBinding
+    plural: sinkbindings
+    singular: sinkbinding
+  scope: Namespaced
+  versions:
+    - additionalPrinterColumns:
+        - jsonPath: .status.sinkUri
+          name: Sink
+          type: string
+        - jsonPath: .metadata.creationTimestamp
+          name: Age
+          type: date
+        - jsonPath: .status.conditions[?(@.type=="Ready")].status
+          name: Ready
+          type: string
+        - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+          name: Reason
+          type: string
+      name: v1
+      schema:
+        openAPIV3Schema:
+          description: Tells workloads where to send their CloudEvents, in the variable K_SINK.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: Which workloads send events, and to whom.
+              properties:
+                ceOverrides:
+                  description: What the workloads should change in each event. They get it as JSON in K_CE_OVERRIDES.
+                  properties:
+                    extensions:
+                      additionalProperties:
+                        type: string
+                      description: Attributes to set. A name has only ASCII letters and digits.
+                      type: object
+                  type: object
+                sink:
+                  description: The receiver. Give a ref, an absolute uri, or a ref and a uri relative to its address.
+                  properties:
+                    CACerts:
+                      description: Certificates in PEM by which to trust the receiver, in place of those that it reports.
+                      type: string
+                    audience:
+                      description: The audience of OIDC tokens for the receiver, in place of the one that it reports.
+                      type: string
+                    ref:
+                      description: A Service, or an object that has an address in its status.
+                      properties:
+                        apiVersion:
+                          description: Its API version, such as eventing.knative.dev/v1.
+                          type: string
+                        kind:
+                          description: Its kind, such as Broker.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: Its namespace. The default is the binding's.
+                          type: string
+                      type: object
+                    uri:
+                      description: A URL, or beside a ref a path and query.
+                      type: string
+                  type: object
+                subject:
+                  description: The workloads to bind. Give either a name or a selector.
+                  properties:
+                    apiVersion:
+                      description: The API version of the workloads, such as apps/v1.
+                      type: string
+                    kind:
+                      description: The kind of the workloads, such as Deployment.
+                      type: string
+                    name:
+                      description: The name of one workload.
+                      type: string
+                    namespace:
+                      description: Must be the binding's namespace, which is the default.
+                      type: string
+                    selector:
+                      description: Chooses workloads by their own labels, not their pods'. An empty one chooses all.
+                      properties:
+                        matchExpressions:
+                          description: Requirements that a workload's labels must all meet.
+                          items:
+                            properties:
+                              key:
+                                description: The label's key.
+                                type: string
+                              operator:
+                                description: How the label relates to the values.
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                type: string
+                              values:
+                                description: Required for In and NotIn, and empty otherwise.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                              - key
+                              - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that a workload must have.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  required:
+                    - apiVersion
+                    - kind
+                  type: object
+              required:
+                - subject
+                - sink
+              type: object
+            status:
+              description: What the controller last saw and did.
+              properties:
+                annotations:
+                  additionalProperties:
+                    type: string
+                  description: What else the controller has resolved, such as the names of trust bundles.
+                  type: object
+                auth:
+                  description: Who the workloads are to the sink.
+                  properties:
+                    serviceAccountName:
+                      description: The ServiceAccount that the token is for.
+                      type: string
+                    serviceAccountNames:
+                      description: For sources with several identities. A SinkBinding leaves it empty.
+                      items:
+                        type: string
+                      type: array
+                  type: object
+                ceAttributes:
+                  description: For sources that know which events they send. A SinkBinding leaves it empty.
+                  items:
+                    properties:
+                      source:
+                        description: The source of the events.
+                        type: string
+                      type:
+                        description: The type of the events.
+                        type: string
+                    type: object
+                  type: array
+                conditions:
+                  description: Ready, and the conditions that it depends on.
+                  items:
+                    properties:
+                      lastTransitionTime:
+                        description: When it last changed.
+                        format: date-time
+                        type: string
+                      message:
+                        description: The cause and what to do about it.
+                        type: string
+                      reason:
+                        description: The cause in one word.
+                        type: string
+                      severity:
+                        description: Empty if Ready depends on the condition.
+                        type: string
+                      status:
+                        description: True, False or Unknown.
+                        type: string
+                      type:
+                        description: What the condition is about.
+                        type: string
+                    required:
+                      - type
+                      - status
+                    type: object
+                  type: array
+                  x-kubernetes-list-map-keys:
+                    - type
+                  x-kubernetes-list-type: map
+                observedGeneration:
+                  description: The generation of the binding that this status describes.
+                  format: int64
+                  type: integer
+                oidcTokenSecretName:
+                  description: The Secret that holds the workloads' OIDC token.
+                  type: string
+                sinkAudience:
+                  description: The OIDC audience that goes with that address.
+                  type: string
+                sinkCACerts:
+                  description: The certificates in PEM that go with that address.
+                  type: string
+                sinkUri:
+                  description: The last address that the sink resolved to.
+                  type: string
+                subjectKinds:
+                  description: The kinds whose workloads may still carry this binding, former subjects included.
+                  items:
+                    properties:
+                      apiVersion:
+                        description: The API version of the workloads.
+                        type: string
+                      kind:
+                        description: The kind of the workloads.
+                        type: string
+                    required:
+                      - apiVersion
+                      - kind
+                    type: object
+                  type: array
+                subjects:
+                  description: The workloads that the subject chooses.
+                  properties:
+                    bound:
+                      description: How many of them are bound.
+                      type: integer
+                    matched:
+                      description: How many there are.
+                      type: integer
+                    unbound:
+                      description: Some of those that are not bound, and why.
+                      items:
+                        properties:
+                          message:
+                            description: The cause and what to do about it.
+                            type: string
+                          name:
+                            description: The workload's name.
+                            type: string
+                          reason:
+                            description: The cause in one word.
+                            type: string
+                        required:
+                          - name
+                        type: object
+                      type: array
+                  type: object
+              type: object
+          required:
+            - spec
+          type: object
+      served: true
+      storage: true
+      subresources:
+        status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   labels:
     duck.knative.dev/binding: "true"
   name: slackbindings.bindings.mattmoor.dev

@@ -17,6 +17,16 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - configmaps
+      - namespaces
+      - secrets
+      - services
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
       - events
     verbs:
       - create
@@ -32,9 +42,9 @@ rules:
       - patch
       - watch
   - apiGroups:
-      - ""
+      - admissionregistration.k8s.io
     resources:
-      - secrets
+      - mutatingwebhookconfigurations
     verbs:
       - list
       - watch
@@ -42,6 +52,14 @@ rules:
       - admissionregistration.k8s.io
     resources:
       - mutatingwebhookconfigurations
+    resourceNames:
+      - keelson-bindings
+    verbs:
+      - get
+      - update
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
       - validatingwebhookconfigurations
     resourceNames:
       - keelson-bindings
@@ -62,6 +80,12 @@ rules:
       - list
       - patch
       - watch
+  - apiGroups:
+      - authorization.k8s.io
+    resources:
+      - subjectaccessreviews
+    verbs:
+      - create
   - apiGroups:
       - batch
     resources:
@@ -95,6 +119,83 @@ rules:
       - twitterbindings/status
     verbs:
       - patch
+  - apiGroups:
+      - eventing.knative.dev
+    resources:
+      - brokers
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - flows.knative.dev
+    resources:
+      - parallels
+      - sequences
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - messaging.knative.dev
+    resources:
+      - channels
+      - inmemorychannels
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - servicebinding.io
+    resources:
+      - clusterworkloadresourcemappings
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - servicebinding.io
+    resources:
+      - servicebindings
+    verbs:
+      - get
+      - list
+      - patch
+      - watch
+  - apiGroups:
+      - servicebinding.io
+    resources:
+      - servicebindings/status
+    verbs:
+      - patch
+  - apiGroups:
+      - serving.knative.dev
+    resources:
+      - configurations
+      - services
+    verbs:
+      - get
+      - list
+      - patch
+      - watch
+  - apiGroups:
+      - serving.knative.dev
+    resources:
+      - routes
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - sources.knative.dev
+    resources:
+      - sinkbindings
+    verbs:
+      - get
+      - list
+      - patch
+      - watch
+  - apiGroups:
+      - sources.knative.dev
+    resources:
+      - sinkbindings/status
+    verbs:
+      - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -122,19 +223,17 @@ rules:
   - apiGroups:
       - ""
     resources:
-      - configmaps
-    resourceNames:
-      - config-leader-election
-      - config-logging
+      - secrets
     verbs:
-      - list
-      - watch
+      - create
   - apiGroups:
       - ""
     resources:
       - secrets
+    resourceNames:
+      - keelson-bindings-review
     verbs:
-      - create
+      - get
   - apiGroups:
       - ""
     resources:
@@ -185,6 +284,8 @@ aggregationRule:
         servicebinding.io/controller: "true"
     - matchLabels:
         bindings.mattmoor.dev/controller: "true"
+    - matchLabels:
+        duck.knative.dev/addressable: "true"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -445,6 +546,48 @@ webhooks:
         name: keelson-bindings
         port: 443
         path: /default/twitterbindings.bindings.mattmoor.dev
+  - name: sinkbindings.sources.knative.dev.default.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /default/sinkbindings.sources.knative.dev
+  - name: tokens.sinkbindings.sources.knative.dev.default.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /default/tokens.sinkbindings.sources.knative.dev
+  - name: servicebindings.servicebinding.io.default.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /default/servicebindings.servicebinding.io
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -478,6 +621,19 @@ webhooks:
         name: keelson-bindings
         port: 443
         path: /validate/googlecloudsqlbindings.bindings.mattmoor.dev
+  - name: status.googlecloudsqlbindings.bindings.mattmoor.dev.validate.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/status.googlecloudsqlbindings.bindings.mattmoor.dev
   - name: sqlbindings.bindings.mattmoor.dev.validate.keelson.dev
     sideEffects: NoneOnDryRun
     failurePolicy: Fail
@@ -491,6 +647,19 @@ webhooks:
         name: keelson-bindings
         port: 443
         path: /validate/sqlbindings.bindings.mattmoor.dev
+  - name: status.sqlbindings.bindings.mattmoor.dev.validate.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/status.sqlbindings.bindings.mattmoor.dev
   - name: githubbindings.bindings.mattmoor.dev.validate.keelson.dev
     sideEffects: NoneOnDryRun
     failurePolicy: Fail
@@ -504,6 +673,19 @@ webhooks:
         name: keelson-bindings
         port: 443
         path: /validate/githubbindings.bindings.mattmoor.dev
+  - name: status.githubbindings.bindings.mattmoor.dev.validate.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/status.githubbindings.bindings.mattmoor.dev
   - name: slackbindings.bindings.mattmoor.dev.validate.keelson.dev
     sideEffects: NoneOnDryRun
     failurePolicy: Fail
@@ -517,6 +699,19 @@ webhooks:
         name: keelson-bindings
         port: 443
         path: /validate/slackbindings.bindings.mattmoor.dev
+  - name: status.slackbindings.bindings.mattmoor.dev.validate.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/status.slackbindings.bindings.mattmoor.dev
   - name: twitterbindings.bindings.mattmoor.dev.validate.keelson.dev
     sideEffects: NoneOnDryRun
     failurePolicy: Fail
@@ -530,6 +725,84 @@ webhooks:
         name: keelson-bindings
         port: 443
         path: /validate/twitterbindings.bindings.mattmoor.dev
+  - name: status.twitterbindings.bindings.mattmoor.dev.validate.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/status.twitterbindings.bindings.mattmoor.dev
+  - name: sinkbindings.sources.knative.dev.validate.keelson.dev
+    sideEffects: NoneOnDryRun
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/sinkbindings.sources.knative.dev
+  - name: status.sinkbindings.sources.knative.dev.validate.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/status.sinkbindings.sources.knative.dev
+  - name: servicebindings.servicebinding.io.validate.keelson.dev
+    sideEffects: NoneOnDryRun
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/servicebindings.servicebinding.io
+  - name: status.servicebindings.servicebinding.io.validate.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/status.servicebindings.servicebinding.io
+  - name: clusterworkloadresourcemappings.servicebinding.io.validate.keelson.dev
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/clusterworkloadresourcemappings.servicebinding.io
   - name: config-logging.config.validate.keelson.dev
     sideEffects: None
     failurePolicy: Ignore
@@ -543,6 +816,19 @@ webhooks:
         name: keelson-bindings
         port: 443
         path: /validate/config-logging.config
+  - name: config-bindings.config.validate.keelson.dev
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/config-bindings.config
   - name: config-leader-election.config.validate.keelson.dev
     sideEffects: None
     failurePolicy: Ignore
@@ -556,3 +842,16 @@ webhooks:
         name: keelson-bindings
         port: 443
         path: /validate/config-leader-election.config
+  - name: config-features.config.validate.keelson.dev
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    admissionReviewVersions:
+      - v1
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        namespace: keelson-system
+        name: keelson-bindings
+        port: 443
+        path: /validate/config-features.config

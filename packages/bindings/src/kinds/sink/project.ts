@@ -1,5 +1,6 @@
 import type { Frozen } from '@keelson/kube';
 import type { EnvVar } from '@keelson/kube/kinds';
+import type { Address } from '@keelson/tracker';
 import type { Projection } from '../../bind/index.js';
 import type { SinkBinding, SinkBindingSpecCeOverrides } from '../../generated/sink-binding.js';
 import { hasConsent } from './consent.js';
@@ -20,9 +21,16 @@ function formatOverrides(overrides: Frozen<SinkBindingSpecCeOverrides> | undefin
   return `{"extensions":${JSON.stringify(extensions, names)}}`.replace(/[<>&\u2028\u2029]/g, escape);
 }
 
+/** A binding from a file needs no status for a plain `uri`. A stored one waits for its bundles and token. */
+function addressOf({ metadata, spec: { sink }, status }: Frozen<SinkBinding>): Partial<Address> {
+  if (metadata.uid || sink.ref) return { url: status?.sinkUri, CACerts: status?.sinkCACerts };
+  return { url: sink.uri, CACerts: sink.CACerts };
+}
+
 export function project(binding: Frozen<SinkBinding>): Projection | undefined {
   const { spec, status } = binding;
-  const { sinkUri: url, sinkCACerts: CACerts, oidcTokenSecretName: secret } = status ?? {};
+  const { url, CACerts } = addressOf(binding);
+  const secret = status?.oidcTokenSecretName;
   if (!url) return undefined;
   const bundles = storedBundles(status).map((name) => ({ configMap: { name } }));
   // Status lags, and a new author's subjects must not get the token of the former one meanwhile.

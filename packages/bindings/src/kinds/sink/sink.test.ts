@@ -11,7 +11,7 @@ import { setDefaults, validate } from './validate.js';
 
 const uri = 'https://events.example.com/in';
 const binding = (spec = {}, status = {}, annotations = {}) => ({
-  metadata: { name: 'events', namespace: 'shop', annotations },
+  metadata: { name: 'events', namespace: 'shop', uid: '1', annotations },
   spec: { sink: { uri }, ...spec },
   status: { sinkUri: uri, ...status },
 });
@@ -20,6 +20,12 @@ const overrides = (ceOverrides) => project(binding({ ceOverrides })).env.at(-1).
 describe('project', () => {
   it('gives nothing until the sink has resolved', () => {
     expect(project(binding({}, { sinkUri: undefined }))).toBeUndefined();
+  });
+
+  it('takes a plain uri from a binding that was never stored, but not a ref', () => {
+    const metadata = { name: 'events' };
+    expect(project({ metadata, spec: { sink: { uri } } }).env[0]).toEqual({ name: 'K_SINK', value: uri });
+    expect(project({ metadata, spec: { sink: { ref: { name: 'a' }, uri: '/in' } } })).toBeUndefined();
   });
 
   it("gives Knative's variables and files, in its order", () => {
