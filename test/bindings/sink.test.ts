@@ -46,7 +46,10 @@ beforeAll(async () => {
 
 afterAll(() => world?.stop());
 
-async function installed(name: string, { knative = false, allowForbidden = undefined } = {}) {
+async function installed(
+  name: string,
+  { knative, allowForbidden }: { knative?: boolean; allowForbidden?: RegExp } = {},
+) {
   const installation = await installParts(world.plane, name, sinkBinding, { allowForbidden });
   if (knative) await world.plane.kubectl(asKnativeHasIt);
   await installation.apply();
