@@ -1,3 +1,7 @@
+import { randomUUID } from 'node:crypto';
+import { mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { GoogleCloudSQLBinding } from '@keelson/bindings';
 import {
   Deployment,
@@ -9,7 +13,7 @@ import { eventually } from '@keelson/testing';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { install, type InstalledProgram, type RunningController } from '../support/index.js';
 import { custom, customKind } from './fixtures/custom-kinds.js';
-import { binding, deployment, job, labelled, named } from './fixtures/objects.js';
+import { binding, deployment, job, labelled, named, secret } from './fixtures/objects.js';
 import { hasProxy, Space, World } from './fixtures/world.js';
 
 const SEAL = 'bindings.keelson.dev/reviewed';
@@ -22,6 +26,7 @@ let world: World;
 let app: InstalledProgram;
 let replica: RunningController;
 let early: Space;
+let snapshots: string;
 
 const rule = (group: string, resource: string, verb: string, ...resourceNames: string[]) => ({
   apiGroups: [group],
@@ -71,7 +76,8 @@ beforeAll(async () => {
   await early.create(deployment('orders'));
   const mallory = await user(early, 'mallory');
   await mallory(['create'], annotated(binding('db', named('orders')), { [SEAL]: `v1.${'A'.repeat(43)}` }));
-  replica = await app.start();
+  snapshots = await mkdtemp(join(tmpdir(), 'keelson-heap-'));
+  replica = await app.start({ env: { NODE_OPTIONS: `--heapsnapshot-signal=SIGUSR2 --diagnostic-dir="${snapshots}"` } });
 });
 
 afterAll(async () => {
@@ -79,6 +85,7 @@ afterAll(async () => {
     await app?.uninstall();
   } finally {
     await world?.stop();
+    if (snapshots) await rm(snapshots, { recursive: true });
   }
 });
 
@@ -184,7 +191,7 @@ describe.concurrent('a bound workload', () => {
     const before = (await reads()).length;
     await admit(deployment('orders'));
     await admit(job('migrate'));
-    await expect.poll(async () => (await reads()).slice(before)).toContain('list googlecloudsqlbindings');
+    await eventually(async () => expect((await reads()).slice(before)).toContain('list googlecloudsqlbindings'));
     const made = (await reads()).slice(before);
     expect(made.filter((request) => !/^list \w+bindings$/.test(request))).toEqual([]);
     expect(new Set(made).size).toBe(made.length);
@@ -268,6 +275,32 @@ it('leaves a kind wholly alone while its upstream webhook is installed, unless i
   await space.ready('new', { reason: 'NotReviewed' });
   await expect.poll(() => isBound(space)).toBe(false);
   await eventually(() => expect(space.create(binding('bad', named('Bad Name')))).rejects.toThrow('name of a workload'));
+});
+
+it("keeps no Secret's value in memory", async () => {
+  const [space, name, value] = [await boundSpace(), `key-${randomUUID()}`, randomUUID()];
+  // This also copies the value to an annotation.
+  await space.kubectl(['apply'], { ...secret(name), stringData: { type: 'sql', password: value } });
+  await space.patch(GoogleCloudSQLBinding, 'db', { spec: { secret: { name } } });
+  const spec = { workload: named('orders'), service: named(name, 'Secret', 'v1') };
+  await space.create({
+    apiVersion: 'servicebinding.io/v1',
+    kind: 'ServiceBinding',
+    metadata: { name: 'direct' },
+    spec,
+  });
+  await Promise.all([space.ready('db'), space.kubectl(['wait', 'servicebinding/direct', '--for=condition=Ready'])]);
+
+  process.kill(replica.pid!, 'SIGUSR2');
+  const heap = await eventually(
+    async () => {
+      const text = await readFile(join(snapshots, (await readdir(snapshots))[0]!), 'utf8');
+      expect(text.slice(-20)).toMatch(/"\]\s*}\s*$/);
+      return text;
+    },
+    { timeoutMs: 30_000 },
+  );
+  expect([name, value, btoa(value)].map((text) => heap.includes(text))).toEqual([true, false, false]);
 });
 
 it('stops, while it is down, only writes of bound kinds in namespaces that have bindings', async () => {

@@ -1,5 +1,5 @@
 import { cluster, systemNamespace, type Injected, type Part } from '@keelson/injection';
-import { abortable, isRecord, jsonEqual, KindNotServedError, messageOf, type Frozen } from '@keelson/kube';
+import { abortable, isRecord, jsonEqual, KindNotServedError, messageOf, thaw, type Frozen } from '@keelson/kube';
 import { defaulting, validating, webhooks, type AdmissionRequest, type Problem } from '@keelson/webhook';
 import type { BindingKind } from '../binding-kind.js';
 import type { BindingObject } from '../definition.js';
@@ -27,9 +27,17 @@ function setDefaults(of: BindingKind, binding: BindingObject, { old, namespace }
   binding.metadata.annotations = { ...annotations, [subjectKindsAnnotation]: formatSubjectKinds(kinds) };
 }
 
+/** Defaults arrive with anybody's write, and do not make them the author. */
+function defaultedSpec(of: BindingKind, binding: Frozen<BindingObject>): object {
+  const copy = thaw<BindingObject>(binding);
+  of.setDefaults(copy, copy.metadata.namespace ?? '');
+  return copy.spec;
+}
+
 /** Other updates pass, so that a binding that is not valid or not reviewed still takes labels, and can be deleted. */
-function asksForReview(binding: Frozen<BindingObject>, { old }: Request): boolean {
-  return !old || !jsonEqual(old.spec, binding.spec) || (sealOn(binding) ?? sealOn(old)) !== sealOn(old);
+function asksForReview(of: BindingKind, binding: Frozen<BindingObject>, { old }: Request): boolean {
+  if (!old || (sealOn(binding) ?? sealOn(old)) !== sealOn(old)) return true;
+  return !jsonEqual(defaultedSpec(of, old), defaultedSpec(of, binding));
 }
 
 async function problemsOf(
@@ -44,10 +52,12 @@ async function problemsOf(
 
 /** Only a mutating webhook can seal, and it reviews for itself: the validating one may not be registered yet. */
 async function seal(of: BindingKind, binding: BindingObject, given: Given, request: Request): Promise<void> {
-  let value = request.old && sealOn(request.old);
-  if (asksForReview(binding, request)) {
+  const [{ old }, { sealer }] = [request, given.policy];
+  // A later version may fill in more defaults, which the old seal would not fit.
+  let value = old && (sealer?.isSealed(old) ? sealer.seal(binding) : sealOn(old));
+  if (asksForReview(of, binding, request)) {
     const passed = (await problemsOf(of, binding, given, request)).length === 0;
-    value = passed ? given.policy.sealer?.seal(binding) : 'refused';
+    value = passed ? sealer?.seal(binding) : 'refused';
   }
   if (value !== undefined) binding.metadata.annotations = { ...binding.metadata.annotations, [sealAnnotation]: value };
 }
@@ -58,7 +68,7 @@ async function validate(
   given: Given,
   request: Request,
 ): Promise<readonly Problem[]> {
-  if (!asksForReview(binding, request)) return [];
+  if (!asksForReview(of, binding, request)) return [];
   const refusals = given.policy.sealer?.isSealed(binding) ? [] : await problemsOf(of, binding, given, request);
   if (refusals.length > 0) return refusals;
   const { subject, namespace, problems } = of.entryOf(binding);

@@ -1,7 +1,7 @@
 import type { Part } from '@keelson/injection';
 import { defineBinding } from '../../define-binding.js';
 import { ServiceBinding, serviceBindingController } from '../../generated/service-binding.js';
-import { mappings, mappingValidation } from './mappings.js';
+import { mappings, mappingValidation, upstreamWebhooks } from './mappings.js';
 import { project } from './project.js';
 import { resolver } from './resolve.js';
 import { validate } from './validate.js';
@@ -15,7 +15,7 @@ export const serviceBinding: Part = [
     resolve: resolver,
     shapes: mappings,
     rights: ({ spec }) => [{ verb: 'get', ...spec.service, path: 'spec.service' }],
-    upstreamWebhooks: ['servicebinding-admission-projector'],
+    upstreamWebhooks,
     project,
     validate,
   }),

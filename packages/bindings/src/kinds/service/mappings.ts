@@ -5,7 +5,11 @@ import { firstValueFrom, skipWhile, Subject } from 'rxjs';
 import type { WorkloadShape } from '../../bind/index.js';
 import type { ShapeSource, WorkloadResource } from '../../catalog/shapes.js';
 import { ClusterWorkloadResourceMapping } from '../../generated/cluster-workload-resource-mapping.js';
+import { ServiceBinding } from '../../generated/service-binding.js';
+import { switchOf } from '../../policy/tokens.js';
 import { mappingProblems, shapeFrom } from './mapping.js';
+
+export const upstreamWebhooks = ['servicebinding-admission-projector'];
 
 type Mapping = ClusterWorkloadResourceMapping;
 
@@ -53,6 +57,7 @@ export const mappings: Token<ShapeSource> = token('workload resource mappings', 
 });
 
 export const mappingValidation: Part = validating(ClusterWorkloadResourceMapping, {
+  enabled: switchOf({ kind: ServiceBinding, definition: { upstreamWebhooks } }),
   // One that was stored invalid must still take labels, and lose its finalizers.
   validate: (mapping, _given, { old }) => (old && jsonEqual(old.spec, mapping.spec) ? [] : mappingProblems(mapping)),
 });
