@@ -110,7 +110,8 @@ function decide(
   for (const id of now.claims.keys()) {
     if (given.has(id) || id === standInId) continue;
     const revision = revisionIn(latest(id), id);
-    const kept = keep?.({ id, revision });
+    const rendered = !revision && Object.hasOwn(now.ledger?.bindings ?? {}, id);
+    const kept = keep?.({ id, revision, ...(rendered && { rendered }) });
     outcomes.set(id, { state: kept ? 'kept' : 'removed' });
     if (kept) plan.keep(id, [now]);
     revisions.set(id, () => revision);

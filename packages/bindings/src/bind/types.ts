@@ -38,6 +38,8 @@ export interface RecordedBinding {
   /** `Kind.group/name`, from `bindingId`. */
   readonly id: string;
   readonly revision?: Revision | undefined;
+  /** Told to `keep` if the ledger lists it without a revision, as `keelson render` does. */
+  readonly rendered?: boolean;
 }
 
 /** A binding that selects the workload. */

@@ -12,7 +12,8 @@ export function keeper(
 ): (recorded: RecordedBinding) => boolean {
   return (recorded) => {
     const entry = catalog.get(namespace, recorded.id);
-    if (!entry) return !catalog.hasSeen(recorded);
+    // Helm applies a rendered workload before its binding, and some users never apply that at all.
+    if (!entry) return recorded.rendered || !catalog.hasSeen(recorded);
     if (!entry.deleting && entry.problems.length > 0) return true;
     // Nothing comes after a deletion. A record restored from another cluster may have a version that never comes.
     const sameBinding = entry.revision?.uid === recorded.revision?.uid;
