@@ -2,7 +2,7 @@
 import { isRecord } from '@keelson/kube';
 import { digestOf } from './compare.js';
 import type { Entry } from './format.js';
-import { keyOf, layoutOf, readSlot, text, type Item, type Slot } from './layout.js';
+import { keyOf, layoutOf, readSlot, type Item, type Slot } from './layout.js';
 import { declaredIn } from './manifest.js';
 import type { WorkloadShape } from './shape.js';
 

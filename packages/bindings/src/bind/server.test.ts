@@ -139,6 +139,33 @@ it('follows rollout undo, and leaves ReplicaSets alone', async () => {
   expect((await store(bind(await undo(1), bindings).workload)).spec.template).toEqual(first.spec.template);
 });
 
+it.each([['client'], ['server']])("yields to the user's own entries after a %s-side apply", async (side) => {
+  const { kubectl, store } = await inNamespace(`own-${side}`);
+  const apply = side === 'server' ? ['apply', '--server-side', '--force-conflicts'] : ['apply'];
+  const previous = await store(bind(await kubectl(apply, manifest()), bindings).workload);
+
+  for (const [id, change] of [
+    ['sink', (pod) => pod.containers[0].env.push(bindings[1].projection.env[1])],
+    ['db', (pod) => pod.volumes.push({ name: 'cloudsql-key-binding', secret: { secretName: 'mine' } })],
+    [
+      'db',
+      (pod) =>
+        (pod.initContainers = [
+          { name: 'cloudsql-proxy', image: 'mine:1', volumeMounts: [{ name: 'own', mountPath: '/own' }] },
+        ]),
+    ],
+  ]) {
+    const own = edit(manifest(), change);
+    const incoming = await kubectl([...apply, '--dry-run=server', '--show-managed-fields'], own);
+    const { workload, outcomes } = bind(incoming, bindings, { previous });
+    expect(outcomes.get(id)).toEqual({ state: 'clash', message: expect.stringContaining("the workload's own") });
+    const asCreated = (object) =>
+      kubectl(['create', '--dry-run=server'], { ...manifest(), metadata: { name: 'other' }, spec: object.spec });
+    const [left, wanted] = await Promise.all([bind(workload, []).workload, own].map(asCreated));
+    expect(left.spec.template).toEqual(wanted.spec.template);
+  }
+});
+
 it('survives an apply that drops all annotations of the template', async () => {
   const { kubectl, store } = await inNamespace('wipe');
   const annotated = edit(manifest(), (_, copy) => (copy.spec.template.metadata.annotations = { own: 'yes' }));
