@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { buildCommand, bundle, genCommand, initCommand, manifestsCommand } from '@keelson/codegen';
+import { renderCommand } from '@keelson/bindings/render';
+import { buildCommand, bundle, genCommand, initCommand, loadParts, manifestsCommand } from '@keelson/codegen';
 import { KeelsonError } from '@keelson/kube';
 import { clusterCommand, devCommand } from '@keelson/testing';
 import { Command } from 'commander';
@@ -14,7 +15,15 @@ const init = initCommand({
   devDependencies: { '@types/node': nodeTypes, typescript, vitest },
 });
 const dev = devCommand({ bundle, gen: (args) => genCommand().parseAsync(args, { from: 'user' }) });
-for (const command of [init, dev, genCommand(), buildCommand(), manifests, clusterCommand()])
+for (const command of [
+  init,
+  dev,
+  genCommand(),
+  buildCommand(),
+  manifests,
+  renderCommand({ loadParts }),
+  clusterCommand(),
+])
   keelson.addCommand(command);
 
 try {

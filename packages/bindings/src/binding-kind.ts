@@ -3,8 +3,12 @@ import { isRecord, ownValue, type Frozen, type Kind, type KubeObject } from '@ke
 import { entryOf, type Entry } from './catalog/entry.js';
 import type { AnyDefinition, BindingObject } from './definition.js';
 
+/** A program that `keelson render` loads has a copy of this class of its own. */
+const MARK = Symbol.for('keelson.bindingKind.v1');
+
 /** What can be known of a binding kind without a cluster. */
 export class BindingKind {
+  readonly mark: symbol = MARK;
   readonly kind: Kind<BindingObject>;
   readonly definition: AnyDefinition;
   readonly subjectField: string;
@@ -38,5 +42,5 @@ export class BindingKind {
 /** The binding kinds among some parts. It starts nothing. */
 export function bindingKindsIn(part: Part): BindingKind[] {
   const facts = flattenParts(part).flatMap(({ provider }) => provider.declares ?? []);
-  return facts.filter((fact) => fact instanceof BindingKind);
+  return facts.filter((fact): fact is BindingKind => isRecord(fact) && fact['mark'] === MARK);
 }

@@ -30,7 +30,7 @@ export {
   type KindDefinition,
   type StatusShape,
 } from './kind.js';
-export { parseManifests, readManifests, type Manifest } from './manifests.js';
+export { parseManifests, readManifestFiles, readManifests, type Manifest, type ManifestFile } from './manifests.js';
 export { MultiMap } from './multi-map.js';
 export {
   controllerOf,

@@ -9,6 +9,8 @@ export type FieldPath = readonly (string | number)[];
 export interface ParsedDocument {
   /** Plain JSON, in which no two places share an object. Null for an empty document. */
   readonly value: unknown;
+  /** Where it starts and ends in the text. */
+  readonly span: readonly [number, number];
   lineOf(path: FieldPath): number;
 }
 
@@ -39,6 +41,7 @@ function parseJsonStream(text: string, file: string): ParsedDocument[] | undefin
       try {
         documents.push({
           value: JSON.parse(source),
+          span: [start, index + 1],
           lineOf: (path) => offset + ((located ??= locateJson(source, file))?.lineOf(path) ?? 1),
         });
       } catch {
@@ -68,10 +71,11 @@ function parseYaml(text: string, file: string, { linesOnly = false } = {}): Pars
     lineCounter,
   }).map((document) => {
     const lineOf = (path: FieldPath): number => lineAt(offsetOf(document, path));
-    if (linesOnly) return { value: null, lineOf };
+    const span = [document.range[0], document.range[2]] as const;
+    if (linesOnly) return { value: null, span, lineOf };
     const [error] = document.errors;
     if (error) throw refusal(error.pos[0], explain(error, text.split('\n')[lineAt(error.pos[0]) - 1] ?? ''));
-    return { value: toJson(document, budget, (node, problem) => refusal(startOf(node), problem)), lineOf };
+    return { value: toJson(document, budget, (node, problem) => refusal(startOf(node), problem)), span, lineOf };
   });
 }
 

@@ -14,6 +14,21 @@ export interface Manifest {
   readonly line: number;
   /** The line of a field, such as `['spec', 'versions', 0]`. For a missing field, that of its nearest parent. */
   lineOf(path: FieldPath): number;
+  /** Where its document starts and ends in the file's text. */
+  readonly span: readonly [number, number];
+  /** Where it stands in that document. Empty, except in a list. */
+  readonly path: FieldPath;
+}
+
+/** A file as it was written, and the objects in it. */
+export interface ManifestFile {
+  readonly file: string;
+  readonly text: string;
+  readonly manifests: readonly Manifest[];
+}
+
+interface ReadOptions {
+  readonly stdin?: AsyncIterable<Uint8Array | string> | undefined;
 }
 
 const maxBytes = 32 * 1024 * 1024;
@@ -24,22 +39,27 @@ const maxBytes = 32 * 1024 * 1024;
  * A folder stands for the `.yaml`, `.yml` and `.json` files at any depth below it, in name order, except hidden ones
  * and `node_modules`. There, and only there, a document with neither `apiVersion` nor `kind` is passed over.
  */
-export async function readManifests(
+export async function readManifests(paths: readonly string[], options: ReadOptions = {}): Promise<Manifest[]> {
+  return (await readManifestFiles(paths, options)).flatMap(({ manifests }) => manifests);
+}
+
+/** As `readManifests`, file by file. A folder's files that hold no object are left out. */
+export async function readManifestFiles(
   paths: readonly string[],
-  { stdin }: { readonly stdin?: AsyncIterable<Uint8Array | string> | undefined } = {},
-): Promise<Manifest[]> {
-  const found: Manifest[][] = [];
+  { stdin }: ReadOptions = {},
+): Promise<ManifestFile[]> {
+  const found: ManifestFile[] = [];
   for (const path of new Set(paths)) {
     try {
       if (path === '-') {
-        found.push(parseManifests(await readBounded(stdin ?? process.stdin, '<stdin>'), '<stdin>'));
+        found.push(parseFile(await readBounded(stdin ?? process.stdin, '<stdin>'), '<stdin>'));
       } else if ((await stat(path)).isDirectory()) {
         for await (const file of filesBelow(path)) {
-          const documents = documentsIn(await readBounded(createReadStream(file), file), file);
-          found.push(documents.filter(claimsToBeObject).flatMap((document) => manifestsIn(document, file)));
+          const parsed = parseFile(await readBounded(createReadStream(file), file), file, claimsToBeObject);
+          if (parsed.manifests.length > 0) found.push(parsed);
         }
       } else {
-        found.push(parseManifests(await readBounded(createReadStream(path), path), path));
+        found.push(parseFile(await readBounded(createReadStream(path), path), path));
       }
     } catch (cause) {
       if (!(cause instanceof Error && 'syscall' in cause)) throw cause;
@@ -48,12 +68,12 @@ export async function readManifests(
       });
     }
   }
-  return found.flat();
+  return found;
 }
 
 /** Parses YAML or JSON as kubectl does, and unpacks lists. `file` names the content in results and in errors. */
 export function parseManifests(content: string | Uint8Array, file: string): Manifest[] {
-  return documentsIn(content, file).flatMap((document) => manifestsIn(document, file));
+  return [...parseFile(content, file).manifests];
 }
 
 async function* filesBelow(folder: string): AsyncGenerator<string> {
@@ -83,11 +103,29 @@ function checkSize(size: number, file: string): void {
   if (size > maxBytes) throw new KeelsonError(`${file} is larger than 32 MiB. Split it into smaller files.`);
 }
 
-function documentsIn(content: string | Uint8Array, file: string): ParsedDocument[] {
+function parseFile(
+  content: string | Uint8Array,
+  file: string,
+  wanted: (document: ParsedDocument) => boolean = () => true,
+): ManifestFile {
   checkSize(Buffer.byteLength(content), file);
   const text = typeof content === 'string' ? content : decode(content, file);
   // Files joined with `cat` have a byte-order mark at the start of each part.
-  return parseDocuments(text.replace(/\r\n?/g, '\n').replace(/(?<=^|\n)\uFEFF/g, ''), file);
+  const dropped: number[] = [];
+  const clean = text.replace(/\r(?=\n)|(?<=^|[\r\n])\uFEFF/g, (_character, at: number) => {
+    dropped.push(at - dropped.length);
+    return '';
+  });
+  // Documents come in order, so one pass over what was dropped places them all.
+  let passed = 0;
+  const inText = (offset: number): number => {
+    while ((dropped[passed] ?? Infinity) < offset) passed++;
+    return offset + passed;
+  };
+  const manifests = parseDocuments(clean.replaceAll('\r', '\n'), file)
+    .filter(wanted)
+    .flatMap((each) => manifestsIn({ ...each, span: [inText(each.span[0]), inText(each.span[1])] }, file));
+  return { file, text, manifests };
 }
 
 function decode(bytes: Uint8Array, file: string): string {
@@ -100,7 +138,7 @@ function decode(bytes: Uint8Array, file: string): string {
     );
   let text: string;
   try {
-    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    text = new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes);
   } catch {
     text = new TextDecoder(encoding).decode(bytes);
     throw refusal(text, text.indexOf('\uFFFD'));
@@ -147,6 +185,8 @@ function manifestsIn(document: ParsedDocument, file: string): Manifest[] {
           return lineOf([]);
         },
         lineOf,
+        span: document.span,
+        path: base,
       },
     ];
   };

@@ -1,0 +1,82 @@
+import type { Part } from '@keelson/injection';
+import { KeelsonError, readManifestFiles } from '@keelson/kube';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { bindingKindsIn, type BindingKind } from '../binding-kind.js';
+import { bindingKinds } from '../binding-kinds.js';
+import { selectors } from '../policy/selection.js';
+import type { SelectionMode } from '../policy/settings.js';
+import { diffFiles, joinFiles } from './output.js';
+import { render } from './render.js';
+
+export interface RenderCommandOptions {
+  /** Loads the parts of the program in a file, without starting it. */
+  loadParts(this: void, entry: string, conditions: readonly string[]): Promise<Part>;
+}
+
+interface Flags {
+  readonly diff?: true;
+  readonly namespace: string;
+  readonly selectionMode: SelectionMode;
+  readonly program?: string;
+  readonly conditions?: string[];
+}
+
+/** As diff(1) has them, so that a check can tell a change from a failure. */
+const [DIFFERS, FAILED] = [1, 2];
+
+function parseNamespace(text: string): string {
+  if (/^[a-z\d]([-a-z\d]{0,61}[a-z\d])?$/.test(text)) return text;
+  throw new InvalidArgumentError('Give up to 63 lower-case letters, digits and dashes.');
+}
+
+async function ownKinds({ program, conditions = [] }: Flags, options: RenderCommandOptions): Promise<BindingKind[]> {
+  if (program === undefined) return [];
+  const kinds = bindingKindsIn(await options.loadParts(program, conditions));
+  if (kinds.length === 0) throw new KeelsonError(`${program} has no binding kind. Add one with defineBinding.`);
+  return kinds;
+}
+
+async function run(paths: readonly string[], flags: Flags, options: RenderCommandOptions): Promise<void> {
+  if (paths.length === 0 && process.stdin.isTTY) {
+    throw new KeelsonError('There is nothing to render. Name files or folders, or pipe manifests in.');
+  }
+  const kinds = [...(await ownKinds(flags, options)), ...bindingKindsIn(bindingKinds)];
+  const { files, warnings } = render(await readManifestFiles(paths.length > 0 ? paths : ['-']), { ...flags, kinds });
+  for (const warning of warnings) process.stderr.write(`warning: ${warning}\n`);
+  const output = flags.diff ? diffFiles(files) : joinFiles(files);
+  if (flags.diff && output) process.exitCode = DIFFERS;
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    // A reader such as `head` may have had enough.
+    if (error.code !== 'EPIPE') fail(`Cannot write the output (${error.message}).`);
+  });
+  process.stdout.write(output);
+}
+
+function fail(message: string): void {
+  process.stderr.write(`${message.replace(/^/gm, 'error: ')}\n`);
+  process.exitCode = FAILED;
+}
+
+export function renderCommand(options: RenderCommandOptions): Command {
+  const mode = new Option('--selection-mode <mode>', "as the controller's setting: whether labels opt out or in");
+  return new Command('render')
+    .description('Apply the bindings in manifests to the workloads in them, without a cluster')
+    .argument('[paths...]', 'files, folders, or - for standard input (default: standard input)')
+    .option('--diff', 'print only what changes, and exit with 1 if anything does')
+    .option('-n, --namespace <name>', 'the namespace of documents that name none', parseNamespace, 'default')
+    .addOption(mode.choices(Object.keys(selectors)).default('exclusion'))
+    .option('--program <entry>', 'the file of a program with binding kinds of your own')
+    .option(
+      '--conditions <name>',
+      "another condition for packages' exports, as in Node; repeatable",
+      (name, earlier: string[] | undefined) => [...(earlier ?? []), name],
+    )
+    .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : FAILED))
+    .action(async (paths: string[], flags: Flags) => {
+      try {
+        await run(paths, flags, options);
+      } catch (error) {
+        fail(error instanceof KeelsonError ? error.message : String(error instanceof Error ? error.stack : error));
+      }
+    });
+}

@@ -1,0 +1,1 @@
+export { renderCommand, type RenderCommandOptions } from './command.js';

@@ -1,0 +1,160 @@
+import { parseManifests } from '@keelson/kube';
+import { describe, expect, it } from 'vitest';
+import { bindingKindsIn } from '../binding-kind.js';
+import { bindingKinds } from '../binding-kinds.js';
+import { readRecord } from '../bind/index.js';
+import { diffFiles, joinFiles } from './output.js';
+import { render } from './render.js';
+
+const subject = '{ apiVersion: apps/v1, kind: Deployment, name: web }';
+const binding = (
+  spec = `subject: ${subject}\n  secret: { name: login }`,
+  type = 'bindings.mattmoor.dev/v1alpha1 SQLBinding',
+) => `apiVersion: ${type.replace(' ', '\nkind: ')}\nmetadata: { name: db }\nspec:\n  ${spec}\n`;
+const sink = (to) => binding(`subject: ${subject}\n  sink: ${to}`, 'sources.knative.dev/v1 SinkBinding');
+const service = (from, workload = subject) =>
+  binding(`workload: ${workload}\n  service: ${from}`, 'servicebinding.io/v1 ServiceBinding');
+const secret = '{ apiVersion: v1, kind: Secret, name: login }';
+const web = `# The shop
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web # short
+spec:
+  template:
+    metadata:
+      labels: { app: web }
+    spec:
+      containers:
+        - name: app
+          image: 'web:1'
+          env:
+            # ours
+            - name: MODE
+              value: "on"
+      # the end
+`;
+const other = '# odd\napiVersion:   v1\nkind: ConfigMap\ndata: {a: 0644,   b: "x"}\n\n\n';
+const stream = (...documents) => documents.join('---\n');
+
+function run(texts, options = {}) {
+  const files = [texts].flat().map((text, index) => {
+    const file = `${index}.yaml`;
+    return { file, text, manifests: parseManifests(text, file) };
+  });
+  const kinds = bindingKindsIn(bindingKinds);
+  const result = render(files, { kinds, namespace: 'default', selectionMode: 'exclusion', ...options });
+  return { text: joinFiles(result.files), diff: diffFiles(result.files), warnings: result.warnings };
+}
+const objects = (text) => parseManifests(text, 'out').map(({ object }) => object);
+const isBound = (text) => objects(text).some((object) => object.metadata && readRecord(object).bindings.length > 0);
+const labelled = (label) => web.replace('# short', `\n  labels: { bindings.knative.dev/${label}: "true" }`);
+
+describe('render', () => {
+  it.each([
+    ['LF', (text) => text],
+    ['CRLF', (text) => text.replaceAll('\n', '\r\n')],
+    ['byte-order marks', (text) => `\uFEFF${text.replaceAll('\n---', '\n\uFEFF---')}`],
+  ])('only adds lines, is stable, and undoes exactly, with %s', (_title, form) => {
+    const input = form(`${stream('', other, web, '# empty\n', binding())}...\n`);
+    const { text, diff } = run(input);
+    expect(diff).toMatch(/^--- 0.yaml\n\+\+\+ 0.yaml\n@@.*\+ +secretName: login/s);
+    expect(diff.split('\n').filter((line) => line.startsWith('-'))).toEqual(['--- 0.yaml']);
+    expect(/[^\r]\n/.test(text)).toBe(!input.includes('\r'));
+    expect(run(text)).toEqual({ text, diff: '', warnings: [] });
+    const renamed = (each) => each.replace('name: web }', 'name: gone }');
+    expect(run(renamed(text)).text).toBe(renamed(input));
+  });
+
+  it('gives the same objects from lists, JSON and several files', () => {
+    const parts = [other, web, binding()];
+    const wanted = objects(run(stream(...parts)).text);
+    const items = objects(stream(...parts));
+    const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items }, undefined, 2);
+    const lines = items.map((item) => JSON.stringify(item));
+    expect(JSON.parse(run(list).text).items).toEqual(wanted);
+    const yamlList = `apiVersion: v1\nkind: List\nitems:\n${parts.map((part) => `-\n${part.replace(/^(?=.)/gm, '  ')}`).join('')}`;
+    const mixed = [`${lines[0]}\n${lines[1]}`, `\uFEFF${binding().trimEnd()}`];
+    for (const input of [yamlList, lines.join('\n'), lines, parts, mixed])
+      expect(objects(run(input).text)).toEqual(wanted);
+  });
+
+  it('binds a sink uri and a direct Secret', () => {
+    const { text } = run([web, sink('{ uri: "http://sink.example" }'), service(secret)]);
+    const [{ env, volumeMounts }] = objects(text)[0].spec.template.spec.containers;
+    expect(env).toContainEqual({ name: 'K_SINK', value: 'http://sink.example' });
+    expect(volumeMounts).toMatchObject([{ mountPath: '/bindings/db' }]);
+  });
+
+  it.each([
+    ['Box', 'boxes', []],
+    [
+      'Goose',
+      'geese',
+      [
+        'apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: { name: geese.example.com }\nspec: { group: example.com, names: { kind: Goose } }\n',
+      ],
+    ],
+  ])('follows the mapping of a %s', (kind, plural, crd) => {
+    const { text } = run([
+      `apiVersion: example.com/v1\nkind: ${kind}\nmetadata: { name: a }\nspec: { steps: [{ image: a }] }\n`,
+      `apiVersion: servicebinding.io/v1\nkind: ClusterWorkloadResourceMapping\nmetadata: { name: ${plural}.example.com }\n` +
+        `spec: { versions: [{ version: '*', annotations: .spec.notes, volumes: .spec.disks, containers: [{ path: '.spec.steps[*]' }] }] }\n`,
+      service(secret, `{ apiVersion: example.com/v1, kind: ${kind}, name: a }`),
+      ...crd,
+    ]);
+    expect(objects(text)[0].spec).toMatchObject({
+      disks: [{}],
+      steps: [{ volumeMounts: [{ mountPath: '/bindings/db' }] }],
+    });
+    expect(run(text).diff).toBe('');
+  });
+
+  const closed =
+    'apiVersion: v1\nkind: Namespace\nmetadata: { name: default, labels: { bindings.knative.dev/exclude: "true" } }\n';
+  const inShop = web.replace('# short', '\n  namespace: shop');
+  it.each([
+    ['a workload that opts out', [labelled('exclude')], {}, false],
+    ['a namespace that opts out', [web, closed], {}, false],
+    ['a workload that does not opt in', [web], { selectionMode: 'inclusion' }, false],
+    ['a workload that opts in', [labelled('include')], { selectionMode: 'inclusion' }, true],
+    ['another namespace', [inShop], {}, false],
+    ['the namespace that is given', [inShop], { namespace: 'shop' }, true],
+  ])('heeds %s', (_title, input, options, bound) => {
+    expect(isBound(run([binding(), ...input], options).text)).toBe(bound);
+  });
+
+  it('keeps the bindings of kinds that it does not know', () => {
+    const { text } = run([web, binding()]);
+    expect(run(text, { kinds: [] }).text).toBe(text);
+  });
+
+  it('warns of a binding that matches nothing', () => {
+    expect(run(binding()).warnings).toEqual([
+      '0.yaml:5: SQLBinding db: spec.subject: matches no Deployment of namespace default in the input',
+    ]);
+  });
+
+  it.each([
+    [
+      sink('\n    ref: { apiVersion: v1, kind: Service, name: a }'),
+      /^1.yaml:7: SinkBinding db: spec.sink.ref: needs a cluster/,
+    ],
+    [service('{ apiVersion: a.example/v1, kind: Db, name: a }'), /^1.yaml:6: .* spec.service: needs a cluster/],
+    [binding().replace('secret:', 'secrets:'), /spec.secret: is required\n1.yaml:6: .* spec.secrets: is not a field/],
+    [binding().replace('login', '123'), /^1.yaml:6: .* spec.secret.name: must be of type string. Put it in quotes/],
+    [binding().replace(', name: web', ''), /^1.yaml:5: .* spec.subject.name: give a name or a selector/],
+    [binding().replace('SQL', 'Sql'), /^1.yaml:2: .* kind: must be spelt SQLBinding/],
+    [binding().replace('v1alpha1', 'v9'), /^1.yaml:1: .* apiVersion: must be bindings.mattmoor.dev\/v1alpha1/],
+    [stream(binding(), binding()), /^1.yaml:10: .* metadata.name: is taken by the binding at 1.yaml:1/],
+    [stream(binding(), binding().replace('db', 'db2')), /^1.yaml:12: .* cannot bind Deployment web at 0.yaml:2\. The /],
+  ])('refuses bad input %#', (input, message) => {
+    expect(() => run([web, input])).toThrow(message);
+  });
+
+  it("names the user's variable in a clash", () => {
+    expect(() => run([web.replace('MODE', 'K_SINK'), sink('{ uri: "http://a.example" }')])).toThrow(
+      /Deployment web at 0.yaml:2\. The variable K_SINK of container app is the workload's own/,
+    );
+  });
+});

@@ -1,0 +1,99 @@
+import { matchesSelector, type KubeObject, type Manifest, type ManifestFile } from '@keelson/kube';
+import { bind, bindingId, readRecord, type BindResult } from '../bind/index.js';
+import { groupKind } from '../bind/shape.js';
+import type { BindingKind } from '../binding-kind.js';
+import { selectors } from '../policy/selection.js';
+import type { SelectionMode } from '../policy/settings.js';
+import { selects } from '../subject/subject.js';
+import { bindingsIn, type FoundBinding } from './bindings.js';
+import { Findings } from './findings.js';
+import { shapesIn } from './mappings.js';
+import type { RenderedFile } from './output.js';
+import { rewrite } from './rewrite.js';
+import type { Splice } from './splices.js';
+
+export interface RenderOptions {
+  readonly kinds: readonly BindingKind[];
+  /** For documents that name none. */
+  readonly namespace: string;
+  readonly selectionMode: SelectionMode;
+}
+
+/** Applies the bindings in some files to the workloads in them. Throws one error that lists every problem. */
+export function render(
+  files: readonly ManifestFile[],
+  options: RenderOptions,
+): { files: RenderedFile[]; warnings: string[] } {
+  const findings = new Findings();
+  const changed = bindAll(
+    files.flatMap(({ manifests }) => manifests),
+    options,
+    findings,
+  );
+  const rendered = files.map((file) => ({ ...file, splices: splicesFor(file, changed, findings) }));
+  findings.throwIfRefused();
+  return { files: rendered, warnings: findings.warnings };
+}
+
+/** Returns the workloads that change. */
+function bindAll(manifests: readonly Manifest[], options: RenderOptions, findings: Findings): Map<Manifest, object> {
+  const namespaceOf = ({ object }: Manifest): string => object.metadata?.namespace || options.namespace;
+  const optsIn = ({ object }: Manifest): boolean =>
+    matchesSelector(selectors[options.selectionMode], object.metadata?.labels ?? undefined);
+  const namespaces = manifests.filter(({ object }) => groupKind(object) === 'Namespace');
+  const closed = new Set(namespaces.filter((each) => !optsIn(each)).map(({ object }) => object.metadata?.name));
+  const bindings = bindingsIn(manifests, options.kinds, namespaceOf, findings);
+  const shapeOf = shapesIn(manifests, findings);
+  const isForeign = ({ id }: { id: string }): boolean =>
+    !options.kinds.some(({ kind }) => id.startsWith(bindingId(kind, '')));
+
+  const idle = new Set([...bindings.values()].flat());
+  const changed = new Map<Manifest, object>();
+  for (const manifest of manifests) {
+    if (!manifest.object.metadata) continue;
+    const workload = manifest.object as KubeObject;
+    const namespace = namespaceOf(manifest);
+    const matching = (bindings.get(namespace) ?? []).filter(({ subject }) => selects(subject, workload));
+    for (const binding of matching) idle.delete(binding);
+    const wanted = optsIn(manifest) && !closed.has(namespace) ? matching : [];
+    if (wanted.length === 0 && readRecord(workload).bindings.length === 0) continue;
+    const result = bind(workload, wanted, { shape: shapeOf(workload), keep: isForeign });
+    report(manifest, wanted, result, findings);
+    if (result.changed) changed.set(manifest, result.workload);
+  }
+  for (const { manifest, subject, subjectPath } of idle) {
+    const message = `matches no ${subject.kind} of namespace ${subject.namespace} in the input`;
+    findings.warn(manifest, { path: subjectPath, message });
+  }
+  return changed;
+}
+
+function report(
+  manifest: Manifest,
+  bindings: readonly FoundBinding[],
+  { skipped, outcomes }: BindResult<KubeObject>,
+  findings: Findings,
+): void {
+  const { file, line, object } = manifest;
+  for (const { id, subject, subjectPath, manifest: source } of bindings) {
+    // A selector is expected to match a Deployment's ReplicaSets too.
+    if (skipped?.reason === 'Inherited' && subject.name === undefined) continue;
+    const cause = skipped ?? outcomes.get(id);
+    if (!cause || !('message' in cause)) continue;
+    const workload = `${object.kind} ${object.metadata?.name ?? object.metadata?.generateName} at ${file}:${line}`;
+    findings.refuse(source, { path: subjectPath, message: `cannot bind ${workload}. ${cause.message}` });
+  }
+}
+
+function splicesFor({ text, manifests }: ManifestFile, changed: Map<Manifest, object>, findings: Findings): Splice[] {
+  const firstChanges = new Map(manifests.filter((each) => changed.has(each)).map((each) => [each.span[0], each]));
+  return [...firstChanges.values()].flatMap((manifest) => {
+    const [start, end] = manifest.span;
+    const objects = manifests.filter(({ span }) => span[0] === start).map((each) => changed.get(each) ?? each.object);
+    const rewritten = rewrite(text.slice(start, end), objects);
+    if (rewritten !== undefined) return { start, end, text: rewritten };
+    const message = 'Its YAML cannot be edited in place. Write it without tags, explicit keys and merges.';
+    findings.refuse(manifest, { path: '', message });
+    return [];
+  });
+}
