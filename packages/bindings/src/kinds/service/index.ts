@@ -1,10 +1,15 @@
 import type { Part } from '@keelson/injection';
+import { jsonEqual } from '@keelson/kube';
+import { validating } from '@keelson/webhook';
 import { defineBinding } from '../../define-binding.js';
+import { ClusterWorkloadResourceMapping } from '../../generated/cluster-workload-resource-mapping.js';
 import { ServiceBinding, serviceBindingController } from '../../generated/service-binding.js';
 import { mappings, mappingValidation, upstreamWebhooks } from './mappings.js';
 import { project } from './project.js';
 import { resolver } from './resolve.js';
 import { validate } from './validate.js';
+
+const upstreamWebhooks = ['servicebinding-admission-projector'];
 
 /** The Service Binding specification: its binding kind, and the mappings that then hold for every binding kind. */
 export const serviceBinding: Part = [
@@ -19,5 +24,9 @@ export const serviceBinding: Part = [
     project,
     validate,
   }),
-  mappingValidation,
+  validating(ClusterWorkloadResourceMapping, {
+    enabled: switchOf({ kind: ServiceBinding, definition: { upstreamWebhooks } }),
+    // One that was stored invalid must still take labels, and lose its finalizers.
+    validate: (mapping, _given, { old }) => (old && jsonEqual(old.spec, mapping.spec) ? [] : mappingProblems(mapping)),
+  }),
 ];

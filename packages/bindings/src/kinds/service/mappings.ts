@@ -1,6 +1,5 @@
-import { informer, logger, token, type Logger, type Part, type SharedInformer, type Token } from '@keelson/injection';
+import { informer, logger, OwnKind, token, type Logger, type SharedInformer, type Token } from '@keelson/injection';
 import { jsonEqual, resourceName, type Frozen } from '@keelson/kube';
-import { validating } from '@keelson/webhook';
 import { firstValueFrom, skipWhile, Subject } from 'rxjs';
 import type { WorkloadShape } from '../../bind/index.js';
 import type { ShapeSource, WorkloadResource } from '../../catalog/shapes.js';
@@ -54,10 +53,5 @@ class Mappings implements ShapeSource {
 export const mappings: Token<ShapeSource> = token('workload resource mappings', {
   inject: { informer: informer(ClusterWorkloadResourceMapping, { optional: true }), logger },
   create: (given) => new Mappings(given.informer, given.logger),
-});
-
-export const mappingValidation: Part = validating(ClusterWorkloadResourceMapping, {
-  enabled: switchOf({ kind: ServiceBinding, definition: { upstreamWebhooks } }),
-  // One that was stored invalid must still take labels, and lose its finalizers.
-  validate: (mapping, _given, { old }) => (old && jsonEqual(old.spec, mapping.spec) ? [] : mappingProblems(mapping)),
+  declares: [new OwnKind(ClusterWorkloadResourceMapping)],
 });
