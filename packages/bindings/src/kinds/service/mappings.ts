@@ -4,11 +4,7 @@ import { firstValueFrom, skipWhile, Subject } from 'rxjs';
 import type { WorkloadShape } from '../../bind/index.js';
 import type { ShapeSource, WorkloadResource } from '../../catalog/shapes.js';
 import { ClusterWorkloadResourceMapping } from '../../generated/cluster-workload-resource-mapping.js';
-import { ServiceBinding } from '../../generated/service-binding.js';
-import { switchOf } from '../../policy/tokens.js';
 import { mappingProblems, shapeFrom } from './mapping.js';
-
-export const upstreamWebhooks = ['servicebinding-admission-projector'];
 
 type Mapping = ClusterWorkloadResourceMapping;
 
