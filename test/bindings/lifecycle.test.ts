@@ -48,7 +48,7 @@ it('catches up with all that changed while it was down', async () => {
   await world.install(Gadget);
   const app = await world.installProgram();
   const first = await app.start();
-  const names = ['relabelled', 'abandoned', 'orphaned', 'stripped', 'invalid'];
+  const names = ['relabelled', 'abandoned', 'orphaned', 'forced', 'stripped', 'invalid'];
   const originals = await Promise.all(names.map((name) => space.create(deployment(name, { db: name }))));
   await space.create(custom('Gadget', 'successor'));
   for (const name of names) await space.create(binding(name, labelled({ db: name })));
@@ -61,12 +61,17 @@ it('catches up with all that changed while it was down', async () => {
     space.kubectl(['replace'], binding('abandoned', named('successor', 'Gadget', 'example.com/v1'))),
   );
   await space.delete(GoogleCloudSQLBinding, 'orphaned');
+  await space.delete(GoogleCloudSQLBinding, 'forced');
+  await space.patch(GoogleCloudSQLBinding, 'forced', { metadata: { finalizers: null } });
   await space.patch(Deployment, 'stripped', { spec: { template: { spec: { initContainers: null } } } });
   await space.patch(GoogleCloudSQLBinding, 'invalid', { spec: { instance: 'a:b' } });
   await app.apply();
   const second = await app.start();
+  // Its spec changed while no webhook could check the author.
+  await space.ready('abandoned', { reason: 'NotReviewed' });
+  await space.kubectl(['annotate', '--overwrite', 'gsqlb/abandoned', 'bindings.keelson.dev/reviewed=now']);
 
-  for (const { metadata, spec } of originals.slice(0, 3)) {
+  for (const { metadata, spec } of originals.slice(0, 4)) {
     await expect.poll(async () => (await space.get(Deployment, metadata.name)).spec).toEqual(spec);
     expect(JSON.stringify(await space.get(Deployment, metadata.name))).not.toContain('keelson');
   }

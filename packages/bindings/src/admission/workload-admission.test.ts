@@ -94,6 +94,20 @@ it("leaves another program's touch in place", async () => {
   expect(await admit(new Replica(), object, workload())).toEqual(object);
 });
 
+it('gives a new workload a while for its binding to be resolved, and then warns', async () => {
+  const [clock, warnings] = [new ManualClock(), []];
+  const catalog = Object.assign(new Replica().catalog, {
+    selecting: () => [{ id: 'Sink.example.com/s', resolving: true }],
+  });
+  const request = { resource: {}, namespace: 'shop', warn: (text) => warnings.push(text) };
+  const reply = new WorkloadAdmission(catalog, clock).admit(workload(), request);
+  await clock.advanceAsync(4900);
+  expect(warnings).toEqual([]);
+  await clock.advanceAsync(100);
+  expect(await reply).toEqual(workload());
+  expect(warnings).toEqual([expect.stringContaining('this Deployment starts without it')]);
+});
+
 it('reads bindings live for a new Job, and for no other workload', async () => {
   const replica = new Replica();
   replica.stored = [revision(3, { kind: 'Job' })];

@@ -27,7 +27,9 @@ export async function resolveThen(
   const next = async (): Promise<Outcome> => {
     if (jsonEqual(resolution.entry().projection, stored.projection)) return await bind();
     const again = conditions.get('SubjectsBound')?.reason === SAVING;
-    const advice = again ? " If this lasts, check that the CRD's schema has each field of status that is resolved." : '';
+    const advice = again
+      ? " If this lasts, check that the CRD's schema has each field of status that is resolved."
+      : '';
     conditions.markUnknown('SubjectsBound', SAVING, `Subjects are bound once the new status is stored.${advice}`);
     return requeueAfter(again ? RETRY_MS : 0);
   };
