@@ -277,11 +277,13 @@ it('leaves a kind wholly alone while its upstream webhook is installed, unless i
   await eventually(() => expect(space.create(binding('bad', named('Bad Name')))).rejects.toThrow('name of a workload'));
 });
 
-it("keeps no Secret's value in memory", async () => {
+it("caches no Secret's value", async () => {
   const [space, name, value] = [await boundSpace(), `key-${randomUUID()}`, randomUUID()];
   // This also copies the value to an annotation.
   await space.kubectl(['apply'], { ...secret(name), stringData: { type: 'sql', password: value } });
-  await space.patch(GoogleCloudSQLBinding, 'db', { spec: { secret: { name } } });
+  // A watch holds the text of its last event until the next comes.
+  await space.create(secret('later'));
+  await space.patch(GoogleCloudSQLBinding, 'db', { spec: { secret: { name: 'later' } } });
   const spec = { workload: named('orders'), service: named(name, 'Secret', 'v1') };
   await space.create({
     apiVersion: 'servicebinding.io/v1',

@@ -1,8 +1,8 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { isAllowed } from './allow-list.js';
 import { review, secretsIn } from './review.js';
 import { sealAnnotation, Sealer } from './seal.js';
-import { parseSettings } from './settings.js';
+import { defaultMode, parseSettings } from './settings.js';
 
 describe('a seal', () => {
   const sealer = new Sealer(Buffer.alloc(32, 1));
@@ -85,3 +85,10 @@ it.each([
   [{ 'unreviewed-bindings': 'true' }, 'Give hold or trust'],
   [{ selection_mode: 'inclusion' }, 'There is no setting "selection_mode"'],
 ])('refuses the settings %j', (data, message) => expect(() => parseSettings(data)).toThrow(message));
+
+it("takes the default mode from Knative's variable", () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const modeWith = (text) => (vi.stubEnv('SINK_BINDING_SELECTION_MODE', text), defaultMode.fallback.create({}));
+  expect([modeWith(undefined), modeWith('inclusion')]).toEqual(['exclusion', 'inclusion']);
+  expect(() => modeWith('all')).toThrow('SINK_BINDING_SELECTION_MODE is "all"');
+});
