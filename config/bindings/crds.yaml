@@ -2,6 +2,78 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: clusterworkloadresourcemappings.servicebinding.io
+spec:
+  group: servicebinding.io
+  names:
+    kind: ClusterWorkloadResourceMapping
+    plural: clusterworkloadresourcemappings
+    singular: clusterworkloadresourcemapping
+  scope: Cluster
+  versions:
+    - additionalPrinterColumns:
+        - jsonPath: .metadata.creationTimestamp
+          name: Age
+          type: date
+      name: v1
+      schema:
+        openAPIV3Schema:
+          description: Tells bindings where a kind keeps the parts of its pods. Name it PLURAL.GROUP, after that kind.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: The places, for each version of the kind.
+              properties:
+                versions:
+                  description: A version that has no entry here, not even "*", is bound as if there were no mapping.
+                  items:
+                    properties:
+                      annotations:
+                        description: A fixed path to the annotations that the pods get. The default is .spec.template.metadata.annotations.
+                        type: string
+                      containers:
+                        description: Where the containers are. The default is both lists of .spec.template.spec.
+                        items:
+                          properties:
+                            env:
+                              description: A fixed path from a container to its variables. The default is .env.
+                              type: string
+                            name:
+                              description: A fixed path from a container to its name. Without one, these containers are bound whichever names a binding lists.
+                              type: string
+                            path:
+                              description: A JSONPath that finds any number of containers, such as .spec.steps[*].
+                              type: string
+                            volumeMounts:
+                              description: A fixed path from a container to its mounts. The default is .volumeMounts.
+                              type: string
+                          required:
+                            - path
+                          type: object
+                        type: array
+                      version:
+                        description: A version of the kind, or "*" for all that have no entry of their own.
+                        type: string
+                      volumes:
+                        description: A fixed path to the list of volumes. The default is .spec.template.spec.volumes.
+                        type: string
+                    required:
+                      - version
+                    type: object
+                  type: array
+              type: object
+          type: object
+      served: true
+      storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   labels:
     duck.knative.dev/binding: "true"
   name: githubbindings.bindings.mattmoor.dev

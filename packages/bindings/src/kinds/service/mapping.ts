@@ -97,7 +97,7 @@ export function mappingProblems({ metadata: { name }, spec }: Mapping): Problem[
   const seen = new Set<string>();
   for (const [index, template] of (spec?.versions ?? []).entries()) {
     const refuse: Refuse = (path, message) => void problems.push({ path: `spec.versions[${index}].${path}`, message });
-    const { version = '' } = template;
+    const version = template.version ?? '';
     if (!/^(\*|[a-z][a-z\d-]*)$/.test(version)) refuse('version', 'must be a version, such as v1, or "*"');
     else if (seen.has(version)) refuse('version', 'has an entry already');
     seen.add(version);
