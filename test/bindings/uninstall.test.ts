@@ -26,8 +26,9 @@ async function installed() {
   await world.plane.kubectl(['apply', '-k', manifests]);
   // A replica that was killed holds its Lease for a while.
   await world.plane.kubectl(['delete', 'leases', '--all', '--namespace=keelson-system']);
-  // Deleting the program takes its rights a moment before it ends.
-  const allowForbidden = /webhookconfigurations|leases/;
+  // Deleting the program takes its rights a moment before it ends, while it still looks for its deleted kinds.
+  const allowForbidden =
+    /webhookconfigurations|leases|(list|watch) (resource \\?"|\/apis\/\S+\/)\w+(bindings|mappings)\b/;
   return await install(world.plane, 'keelson-bindings', { namespace: 'keelson-system', allowForbidden });
 }
 
