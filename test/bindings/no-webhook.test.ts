@@ -18,12 +18,10 @@ afterAll(() => world?.stop());
 it('binds, mends and unbinds by patches when the API server calls no webhook, and says so', async () => {
   const space = await world.space();
   // Only --local runs on without its webhooks.
-  await startController('keelson-bindings', { kubeconfig: world.plane.kubeconfig, args: ['--local'] });
+  const running = await startController('keelson-bindings', { kubeconfig: world.plane.kubeconfig, args: ['--local'] });
   const original = await space.create(deployment('orders'));
   await space.create(binding('db', labelled({})));
-  await space.ready('db', { status: 'False', reason: 'NotReviewed' });
-  expect(await space.get(Deployment, 'orders')).toEqual(original);
-  await world.configure('keelson-system', { 'unreviewed-bindings': 'trust' });
+  await running.printed(/whose authors no webhook has checked/);
   await space.ready('db', {
     status: 'True',
     reason: 'NoWebhook',
@@ -37,6 +35,8 @@ it('binds, mends and unbinds by patches when the API server calls no webhook, an
   await space.patch(Deployment, 'orders', { spec: { template: { spec: { initContainers: null } } } });
   await expect.poll(async () => (await space.get(Deployment, 'orders')).spec).toEqual(bound.spec);
 
+  await world.configure('keelson-system', { 'unreviewed-bindings': 'hold' });
+  await space.ready('db', { status: 'False', reason: 'NotReviewed' });
   await space.unbind('db');
   const restored = await space.get(Deployment, 'orders');
   expect(restored.spec).toEqual(original.spec);

@@ -1,4 +1,4 @@
-import { informer, logger, token, type Injected, type Token } from '@keelson/injection';
+import { informer, logger, settings as processSettings, token, type Injected, type Token } from '@keelson/injection';
 import { jsonEqual, matchesSelector, type Frozen, type Kind, type KubeObject, type LabelSelector } from '@keelson/kube';
 import { MutatingWebhookConfiguration, Namespace } from '@keelson/kube/kinds';
 import { distinctUntilChanged, filter, map, merge, share, startWith, type Observable } from 'rxjs';
@@ -24,6 +24,7 @@ const needs = {
   settings: policySettings,
   namespaces: informer(Namespace, { metadataOnly: true, transform: nameAndLabels }),
   configurations: informer(MutatingWebhookConfiguration, { metadataOnly: true, transform: nameAndLabels }),
+  processSettings,
   defaultMode,
   loadSealer,
   log: logger,
@@ -60,6 +61,10 @@ export class Policy {
 
   async start(signal: AbortSignal): Promise<void> {
     this.#sealer = await this.#given.loadSealer(signal);
+    if (!this.#trustsUnreviewed) return;
+    this.#given.log.warn('Acting on bindings whose authors no webhook has checked', {
+      fix: `On a shared cluster, set unreviewed-bindings to hold in ConfigMap ${SETTINGS_NAME}.`,
+    });
   }
 
   get sealer(): Sealer | undefined {
@@ -119,9 +124,14 @@ export class Policy {
   /** A stored binding, as far as it may be acted on. */
   entryOf(of: BindingKind, binding: Frozen<KubeObject>): Entry {
     const entry = this.confine(of, of.entryOf(binding));
-    const trusted =
-      this.#given.settings.value.trustUnreviewed || this.#sealer?.isSealed(binding as Frozen<BindingObject>);
+    const trusted = this.#trustsUnreviewed || this.#sealer?.isSealed(binding as Frozen<BindingObject>);
     return !entry.subject || trusted ? entry : held(entry, 'NotReviewed', 'spec', UNREVIEWED);
+  }
+
+  /** A local run has webhooks only while it runs, and only if the API server can reach it. */
+  get #trustsUnreviewed(): boolean {
+    const { unreviewed } = this.#given.settings.value;
+    return unreviewed ? unreviewed === 'trust' : this.#given.processSettings.local;
   }
 
   get #mode(): SelectionMode {
