@@ -41,7 +41,7 @@ export function mutating<D extends Dependencies = NoDependencies>(options: Mutat
     inject: options.inject,
     scope: options.scope,
     judge: (dependencies) => async (object, request) => {
-      const copy = thaw<KubeObject>(object);
+      const copy = options.pure ? object : thaw<KubeObject>(object);
       return patching(object, (await options.admit(copy, dependencies, request)) ?? copy);
     },
   });

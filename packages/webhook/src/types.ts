@@ -106,6 +106,8 @@ export interface MutatingOptions<D extends Dependencies> extends AdmissionOption
    * is dropped stays until no replica has wanted it for a minute.
    */
   scope(this: void, dependencies: Injected<D>): Observable<WebhookScope>;
+  /** Promises that `admit` leaves `object` as it is. No copy is made, and parts that the result shares are not compared. */
+  readonly pure?: boolean;
   /** Changes `object`, which is a private copy, or returns another in its place. It may be called again on its result. */
   admit(
     this: void,

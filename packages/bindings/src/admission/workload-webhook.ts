@@ -19,6 +19,7 @@ export const workloadWebhook: Part = mutating({
   name: NAME,
   inject: { catalog, policy, cluster, clock, admission },
   scope: (given) => scopeOf(given.catalog, given.policy, given.cluster.discovery, given.clock),
+  pure: true,
   admit: (object, given, request) => given.admission.admit(object, request),
 });
 

@@ -70,12 +70,11 @@ function parse<T extends BindingRecord>(
 ): T | Skipped | undefined {
   const source = getIn(annotations, [key]);
   if (source === undefined) return undefined;
-  const json = parseJson(source);
+  const { json, data } = decode(source, schema);
   if (isRecord(json) && typeof json['version'] === 'number' && json['version'] > formatVersion) {
     const message = `Its annotation ${key} has version ${json['version']}, and this program reads version ${formatVersion}. Upgrade Keelson.`;
     return { reason: 'RecordTooNew', message };
   }
-  const { data } = schema.safeParse(json);
   if (!data) {
     const message = `Its annotation ${key} cannot be read. Remove that annotation, or replace the workload with its original manifest.`;
     return { reason: 'RecordDamaged', message };
@@ -84,6 +83,23 @@ function parse<T extends BindingRecord>(
   const name = 'name' in data.workload ? data.workload.name : `${data.workload.generateName}*`;
   const message = `Its annotation ${key} comes from ${data.workload.kind} ${name}. Bind that instead, or if this is a copy, make it from the original manifest.`;
   return { reason: 'Inherited', message };
+}
+
+interface Decoded<T> {
+  readonly json: unknown;
+  readonly data: T | undefined;
+}
+
+const lastDecoded = new Map<z.ZodType, Decoded<unknown> & { readonly source: unknown }>();
+
+/** One admission reads the same text several times, in the object and in the one that it replaces. */
+function decode<T>(source: unknown, schema: z.ZodType<T>): Decoded<T> {
+  let last = lastDecoded.get(schema);
+  if (!last || last.source !== source) {
+    const json = parseJson(source);
+    lastDecoded.set(schema, (last = { source, json, data: schema.safeParse(json).data }));
+  }
+  return last as Decoded<T>;
 }
 
 export function parseJson(source: unknown): unknown {
