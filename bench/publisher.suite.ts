@@ -6,6 +6,7 @@ import { ConfigMap, Namespace } from '@keelson/kube/kinds';
 import { description } from '../examples/ca-publisher/publisher.js';
 import { DEFAULTS } from '../packages/runtime/src/environment.js';
 import { median } from './harness/results.js';
+import { sideBySide } from './harness/side-by-side.js';
 import { CLIENT_NODE, GO, KEELSON, type Bench, type Sample, type Suite } from './harness/suite.js';
 import { Observer, PUBLISHED } from './publisher-observer.js';
 
@@ -14,14 +15,6 @@ const REPAIRS = 100;
 /** Lets the last repair die down, so that each finds the contender idle. */
 const PAUSE_MS = 5;
 const PATIENCE_MS = 120_000;
-
-async function sideBySide<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
-  const shared = items.values();
-  const worker = async (): Promise<void> => {
-    for (const item of shared) await work(item);
-  };
-  await Promise.all(Array.from({ length: 16 }, worker));
-}
 
 /** Starts from no ConfigMaps, checks what the contender wrote, and leaves none. */
 async function trial(bench: Bench, command: readonly string[]): Promise<Sample> {

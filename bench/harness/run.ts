@@ -17,7 +17,7 @@ export async function findControllerManager(): Promise<string> {
 class Workbench implements Bench {
   readonly node: string;
   readonly #sandbox: Sandbox;
-  #server: Server | undefined;
+  readonly #servers: Server[] = [];
 
   constructor(sandbox: Sandbox, node: string) {
     this.#sandbox = sandbox;
@@ -25,11 +25,14 @@ class Workbench implements Bench {
   }
 
   async server(options?: ControlPlaneOptions): Promise<Server> {
-    if (!this.#server) {
-      const plane = await startControlPlane(options);
-      this.#server = { plane, cluster: new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) }) };
-    }
-    return this.#server;
+    return this.#servers[0] ?? (await this.anotherServer(options));
+  }
+
+  async anotherServer(options?: ControlPlaneOptions): Promise<Server> {
+    const plane = await startControlPlane(options);
+    const server = { plane, cluster: new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) }) };
+    this.#servers.push(server);
+    return server;
   }
 
   bundle(entry: string): Promise<string> {
@@ -57,13 +60,15 @@ class Workbench implements Bench {
 
   launch(command: readonly string[], env: NodeJS.ProcessEnv = {}): Child {
     // Nothing is inherited: NODE_OPTIONS or GOGC would tune one contender unseen.
-    return new Child(this.#sandbox, command, { KUBECONFIG: this.#server?.plane.kubeconfig, ...env });
+    return new Child(this.#sandbox, command, { KUBECONFIG: this.#servers[0]?.plane.kubeconfig, ...env });
   }
 
   async close(): Promise<void> {
     await this.#sandbox.close();
-    await this.#server?.cluster.close();
-    await this.#server?.plane.stop();
+    for (const { cluster, plane } of this.#servers) {
+      await cluster.close();
+      await plane.stop();
+    }
   }
 }
 

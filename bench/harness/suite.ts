@@ -44,6 +44,8 @@ export interface Bench {
   readonly node: string;
   /** Starts the API server that all of the suite's contenders share. Later calls give the same one. */
   server(options?: ControlPlaneOptions): Promise<Server>;
+  /** Starts one more, for a contender that must see other objects. */
+  anotherServer(options?: ControlPlaneOptions): Promise<Server>;
   /** Bundles a program as `npm run build` does, and returns the path. `entry` is relative to the repository. */
   bundle(entry: string): Promise<string>;
   /** Puts a plain JavaScript module where it can import client-node 2, and returns a command that runs it on Node 24. */

@@ -1,0 +1,43 @@
+import { bindingKinds, GoogleCloudSQLBinding, SQLBinding } from '@keelson/bindings';
+import { resourceName, thaw, type KubeObject } from '@keelson/kube';
+import { Deployment, Namespace } from '@keelson/kube/kinds';
+import { bind } from '../../packages/bindings/src/bind/index.js';
+import { bindingKindsIn } from '../../packages/bindings/src/binding-kind.js';
+import { deployment } from '../deployments.js';
+import { sideBySide } from '../harness/side-by-side.js';
+import type { Server } from '../harness/suite.js';
+
+const TEAMS = 50;
+
+/**
+ * Stores bindings, each with a selector of its own and two Deployments that it has already bound. Half of them give a
+ * Secret, and half a sidecar too. Returns the Deployments as they are stored.
+ */
+export async function populate({ cluster }: Server, count: number): Promise<Deployment[]> {
+  const indexes = Array.from({ length: count }, (_, index) => index);
+  for (const index of indexes.slice(0, TEAMS)) {
+    await cluster.client(Namespace).create({ metadata: { name: `team-${index}` } });
+  }
+  const kinds = [SQLBinding, GoogleCloudSQLBinding].flatMap(({ kind }) =>
+    bindingKindsIn(bindingKinds).filter((of) => of.kind.kind === kind),
+  );
+  const stored: Deployment[] = [];
+  await sideBySide(indexes, async (index) => {
+    const of = kinds[index % kinds.length];
+    if (!of) throw new Error('keelson-bindings lacks a kind that the benchmark uses.');
+    const [name, namespace] = [`db-${index}`, `team-${index % TEAMS}`];
+    const spec = {
+      subject: { apiVersion: 'apps/v1', kind: 'Deployment', namespace, selector: { matchLabels: { db: name } } },
+      secret: { name },
+      ...(of.kind.kind === GoogleCloudSQLBinding.kind && { instance: `shop:europe-west1:${name}` }),
+    };
+    const metadata = { name, namespace, finalizers: [resourceName(of.kind)] };
+    const entry = of.entryOf(await cluster.client(of.kind).create({ metadata, spec }));
+    for (const at of [index, index + count]) {
+      const draft = { apiVersion: 'apps/v1', kind: 'Deployment', ...deployment(at) } as KubeObject;
+      draft.metadata.labels = { ...draft.metadata.labels, db: name };
+      stored[at] = await cluster.client(Deployment).create(thaw(bind(draft, [entry]).workload) as Deployment);
+    }
+  });
+  return stored;
+}
