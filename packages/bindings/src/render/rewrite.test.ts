@@ -23,6 +23,7 @@ describe('rewrite', () => {
     ],
     ['adds after an empty value', 'a:\n  b:\nc: 1\n', 'a:\n  b:\n  d: 1\nc: 1\n'],
     ['fills an empty value', 'a: # none\nc: 1\n', 'a: # none\n  - x\nc: 1\n'],
+    ['empties a list', 'a: # none\n  - x\nc: 1\n', 'a: [] # none\nc: 1\n'],
     ['fills an empty mapping', 'a: {} # none\n', 'a: # none\n  b: x\n'],
     ['adds in flow style', 'a: { b: [x], c: 1 }\n', 'a: { b: [x, "y"], c: 1, "d": {"e":1} }\n'],
     ['removes the field on the line of a dash', 'a:\n  - b: 1\n    c: 2\n', 'a:\n  - c: 2\n'],

@@ -62,9 +62,12 @@ export class Splicer {
     const indent = ' '.repeat(this.#columnOf(startOf(parent)));
     const [first = '', ...rest] = toBlock(isPair(item) ? { k: value } : [value], this.#indentLists);
     const lineEnd = this.#lineEnd(end);
-    const comment = this.#text.slice(end, lineEnd).replace(/^#/, ' #');
+    const start = isPair(item) ? endOf(item.key) : this.#itemStart(parent, index);
+    // A block's comment stands after its key, and any other value's after the value.
+    const comment =
+      /^:([ \t]+#.*)/.exec(this.#text.slice(start, lineEnd))?.[1] ?? this.#text.slice(end, lineEnd).replace(/^#/, ' #');
     return {
-      start: isPair(item) ? endOf(item.key) : this.#itemStart(parent, index),
+      start,
       end: lineEnd,
       text: [(isPair(item) ? first.slice('k'.length) : first) + comment, ...rest].join(`\n${indent}`),
     };
