@@ -22,6 +22,8 @@ export interface KindDefinition {
   readonly status?: StatusShape;
   /** The CustomResourceDefinition, for `--local` and `keelson manifests`. */
   readonly crd?: KubeObject & { readonly spec: unknown };
+  /** For a kind that is someone else's to serve: a CRD that `--local` creates where nobody does. No manifest has it. */
+  readonly standIn?: KubeObject & { readonly spec: unknown };
 }
 
 /** Where the objects of one kind live on an API server, and their type. */
