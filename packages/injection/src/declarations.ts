@@ -46,6 +46,15 @@ export class OwnKind {
   }
 }
 
+/** A watched kind that is someone else's to serve, and whose `standIn` a local run creates if nobody does. */
+export class ForeignKind {
+  readonly kind: Kind;
+
+  constructor(kind: Kind) {
+    this.kind = kind;
+  }
+}
+
 /** What it takes to use some verbs on a kind. Roles in other clusters are not ours to make. */
 export function permissionsFor(
   kind: Resource,

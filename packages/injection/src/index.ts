@@ -5,6 +5,7 @@ export { configStore, type ConfigStore } from './config-store.js';
 export { Container } from './container.js';
 export {
   describeReach,
+  ForeignKind,
   namespaceToken,
   OwnKind,
   Permission,

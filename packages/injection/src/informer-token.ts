@@ -9,7 +9,7 @@ import {
   type LabelSelector,
   type Metadata,
 } from '@keelson/kube';
-import { describeReach, namespaceToken, permissionsFor, type Reach } from './declarations.js';
+import { describeReach, ForeignKind, namespaceToken, permissionsFor, type Reach } from './declarations.js';
 import { cluster, settings } from './environment.js';
 import { describeView, informerPool } from './informer-pool.js';
 import { sharedToken, token, type Token } from './token.js';
@@ -80,10 +80,10 @@ export function informer(kind: Kind, options: WatchOptions<KubeObject> = {}): To
     },
     start: (made, signal) => abortable(made.informer.start(), signal),
     stop: (made) => made.pool.release(made.informer),
-    declares: permissionsFor(kind, ['list', 'watch'], {
-      ...options,
-      names: typeof name === 'string' ? [name] : undefined,
-    }),
+    declares: [
+      ...permissionsFor(kind, ['list', 'watch'], { ...options, names: typeof name === 'string' ? [name] : undefined }),
+      ...(kind.standIn && !options.cluster ? [new ForeignKind(kind)] : []),
+    ],
   });
   return sharedToken(held.name, `${held.id} value`, { inject: { held }, create: (given) => given.held.informer });
 }

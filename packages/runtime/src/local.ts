@@ -39,6 +39,16 @@ async function createIfMissing<T extends KubeObject>(
   }
 }
 
+async function isDiscovered(kind: Kind, cluster: Cluster): Promise<boolean> {
+  try {
+    await cluster.discovery.find(kind);
+    return true;
+  } catch (error) {
+    if (error instanceof KindNotServedError) return false;
+    throw error;
+  }
+}
+
 /** Throws if waiting will not help. */
 async function isServed(kind: Kind, { cluster, signal }: Installation): Promise<boolean> {
   const name = resourceName(kind);
@@ -60,20 +70,14 @@ async function isServed(kind: Kind, { cluster, signal }: Installation): Promise<
       `The API server refuses the names of ${name}: ${names.message}. Rename it, or delete the definition that has them.`,
     );
   }
-  try {
-    await cluster.discovery.find(kind);
-    return true;
-  } catch (error) {
-    if (error instanceof KindNotServedError) return false;
-    throw error;
-  }
+  return await isDiscovered(kind, cluster);
 }
 
 async function installKind(kind: Kind, installation: Installation): Promise<void> {
   const { cluster, log, signal } = installation;
   const name = resourceName(kind);
   const definitions = cluster.client(CustomResourceDefinition, { signal });
-  if (await createIfMissing(definitions, kind.crd as Draft<CustomResourceDefinition>, name)) {
+  if (await createIfMissing(definitions, (kind.crd ?? kind.standIn) as Draft<CustomResourceDefinition>, name)) {
     log.info('Created a CustomResourceDefinition', { name });
   }
   const deadline = systemClock.monotonic() + PATIENCE_MS;
@@ -87,11 +91,24 @@ async function installKind(kind: Kind, installation: Installation): Promise<void
   }
 }
 
+/** None, if one of the kinds is served without a CRD: the real server is there, and lacks the others by choice. */
+async function needingStandIns(kinds: readonly Kind[], { cluster, signal }: Installation): Promise<Kind[]> {
+  const found = await Promise.all(kinds.map((kind) => isDiscovered(kind, cluster)));
+  if (found.every(Boolean)) return [];
+  const definitions = cluster.client(CustomResourceDefinition, { signal });
+  const served = kinds.filter((_, index) => found[index]);
+  const crds = await Promise.all(served.map((kind) => definitions.get({ name: resourceName(kind) })));
+  return crds.every(Boolean) ? kinds.filter((_, index) => !found[index]) : [];
+}
+
 /** Creates what a program's manifests would have, where it is missing. Nothing that exists is changed. */
 export async function install(namespace: string, kinds: readonly Kind[], installation: Installation): Promise<void> {
   const { cluster, log, signal } = installation;
   if (await createIfMissing(cluster.client(Namespace, { signal }), { metadata: { name: namespace } }, namespace)) {
     log.info('Created the system namespace', { name: namespace });
   }
-  await Promise.all([...new Set(kinds)].filter(({ crd }) => crd).map((kind) => installKind(kind, installation)));
+  const distinct = [...new Set(kinds)];
+  const foreign = distinct.filter(({ crd, standIn }) => !crd && standIn);
+  const wanted = [...distinct.filter(({ crd }) => crd), ...(await needingStandIns(foreign, installation))];
+  await Promise.all(wanted.map((kind) => installKind(kind, installation)));
 }

@@ -1,6 +1,7 @@
 import {
   cluster,
   Container,
+  ForeignKind,
   logger,
   OwnKind,
   settings,
@@ -13,6 +14,7 @@ import { abortable, Cluster, KeelsonError } from '@keelson/kube';
 import { DEFAULTS, environmentOf, hostOf, type EnvironmentOptions } from './environment.js';
 import { install } from './local.js';
 import { Exporter } from './metrics/exporter.js';
+import { Page } from './page.js';
 import { ProbeServer, sendText } from './probe-server.js';
 import { planOf, type Program } from './program.js';
 import { Readiness } from './readiness.js';
@@ -59,6 +61,10 @@ class Instance implements RunningProgram {
       sendText(response, ready ? 200 : 503, text);
     });
     this.#probes.route('/metrics', (_, response) => this.#exporter.answer(response));
+    for (const { path, served } of plan.declared(Page)) {
+      const { route } = this.get(served);
+      if (route) this.#probes.route(path, route);
+    }
   }
 
   get<T>(dependency: Dependency<T>): T {
@@ -90,7 +96,7 @@ class Instance implements RunningProgram {
 
   #install(): Promise<void> {
     const { program, systemNamespace } = this.get(settings);
-    const kinds = this.#plan.declared(OwnKind).map(({ kind }) => kind);
+    const kinds = [...this.#plan.declared(OwnKind), ...this.#plan.declared(ForeignKind)].map(({ kind }) => kind);
     // The API server takes real time to serve a new kind, so this runs apart from a clock that a test has injected.
     const onRealTime = new Cluster({ transport: this.get(transport), fieldManager: program });
     this.#exporter.registry.observe(onRealTime);

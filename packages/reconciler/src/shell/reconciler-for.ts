@@ -53,7 +53,7 @@ export function reconcilerFor<T extends KubeObject>(kind: Kind<T>): ControllerFa
 }
 
 function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
-  const { name = kind.kind.toLowerCase(), watch = {}, ofClass } = options;
+  const { name = kind.kind.toLowerCase(), watch = {}, ofClass, workers, whileDeleting } = options;
   const methods = (options.reconciler?.prototype ?? options) as Partial<Functions>;
   checkOptions(name, options, methods);
   const conditions = conditionSetOf(name, kind, options);
@@ -70,6 +70,7 @@ function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
       recorder: recorderOf(watch.cluster),
       cache: informer(kind, watch),
       enabled: options.enabled ?? always,
+      workers: typeof workers === 'object' ? workers : token<number | undefined>('', { value: workers }),
       sources: sourcesOf(options.wakeOn ?? []),
       make: perRun({ reconciler: reconcilerToken(options) }),
     },
@@ -85,9 +86,10 @@ function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
         const objects = resourceName(kind) + (ofClass ? ` of class ${ofClass.name}` : '');
         given.claims.claim(`the finalizer ${finalizer} on ${objects}`, 'Give one another "finalizer".');
       }
-      const job = { ...options, name, enabled: given.enabled, observes: !!(methods.observe ?? methods.deleted) };
+      const observes = !!(methods.observe ?? methods.deleted);
+      const job = { ...options, name, enabled: given.enabled, workers: given.workers, observes };
       const eventSource = options.eventSource ?? `${name}-controller`;
-      const setup = { ...given, kind, conditions, finalizer, keepsStatus, ofClass, eventSource };
+      const setup = { ...given, kind, conditions, finalizer, keepsStatus, ofClass, eventSource, whileDeleting };
       return new ShellController(
         job,
         { ...setup, reconcilerOf: (run) => given.make(run).reconciler },
@@ -155,8 +157,10 @@ function checkOptions(name: string, options: Options, methods: Partial<Functions
     refuse('"ofClass" needs an "annotation" and a "name".');
   if (options.finalizer && !methods.finalize)
     refuse('it names a finalizer, but has no "finalize" to earn its removal.');
+  if (options.whileDeleting && methods.finalize) refuse('"whileDeleting" takes the place of "finalize". Keep one.');
   for (const key of ['workers', 'timeoutMs', 'resyncMs'] as const) {
-    if (!((options[key] ?? 1) >= 1)) refuse(`"${key}" must be 1 or more.`);
+    const value = options[key] ?? 1;
+    if (typeof value !== 'object' && !(value >= 1)) refuse(`"${key}" must be 1 or more.`);
   }
 }
 

@@ -73,7 +73,9 @@ export interface ReconcilerClass<T extends KubeObject, Type extends string> exte
   readonly reconciler: Class<Reconciler<T, Type>>;
 }
 
-export interface ShellOptions<T extends KubeObject, Dependent, Informational, Top> extends Pace {
+export interface ShellOptions<T extends KubeObject, Dependent, Informational, Top> extends Omit<Pace, 'workers'> {
+  /** How many keys run at once. By default, what `--workers` says. A token, such as a flag, may give 0 for "off". */
+  readonly workers?: number | Token<number> | undefined;
   /** Names the controller in logs, metrics, Leases and `--disable-controllers`. By default, the kind in lower case. */
   readonly name?: string;
   /** The conditions that decide readiness. `[]` keeps `Ready` alone. Without this option no condition is kept. */
@@ -86,6 +88,8 @@ export interface ShellOptions<T extends KubeObject, Dependent, Informational, To
   readonly status?: boolean;
   /** `<plural>.<group>` by default. A built-in kind needs one of your own, such as `example.com/cleanup`. */
   readonly finalizer?: string;
+  /** Runs `reconcile` for objects that are being deleted too, for a controller that keeps finalizers by itself. */
+  readonly whileDeleting?: boolean;
   /** `<name>-controller` by default. */
   readonly eventSource?: string;
   /** `false` when the kind's CRD is someone else's to install. */

@@ -25,6 +25,7 @@ export class ShellController {
   readonly #log: Logger;
   readonly #subscriptions = new Subscription();
   readonly #enabled: Observable<boolean>;
+  readonly #workers: number | undefined;
   #on: boolean | undefined;
 
   constructor(
@@ -56,11 +57,14 @@ export class ShellController {
     this.#cache = setup.cache;
     this.#sources = sources;
     this.#enabled = job.enabled;
+    this.#workers = job.workers;
     this.#needs = needs;
     this.#log = needs.logger.with({ controller: job.name });
   }
 
   start(): void {
+    // Without workers, a queue would only fill, and a Lease would keep the keys from replicas that have some.
+    if (this.#workers === 0) return;
     this.#subscriptions.add(this.#cache.changes.subscribe((change) => this.#shell.changed(change)));
     for (const source of this.#sources) this.#follow(source);
     this.#subscriptions.add(

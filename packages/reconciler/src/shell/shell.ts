@@ -33,6 +33,7 @@ export interface ShellSetup {
   readonly keepsStatus: boolean;
   /** Present when the reconciler finalizes. */
   readonly finalizer: string | undefined;
+  readonly whileDeleting?: boolean | undefined;
   readonly ofClass: ObjectClass | undefined;
   readonly eventSource: string;
   readonly reconcilerOf: (run: Run) => AnyReconciler;
@@ -100,7 +101,7 @@ export class Shell {
       forget(run.key);
       return await run.perform(() => reconciler.deleted?.(parseKey(run.key), contextOf(run, {})));
     }
-    if (cached.metadata.deletionTimestamp) {
+    if (cached.metadata.deletionTimestamp && !this.#setup.whileDeleting) {
       if (!run.term || !finalizer || !cached.metadata.finalizers?.includes(finalizer)) return;
     } else {
       if (reconciler.filter && !(await run.perform(() => reconciler.filter?.(thaw<WithStatus>(cached))))) return;
@@ -124,7 +125,8 @@ export class Shell {
 
   async #lead(run: ActiveRun, reconciler: AnyReconciler, writer: ObjectWriter, events: Events): Promise<Outcome> {
     const { kind, finalizer, conditions: set } = this.#setup;
-    const { deletionTimestamp: deleting, finalizers = [] } = writer.latest.metadata;
+    const { deletionTimestamp, finalizers = [] } = writer.latest.metadata;
+    const deleting = !!deletionTimestamp && !this.#setup.whileDeleting;
     if (finalizer && !finalizers.includes(finalizer)) {
       if (!(await this.#setFinalizers(writer, [...finalizers, finalizer]))) return;
       events.normal('FinalizerUpdate', `Added the finalizer ${finalizer}`);
