@@ -1,0 +1,92 @@
+import type { Frozen, Kind, KubeObject } from '@keelson/kube';
+import { CertificateSigningRequest, ServiceAccount } from '@keelson/kube/kinds';
+import * as garden from '../../kinds/index.js';
+import * as edges from './edges.js';
+import { keepFields, type Mask } from './fields.js';
+import type { Edges } from './vertex.js';
+
+export interface Watched {
+  readonly kind: Kind;
+  /** Whether a garden may lack the kind's API group. A missing kind only takes edges away. */
+  readonly optional: boolean;
+  /** Keeps the fields that `edges` reads. */
+  trim(this: void, object: KubeObject): KubeObject;
+  edges(this: void, object: Frozen<KubeObject>, needsCertificate: boolean): Edges;
+}
+
+function watch<T extends KubeObject>(
+  kind: Kind<T>,
+  edgesOf: (object: Frozen<T>, needsCertificate: boolean) => Edges,
+  fields: Exclude<Mask<NoInfer<T>>, true>,
+  { optional = false }: { optional?: boolean } = {},
+): Watched {
+  const { metadata } = fields as { metadata?: object };
+  const mask = { ...(fields as object), kind: true, metadata: { ...metadata, name: true, namespace: true } };
+  return {
+    kind,
+    optional,
+    trim: (object) => keepFields(object, mask) as KubeObject,
+    edges: edgesOf as Watched['edges'],
+  };
+}
+
+const credentials = { secretRef: true, credentialsRef: true } as const;
+const named = { name: true } as const;
+
+/** The kinds whose objects declare edges, by name. */
+export const WATCHED: ReadonlyMap<string, Watched> = new Map(
+  [
+    watch(garden.Seed, edges.seedEdges, {
+      spec: {
+        secretRef: true,
+        backup: credentials,
+        dns: { provider: credentials, internal: credentials, defaults: credentials },
+      },
+      status: { clientCertificateExpirationTimestamp: true },
+    }),
+    watch(garden.Shoot, edges.shootEdges, {
+      spec: {
+        seedName: true,
+        cloudProfileName: true,
+        cloudProfile: true,
+        exposureClassName: true,
+        secretBindingName: true,
+        credentialsBindingName: true,
+        dns: { providers: { secretName: true, credentialsRef: true } },
+        resources: { resourceRef: true },
+        kubernetes: { kubeAPIServer: { auditConfig: { auditPolicy: { configMapRef: named } } } },
+      },
+      status: { seedName: true },
+    }),
+    watch(garden.SecretBinding, edges.secretBindingEdges, { secretRef: true }),
+    watch(garden.CredentialsBinding, edges.credentialsBindingEdges, { credentialsRef: true }, { optional: true }),
+    watch(garden.Project, edges.projectEdges, { spec: { namespace: true } }),
+    watch(garden.BackupBucket, edges.backupBucketEdges, {
+      spec: { seedName: true, ...credentials },
+      status: { generatedSecretRef: true },
+    }),
+    watch(garden.BackupEntry, edges.backupEntryEdges, {
+      metadata: { ownerReferences: { kind: true, name: true } },
+      spec: { seedName: true, bucketName: true },
+      status: { seedName: true },
+    }),
+    watch(garden.Bastion, edges.bastionEdges, { spec: { seedName: true } }, { optional: true }),
+    watch(garden.ControllerInstallation, edges.controllerInstallationEdges, {
+      spec: { seedRef: named, registrationRef: named, deploymentRef: named },
+    }),
+    watch(
+      garden.ManagedSeed,
+      edges.managedSeedEdges,
+      {
+        metadata: { annotations: { 'gardener.cloud/operation': true } },
+        spec: {
+          shoot: named,
+          gardenlet: { bootstrap: true, config: { seedConfig: { spec: { secretRef: true, backup: credentials } } } },
+        },
+      },
+      { optional: true },
+    ),
+    watch(ServiceAccount, edges.serviceAccountEdges, { secrets: named }),
+    watch(CertificateSigningRequest, edges.signingRequestEdges, { spec: { request: true, usages: true } }),
+  ].map((watched) => [watched.kind.kind, watched]),
+);
