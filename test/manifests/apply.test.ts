@@ -103,7 +103,7 @@ it('installs config/bindings, fights nothing when applied again, and uninstalls 
   const { items: left } = await get('--ignore-not-found', '-k', CONFIG);
   expect(left.map(({ kind, metadata }) => [kind, metadata.deletionTimestamp])).toEqual([
     ['Namespace', undefined],
-    ['CustomResourceDefinition', undefined],
+    ...(await readManifests([join(CONFIG, 'crds.yaml')])).map(() => ['CustomResourceDefinition', undefined]),
   ]);
 });
 
