@@ -29,6 +29,8 @@ export interface EnvironmentOptions
   readonly bindAddress?: string | undefined;
   /** A folder with `tls.crt` and `tls.key` for the webhooks to serve, in place of a self-made certificate. */
   readonly webhookCertDir?: string | undefined;
+  /** A file of CAs. Authorization webhooks answer only callers with a client certificate from one of them. */
+  readonly webhookClientCa?: string | undefined;
   /** How long webhooks go on serving when asked to stop, while their Service learns of it. Default: 0. */
   readonly webhookLingerMs?: number | undefined;
 }
@@ -68,7 +70,12 @@ export function environmentOf({ name, version }: Program, options: EnvironmentOp
       },
     }),
     provide(webhookOptions, {
-      value: { host: hostOf(options), certDir: options.webhookCertDir, lingerMs: options.webhookLingerMs },
+      value: {
+        host: hostOf(options),
+        certDir: options.webhookCertDir,
+        clientCa: options.webhookClientCa,
+        lingerMs: options.webhookLingerMs,
+      },
     }),
     provide(logger, { create: () => options.log ?? new RootLogger({ level: options.logLevel }) }),
     provide(transport, {

@@ -94,7 +94,8 @@ export function outlineOf(app: Program, args: readonly string[]): Outline {
   const { name, version } = app;
   const podLabels = { 'app.kubernetes.io/name': name };
   const install = { program: name, systemNamespace, selector: podLabels, targetPort: 'webhook' };
-  const { permissions, ...webhooks } = webhookInstallation(plan, install);
+  const files = { certDir: options.webhookCertDir, clientCa: options.webhookClientCa };
+  const { permissions, ...webhooks } = webhookInstallation(plan, { ...install, ...files });
   const declared = plan.declared(Permission);
   return {
     format: 1,

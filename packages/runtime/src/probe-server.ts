@@ -29,6 +29,7 @@ export class ProbeServer {
   }
 
   route(path: string, route: Route): void {
+    if (this.#routes.has(path)) throw new KeelsonError(`Two pages have the path ${path}. Give yours another.`);
     this.#routes.set(path, route);
   }
 

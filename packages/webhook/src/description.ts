@@ -1,7 +1,7 @@
 import type { NamespaceSource, Token } from '@keelson/injection';
 import { isDnsSubdomain, KeelsonError, resourceName, type Kind } from '@keelson/kube';
 import type { Observable } from 'rxjs';
-import type { AdmissionOptions, Operation, Selectors } from './types.js';
+import type { AdmissionOptions, Operation, Selectors, WebhookOptions } from './types.js';
 
 export type Phase = 'mutating' | 'validating';
 
@@ -61,6 +61,34 @@ export class ConversionWebhook {
     this.crd = resourceName(hub);
     this.versions = [hub, ...others];
     this.path = `/convert/${this.crd}`;
+  }
+}
+
+/** Declares that the program answers SubjectAccessReviews. */
+export class AuthorizationWebhook {
+  readonly path: string;
+
+  constructor(path: string) {
+    if (!/^(\/[\w-][\w.-]*)+$/.test(path)) {
+      throw new KeelsonError(`"${path}" cannot be the path of a webhook. Use one such as /authorize.`);
+    }
+    this.path = path;
+  }
+}
+
+/** Throws unless an authorizer has the files that it needs outside `--local`. */
+export function assertAuthorizerFiles({ certDir, clientCa }: WebhookOptions): void {
+  if (!certDir) {
+    throw new KeelsonError(
+      "The API server reads an authorization webhook's CA only once, so a self-made certificate will not do. " +
+        'Give --webhook-cert-dir a folder with tls.crt and tls.key.',
+    );
+  }
+  if (!clientCa) {
+    throw new KeelsonError(
+      'An authorization webhook must answer only the API server. ' +
+        "Give --webhook-client-ca a file with the CA of the API server's client certificate.",
+    );
   }
 }
 

@@ -2,17 +2,27 @@ import { abortable, ApiError, findCause, KeelsonError, messageOf, sleep } from '
 import { combineLatest } from 'rxjs';
 import type { WebhookActivity } from './activity.js';
 import type { Certificates } from './certificates/certificates.js';
+import { followClientAuthorities } from './certificates/client-authorities.js';
 import { CertificatesInFiles } from './certificates/in-files.js';
 import { InMemoryCertificates, LOOPBACK } from './certificates/in-memory.js';
 import { CertificatesInSecret } from './certificates/in-secret.js';
 import { within } from './deadline.js';
-import { entryName, namesOf, phasesOf, type ConversionWebhook, type Phase } from './description.js';
+import {
+  assertAuthorizerFiles,
+  entryName,
+  namesOf,
+  phasesOf,
+  type AuthorizationWebhook,
+  type ConversionWebhook,
+  type Phase,
+} from './description.js';
 import type { Context } from './named-object.js';
 import { AdmissionRegistration, type Admission } from './registration/admission-registration.js';
 import { ConversionRegistration } from './registration/conversion-registration.js';
 import { PROBE_PATH, probeRoute } from './registration/probe.js';
 import type { RegistrationContext } from './registration/registration.js';
 import { Scope } from './registration/scope.js';
+import type { Routine } from './routine.js';
 import { WebhookServer } from './server/server.js';
 import type { WebhookOptions, Webhooks, WebhookScope } from './types.js';
 
@@ -24,6 +34,7 @@ export class WebhookHost implements Webhooks {
   readonly server: WebhookServer;
   readonly admissions: Admission[] = [];
   readonly conversions: ConversionWebhook[] = [];
+  readonly authorizations: AuthorizationWebhook[] = [];
   /** The conversions that the API server has called. */
   readonly called = new Set<ConversionWebhook>();
   readonly #context: Context;
@@ -31,6 +42,7 @@ export class WebhookHost implements Webhooks {
   readonly #configurations = new Map<Phase, AdmissionRegistration>();
   readonly #registrations: (AdmissionRegistration | ConversionRegistration)[] = [];
   #certificates: Certificates | undefined;
+  #clientAuthorities: Routine | undefined;
   #active = false;
   #stopped: Promise<void> | undefined;
 
@@ -47,8 +59,14 @@ export class WebhookHost implements Webhooks {
   async start(signal: AbortSignal): Promise<void> {
     const webhooks = this.admissions.map(({ webhook }) => webhook);
     const phases = phasesOf(webhooks, this.conversions);
-    if (phases.length === 0) return;
+    if (phases.length === 0 && this.authorizations.length === 0) return;
+    await this.#trustCallers();
     const context = await this.#serve(signal);
+    if (this.authorizations.length > 0) {
+      const urls = this.authorizations.map(({ path }) => `${context.origin ?? ''}${path}`);
+      context.log.info('Serving authorization webhooks', { at: urls.join(' ') });
+    }
+    if (phases.length === 0) return;
     for (const phase of phases)
       this.#configurations.set(phase, new AdmissionRegistration(context, phase, this.admissions));
     const configurations = [...this.#configurations.values()];
@@ -99,6 +117,18 @@ export class WebhookHost implements Webhooks {
 
   stop(): Promise<void> {
     return (this.#stopped ??= this.#stop());
+  }
+
+  async #trustCallers(): Promise<void> {
+    const { clientCa } = this.#options;
+    if (this.authorizations.length === 0) {
+      if (clientCa) this.#context.log.warn('--webhook-client-ca does nothing: it guards only authorization webhooks');
+      return;
+    }
+    if (!this.#context.settings.local) assertAuthorizerFiles(this.#options);
+    if (!clientCa) return;
+    this.#clientAuthorities = followClientAuthorities(this.#context, clientCa, (bundle) => this.server.trust(bundle));
+    await this.#clientAuthorities.run();
   }
 
   async #serve(signal: AbortSignal): Promise<RegistrationContext> {
@@ -165,7 +195,7 @@ export class WebhookHost implements Webhooks {
     await this.server.close(local ? 0 : this.#options.lingerMs);
     this.#active = false;
     await Promise.all(this.#registrations.map((registration) => registration.stop()));
-    await this.#certificates?.stop();
+    await Promise.all([this.#certificates?.stop(), this.#clientAuthorities?.stop()]);
   }
 
   async #leave(): Promise<void> {

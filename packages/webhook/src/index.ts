@@ -1,5 +1,7 @@
+export type { AccessReview, ResourceAttributes, Verdict } from './access-review.js';
 export { webhookActivity, type WebhookActivity } from './activity.js';
 export { defaulting, mutating, validating } from './admitting.js';
+export { authorizing, type AuthorizingOptions } from './authorizing.js';
 export { configValidation } from './config-validation.js';
 export { converting, type Conversion } from './converting.js';
 export { webhookInstallation, type InstallOptions, type WebhookInstallation } from './installation.js';

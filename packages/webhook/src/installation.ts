@@ -1,7 +1,15 @@
 import { permissionsFor, systemNamespace, type Permission, type Plan } from '@keelson/injection';
 import type { KubeObject } from '@keelson/kube';
 import { Lease, Secret, type Service } from '@keelson/kube/kinds';
-import { AdmissionWebhook, ConversionWebhook, namesOf, phasesOf, type Install } from './description.js';
+import {
+  AdmissionWebhook,
+  assertAuthorizerFiles,
+  AuthorizationWebhook,
+  ConversionWebhook,
+  namesOf,
+  phasesOf,
+  type Install,
+} from './description.js';
 import {
   byService,
   configurationKind,
@@ -9,6 +17,7 @@ import {
   installedEntries,
   SERVICE_PORT,
 } from './registration/entries.js';
+import type { WebhookOptions } from './types.js';
 
 export const KEEPING_VERBS = ['get', 'list', 'watch', 'update'];
 
@@ -17,7 +26,7 @@ export const COMMON_PERMISSIONS: readonly Permission[] = [Secret, Lease].flatMap
   permissionsFor(kind, ['create'], { namespace: systemNamespace }),
 );
 
-export interface InstallOptions extends Install {
+export interface InstallOptions extends Install, Pick<WebhookOptions, 'certDir' | 'clientCa'> {
   /** The labels of the program's pods. */
   readonly selector: Readonly<Record<string, string>>;
   /** The number or name of the pods' webhook port. */
@@ -38,7 +47,9 @@ export function webhookInstallation(plan: Plan, options: InstallOptions): Webhoo
   const admissions = plan.declared(AdmissionWebhook);
   const conversions = plan.declared(ConversionWebhook);
   const phases = phasesOf(admissions, conversions);
-  if (phases.length === 0) return { objects: [], permissions: [], conversions: {} };
+  const authorizes = plan.declared(AuthorizationWebhook).length > 0;
+  if (authorizes) assertAuthorizerFiles(options);
+  if (phases.length === 0 && !authorizes) return { objects: [], permissions: [], conversions: {} };
   const names = namesOf(options);
   const address = byService(options);
   const { selector, targetPort, systemNamespace: namespace } = options;
@@ -48,6 +59,7 @@ export function webhookInstallation(plan: Plan, options: InstallOptions): Webhoo
     metadata: { namespace, name },
     spec: { selector: { ...selector }, ports: [{ name: 'webhook', port: SERVICE_PORT, targetPort }], ...more },
   });
+  if (phases.length === 0) return { objects: [service(names.service)], permissions: [], conversions: {} };
   const configurations = phases.map((phase) => {
     const { apiVersion, kind } = configurationKind(phase);
     const webhooks = installedEntries(phase, admissions, address);

@@ -133,6 +133,8 @@ export interface Webhooks {
 export interface WebhookOptions {
   /** A folder with `tls.crt`, `tls.key` and perhaps `ca.crt`, to serve in place of a certificate of our own. */
   readonly certDir?: string | undefined;
+  /** A file of CAs. Authorization webhooks answer only callers with a client certificate from one of them. */
+  readonly clientCa?: string | undefined;
   /** The address to listen on. Default: all, or loopback with `--local`. */
   readonly host?: string | undefined;
   /** How long to go on serving when asked to stop, while the Service learns of it. Default: 0. */

@@ -1,6 +1,7 @@
 import { KeelsonError, type KubeObject } from '@keelson/kube';
 import type { Deployment, PodDisruptionBudget, PodSpec } from '@keelson/kube/kinds';
 import type { Outline } from '@keelson/runtime';
+import { mountsOf } from './mounts.js';
 
 export interface Launch {
   readonly image: string;
@@ -43,8 +44,13 @@ const port = (name: string, containerPort = 0): NonNullable<Container['ports']>[
   protocol: 'TCP',
 });
 
-function containerOf({ name, options, webhooks }: Outline, launch: Launch): Container {
-  const certDir = options.webhookCertDir;
+function containerOf(outline: Outline, launch: Launch): Container {
+  const { name, options, webhooks } = outline;
+  const volumeMounts = mountsOf(outline).map(({ volume, mountPath }) => ({
+    name: volume.name,
+    mountPath,
+    readOnly: true,
+  }));
   return {
     name,
     image: launch.image,
@@ -61,12 +67,13 @@ function containerOf({ name, options, webhooks }: Outline, launch: Launch): Cont
     resources: { requests: { cpu: '100m', memory: '128Mi' }, limits: { memory: `${MEMORY_LIMIT_MIB}Mi` } },
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
     terminationMessagePolicy: 'FallbackToLogsOnError',
-    ...(certDir && { volumeMounts: [{ name: 'tls', mountPath: certDir, readOnly: true }] }),
+    ...(volumeMounts.length > 0 && { volumeMounts }),
   };
 }
 
 function podOf(outline: Outline, launch: Launch): PodSpec {
-  const { name, options, podLabels } = outline;
+  const { name, podLabels } = outline;
+  const volumes = mountsOf(outline).map(({ volume }) => volume);
   return {
     serviceAccountName: name,
     enableServiceLinks: false,
@@ -85,7 +92,7 @@ function podOf(outline: Outline, launch: Launch): PodSpec {
       labelSelector: { matchLabels: podLabels },
     })),
     containers: [containerOf(outline, launch)],
-    ...(options.webhookCertDir && { volumes: [{ name: 'tls', secret: { secretName: `${name}-tls` } }] }),
+    ...(volumes.length > 0 && { volumes }),
   };
 }
 

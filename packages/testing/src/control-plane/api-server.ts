@@ -58,7 +58,8 @@ export async function planApiServer(setup: ApiServerSetup): Promise<ServerPlan &
       '--advertise-address=127.0.0.1',
       '--endpoint-reconciler-type=none',
       `--token-auth-file=${join(folder, 'tokens.csv')}`,
-      '--authorization-mode=RBAC',
+      // The API server refuses to have both.
+      ...(flags.some((flag) => /^--authorization-config(=|$)/.test(flag)) ? [] : ['--authorization-mode=RBAC']),
       '--service-account-issuer=https://kubernetes.default.svc',
       `--service-account-key-file=${key}`,
       `--service-account-signing-key-file=${key}`,

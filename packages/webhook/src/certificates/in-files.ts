@@ -5,7 +5,7 @@ import { Routine, type Environment } from '../routine.js';
 import { assertPair, Certificates, splitBundle, type KeyPair } from './certificates.js';
 
 /** Reading again is the one way that works on every file system, and through a mounted Secret's symlink swaps. */
-const POLL_MS = 10_000;
+export const POLL_MS = 10_000;
 
 /** Files that something else renews, such as cert-manager. The last good ones stay while they are unreadable. */
 export class CertificatesInFiles extends Certificates {

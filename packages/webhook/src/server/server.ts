@@ -3,11 +3,13 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
+import type { SecureContextOptions } from 'node:tls';
 import type { Logger } from '@keelson/injection';
 import { KeelsonError, messageOf, sleep, type Clock } from '@keelson/kube';
 import { WebhookActivity } from '../activity.js';
 import type { KeyPair } from '../certificates/certificates.js';
 import { within } from '../deadline.js';
+import { Callers } from './callers.js';
 import { BadRequest, readJson, reply } from './http.js';
 
 export interface Call {
@@ -19,6 +21,8 @@ export interface Call {
 /** Answers the JSON that is posted to one path. */
 export interface Route {
   readonly timeoutMs: number;
+  /** Once the server trusts some CAs, only callers with a certificate from one of them are answered. */
+  readonly checksCaller?: boolean;
   answer(body: unknown, call: Call): unknown;
 }
 
@@ -29,7 +33,6 @@ interface Served extends Route {
 
 type Outcome = [status: number, type: string, body: string];
 
-const TLS = { minVersion: 'TLSv1.3' } as const;
 /** Longer than the API server keeps an idle connection, so that it never sends on one that we are closing. */
 const IDLE_MS = 120_000;
 const DRAIN_MS = 10_000;
@@ -42,6 +45,8 @@ export class WebhookServer {
   readonly #activity: WebhookActivity;
   readonly #sockets = new Set<Duplex>();
   readonly #answering = new Set<Promise<void>>();
+  readonly #callers = new Callers();
+  #pair: KeyPair | undefined;
   #server: Server | undefined;
   #closing = false;
 
@@ -61,13 +66,17 @@ export class WebhookServer {
   }
 
   /** Returns the port, which the system chooses if given 0. */
-  async listen({ cert, key }: KeyPair, port: number, host: string | undefined): Promise<number> {
-    const server = createServer({ ...TLS, cert, key, handshakeTimeout: 10_000 }, (request, response) => {
+  async listen(pair: KeyPair, port: number, host: string | undefined): Promise<number> {
+    this.#pair = pair;
+    // Routes refuse, not the handshake: the API server shows admission webhooks no certificate.
+    const clients = { requestCert: this.#callers.authorities !== undefined, rejectUnauthorized: false };
+    const server = createServer({ ...this.#tls(pair), ...clients, handshakeTimeout: 10_000 }, (request, response) => {
       const answering = this.#answer(request, response).finally(() => this.#answering.delete(answering));
       this.#answering.add(answering);
     });
     server.keepAliveTimeout = IDLE_MS;
     server.headersTimeout = server.requestTimeout = 30_000;
+    server.prependListener('secureConnection', (socket) => this.#callers.connected(socket));
     server.on('connection', (socket) => {
       this.#sockets.add(socket);
       socket.once('close', () => this.#sockets.delete(socket));
@@ -86,9 +95,17 @@ export class WebhookServer {
   }
 
   /** For new connections. Open ones go on as they are. */
-  present({ cert, key }: KeyPair): void {
-    this.#server?.setSecureContext({ ...TLS, cert, key });
-    this.#activity.certificate = cert;
+  present(pair: KeyPair): void {
+    this.#pair = pair;
+    this.#server?.setSecureContext(this.#tls(pair));
+    this.#activity.certificate = pair.cert;
+  }
+
+  /** Sets the CAs of callers, first before `listen`. After a change, each open connection gets one more answer. */
+  trust(authorities: string): void {
+    if (authorities === this.#callers.authorities) return;
+    this.#callers.authorities = authorities;
+    if (this.#pair) this.present(this.#pair);
   }
 
   /** Serves a little longer while it sends callers to other replicas, then finishes what it has begun. */
@@ -109,6 +126,10 @@ export class WebhookServer {
     await closed;
   }
 
+  #tls({ cert, key }: KeyPair): SecureContextOptions {
+    return { minVersion: 'TLSv1.3', cert, key, ca: this.#callers.authorities };
+  }
+
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const controller = new AbortController();
     const sent = new Promise<void>((resolve) => {
@@ -118,7 +139,7 @@ export class WebhookServer {
       });
     });
     const [status, type, body] = await this.#outcome(request, controller);
-    if (this.#closing) response.setHeader('connection', 'close');
+    if (this.#closing || this.#callers.isOutdated(request.socket)) response.setHeader('connection', 'close');
     reply(response, status, type, body);
     await sent;
   }
@@ -136,6 +157,9 @@ export class WebhookServer {
 
   async #ask(route: Served, path: string, request: IncomingMessage, controller: AbortController): Promise<Outcome> {
     const { log, timeoutMs } = route;
+    if (route.checksCaller && !this.#callers.accepts(request.socket)) {
+      return [401, 'text/plain', 'Show a client certificate from the CA that --webhook-client-ca names.'];
+    }
     try {
       const answer = await within(
         this.#clock,

@@ -1,0 +1,69 @@
+import {
+  provide,
+  token,
+  type Dependencies,
+  type Injected,
+  type NoDependencies,
+  type Part,
+  type Token,
+} from '@keelson/injection';
+import { KeelsonError } from '@keelson/kube';
+import { sendText, type Route } from './probe-server.js';
+
+export interface PageOptions<D extends Dependencies> {
+  readonly path: string;
+  /** Default: `text/plain`. */
+  readonly type?: string;
+  /** While this is false, as a `flag` is by default, there is no such page. */
+  readonly enabled?: Token<boolean>;
+  readonly inject?: D;
+  render(this: void, query: URLSearchParams, dependencies: Injected<D>): string | Promise<string>;
+}
+
+interface Served {
+  started: boolean;
+  readonly route: Route | undefined;
+}
+
+/** Declares a page on `--port`. */
+export class Page {
+  readonly path: string;
+  readonly served: Token<Served>;
+
+  constructor(path: string) {
+    if (!/^(\/[\w-][\w.-]*)+$/.test(path)) {
+      throw new KeelsonError(`"${path}" cannot be the path of a page. Use one such as /debug/queues.`);
+    }
+    this.path = path;
+    this.served = token(`page ${path}`);
+  }
+}
+
+/** Pages show what users wrote. Should one forget to escape it, nothing runs or loads. */
+const HEADERS = {
+  'content-security-policy': "default-src 'none'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+  'x-content-type-options': 'nosniff',
+  'cache-control': 'no-store',
+};
+
+/** A read-only page beside `/metrics`, and as open to callers as that. It answers 503 until what it injects has started. */
+export function page<D extends Dependencies = NoDependencies>(options: PageOptions<D>): Part {
+  const { type = 'text/plain', enabled = token('', { value: true }), inject, render } = options;
+  const declared = new Page(options.path);
+  const given = token<Injected<D>, D>('', { inject, create: (values) => values });
+  return provide(declared.served, {
+    declares: [declared],
+    inject: { given, on: enabled },
+    create({ given: dependencies, on }) {
+      const route: Route = async ({ url = '' }, response) => {
+        if (!served.started) return sendText(response, 503, 'Not started yet. /readyz says why.');
+        const body = await render(new URLSearchParams(url.slice(declared.path.length)), dependencies);
+        response.writeHead(200, { ...HEADERS, 'content-type': `${type}; charset=utf-8` }).end(body);
+      };
+      const served: Served = { started: false, route: on ? route : undefined };
+      return served;
+    },
+    start: (served) => void (served.started = true),
+    stop: (served) => void (served.started = false),
+  });
+}

@@ -1,0 +1,33 @@
+import { X509Certificate } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { KeelsonError, messageOf } from '@keelson/kube';
+import { Routine, type Environment } from '../routine.js';
+import { splitBundle } from './certificates.js';
+import { POLL_MS } from './in-files.js';
+
+async function read(file: string): Promise<string> {
+  try {
+    const authorities = splitBundle(await readFile(file, 'utf8'));
+    // Given none, Node would trust the public CAs.
+    if (authorities.length === 0) throw new Error('it holds no certificate');
+    return authorities.map((pem) => new X509Certificate(pem).toString()).join('');
+  } catch (cause) {
+    throw new KeelsonError(
+      `Cannot use the client CA in ${file}: ${messageOf(cause)}. ` +
+        `Give --webhook-client-ca the CA of the API server's client certificate, in PEM.`,
+      { cause },
+    );
+  }
+}
+
+/** Hands over the CAs in a file, each time that it is read. The last good ones stay while it is unreadable. */
+export function followClientAuthorities(
+  environment: Environment,
+  file: string,
+  trust: (bundle: string) => void,
+): Routine {
+  return new Routine(environment, 'Cannot reload the client CA', async () => {
+    trust(await read(file));
+    return POLL_MS;
+  });
+}
