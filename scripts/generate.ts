@@ -1,7 +1,8 @@
-// Writes every generated/ folder and config/, or with --check fails if one is out of date.
+// Writes every generated/ folder, config/ and the authorizer's rule tables, or with --check fails if one is out of date.
 import { genCommand, manifestsCommand } from '@keelson/codegen';
 import { KeelsonError } from '@keelson/kube';
 import type { Command } from 'commander';
+import { generateAuthorizerRules } from './authorizer-rules.js';
 import { readManifest, report, repository } from './workspace.js';
 
 /** A folder takes one row, because a run removes what earlier runs wrote there for other kinds. */
@@ -13,6 +14,17 @@ const TARGETS = [
 /** The binaries of cmd/ that run in a cluster, and the flags that they run with there. */
 const INSTALLS: { binary: string; out: string; flags?: string[] }[] = [
   { binary: 'keelson-bindings', out: 'config/bindings' },
+  {
+    binary: 'keelson-secrets',
+    out: 'config/secrets',
+    flags: ['--secret=kube-system/my-aws-cred', '--from-secret=keelson-system/my-aws-cred'],
+  },
+  { binary: 'keelson-gardener', out: 'config/gardener' },
+  {
+    binary: 'keelson-seed-authorizer',
+    out: 'config/seed-authorizer',
+    flags: ['--webhook-cert-dir=/etc/keelson/tls', '--webhook-client-ca=/etc/keelson/client-ca/ca.crt'],
+  },
 ];
 
 async function run(command: Command, args: readonly string[]): Promise<void> {
@@ -25,6 +37,7 @@ async function run(command: Command, args: readonly string[]): Promise<void> {
 }
 
 process.chdir(repository);
+report(generateAuthorizerRules(process.argv.includes('--check')));
 for (const { crds, out, importFrom } of TARGETS) {
   await run(genCommand(), [...crds, '--out', out, '--import-from', importFrom]);
 }

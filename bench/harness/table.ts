@@ -1,3 +1,4 @@
+import { markdownTable } from '../../scripts/markdown-table.js';
 import { formatFigure, judge, median, type Row, type SuiteResult } from './results.js';
 
 function spread(values: readonly number[]): string {
@@ -22,10 +23,5 @@ function cells(row: Row): string[] {
 /** Markdown that also reads well in a terminal. */
 export function formatSuite({ title, runs, rows }: SuiteResult): string {
   const head = [`Median (range) of ${runs} runs`, ...Object.keys(rows[0]?.values ?? {}), 'Ratio', 'Target'];
-  const body = rows.map(cells);
-  const widths = head.map((_, column) => Math.max(...[head, ...body].map((line) => line[column]?.length ?? 0)));
-  const lines = [head, widths.map((width) => '-'.repeat(width)), ...body].map(
-    (line) => `| ${line.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(' | ')} |`,
-  );
-  return `### ${title}\n\n${lines.join('\n')}\n`;
+  return `### ${title}\n\n${markdownTable(head, rows.map(cells))}\n`;
 }

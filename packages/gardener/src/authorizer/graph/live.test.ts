@@ -1,0 +1,61 @@
+import { PassThrough } from 'node:stream';
+import { provide, token } from '@keelson/injection';
+import { program, start } from '@keelson/runtime';
+import { eventually } from '@keelson/testing';
+import { expect, it, onTestFinished } from 'vitest';
+import { object, vertex } from './fixtures/garden.js';
+import { graphTimings, resourceGraph } from './index.js';
+
+const shoot = (resourceVersion, spec) => object('Shoot', 'dev/s', { metadata: { uid: 's', resourceVersion }, spec });
+const resourceOf = (path) => path.split('?')[0].split('/').at(-1);
+const answer = (status, body) => ({ status, headers: {}, body });
+
+/** A garden with one Shoot, and without the API groups that are optional. */
+function garden() {
+  const shoots = new PassThrough();
+  const absent = (path) => /^\/apis\/(security|operations|seedmanagement)\./.test(path);
+  const transport = {
+    server: 'memory',
+    request({ path }) {
+      const items = resourceOf(path) === 'shoots' ? [shoot('1', { seedName: 'a' })] : [];
+      const list = { metadata: { resourceVersion: '1' }, items };
+      return Promise.resolve(answer(absent(path) ? 404 : 200, Buffer.from(JSON.stringify(list))));
+    },
+    watch({ path, signal }) {
+      if (absent(path)) return Promise.resolve(answer(404, new PassThrough().end()));
+      if (path.includes('sendInitialEvents')) return Promise.resolve(answer(400, new PassThrough().end()));
+      const body = resourceOf(path) === 'shoots' ? shoots : new PassThrough();
+      signal.addEventListener('abort', () => body.end());
+      return Promise.resolve(answer(200, body));
+    },
+    close: () => Promise.resolve(),
+  };
+  return { transport, send: (type, one) => shoots.write(`${JSON.stringify({ type, object: one })}\n`) };
+}
+
+it('is synced only while it follows the informers, and grants nothing for an object that it cannot read', async () => {
+  const { transport, send } = garden();
+  const updates = [];
+  const syncedAtFirst = token('synced at first');
+  const app = program('graph', [
+    provide(syncedAtFirst, { inject: { graph: resourceGraph }, create: ({ graph }) => graph.synced }),
+    provide(graphTimings, { value: { update: (kind) => updates.push(kind), pathCheck() {} } }),
+  ]);
+  const running = await start(app, { transport, disableHa: true });
+  onTestFinished(() => running.stop());
+  const graph = running.get(resourceGraph);
+  const seeds = () => ['a', 'b'].filter((seed) => graph.reaches(vertex('ShootState:dev/s'), seed));
+  expect([running.get(syncedAtFirst), graph.synced, seeds(), updates]).toEqual([false, true, ['a'], ['Shoot']]);
+
+  send('MODIFIED', shoot('2', { seedName: 'b' }));
+  await eventually(() => expect(seeds()).toEqual(['b']));
+  send('MODIFIED', shoot('3', { seedName: 'a', resources: { not: 'a list' } }));
+  await eventually(() => expect(seeds()).toEqual([]));
+  send('MODIFIED', shoot('4', { seedName: 'a' }));
+  await eventually(() => expect(seeds()).toEqual(['a']));
+  send('DELETED', shoot('5', {}));
+  await eventually(() => expect(graph.size).toBe(0));
+
+  await running.stop();
+  expect(graph.synced).toBe(false);
+});
