@@ -14,7 +14,7 @@ import type { Child } from './harness/child.js';
 import type { Bench, Sample, Server, Suite } from './harness/suite.js';
 
 const [MANY, FEW, BARE] = ['5,000 bindings', '50 bindings', 'Parse and allow'];
-const REQUESTS = 2000;
+const REQUESTS = 1000;
 const PATIENCE_MS = 300_000;
 
 interface Review {
@@ -132,7 +132,7 @@ export default {
     ]);
     const plain = await bare(bench, many.reviews);
     // A webhook runs for weeks, so the time of its compiler is not counted.
-    for (const endpoint of [many, few, plain, many, few, plain]) await trial(endpoint);
+    for (let round = 0; round < 3; round++) for (const endpoint of [many, few, plain]) await trial(endpoint);
     return { [MANY]: () => trial(many), [FEW]: () => trial(few), [BARE]: () => trial(plain) };
   },
 } satisfies Suite;

@@ -3,6 +3,7 @@ import { resourceName, thaw, type KubeObject } from '@keelson/kube';
 import { Deployment, Namespace } from '@keelson/kube/kinds';
 import { bind } from '../../packages/bindings/src/bind/index.js';
 import { bindingKindsIn } from '../../packages/bindings/src/binding-kind.js';
+import { formatSubjectKinds, subjectKindsAnnotation } from '../../packages/bindings/src/subject/memory.js';
 import { deployment } from '../deployments.js';
 import { sideBySide } from '../harness/side-by-side.js';
 import type { Server } from '../harness/suite.js';
@@ -31,7 +32,11 @@ export async function populate({ cluster }: Server, count: number): Promise<Depl
       secret: { name },
       ...(of.kind.kind === GoogleCloudSQLBinding.kind && { instance: `shop:europe-west1:${name}` }),
     };
-    const metadata = { name, namespace, finalizers: [resourceName(of.kind)] };
+    // As admission and the reconciler leave it, which saves a write for each binding.
+    const annotations = {
+      [subjectKindsAnnotation]: formatSubjectKinds([{ apiVersion: 'apps/v1', kind: 'Deployment' }]),
+    };
+    const metadata = { name, namespace, annotations, finalizers: [resourceName(of.kind)] };
     const entry = of.entryOf(await cluster.client(of.kind).create({ metadata, spec }));
     for (const at of [index, index + count]) {
       const draft = { apiVersion: 'apps/v1', kind: 'Deployment', ...deployment(at) } as KubeObject;
