@@ -19,5 +19,7 @@ export type { Bucket, BucketState } from './leadership.js';
 export type { Condition, Conditions } from './shell/conditions.js';
 export { reconcilerFor, type ControllerFactory } from './shell/reconciler-for.js';
 export type { ReconcileContext, Reconciled, Reconciler, RunContext } from './shell/reconciler.js';
-export { wakeAll, wakeByLabel, wakeKeys, wakeOwner, type Wake } from './shell/wake.js';
+export { wakeAll, wakeByLabel, wakeKeys, wakeOwner, wakeWhen, type Wake } from './shell/wake.js';
+export type { SyncContext, SyncOptions } from './sync/options.js';
+export { syncController } from './sync/sync-controller.js';
 export { tokensFor, type KindTokens } from './tokens-for.js';

@@ -55,6 +55,7 @@ function commandOf(app: Program): Command {
     .option('--webhook-port <port>', 'where to serve webhooks', port, DEFAULTS.webhookPort)
     .addOption(new Option('--bind-address <address>', 'the address to listen on (default: all)').conflicts('local'))
     .option('--webhook-cert-dir <folder>', 'serve tls.crt and tls.key from here, not a self-made certificate')
+    .option('--webhook-client-ca <file>', 'authorization webhooks answer only callers with a certificate from this CA')
     .option('--disable-ha', 'run as the only replica, without leader election')
     .option('--disable-controllers <names>', `controllers to leave out, with commas between (${controllers})`, names)
     .option('--workers <count>', 'how many keys each controller reconciles at once', count, DEFAULTS.workers)
@@ -75,14 +76,15 @@ function commandOf(app: Program): Command {
     .exitOverride();
 }
 
-function addFlag(command: Command, { syntax, help, parse, fallback }: Flag): Option {
+function addFlag(command: Command, { syntax, help, parse, fallback, repeats }: Flag): Option {
   const option = new Option(syntax, help);
   const taken = (other: Option): boolean =>
     other.attributeName() === option.attributeName() || (!!option.short && other.short === option.short);
   if (command.createHelp().visibleOptions(command).some(taken)) {
     throw new KeelsonError(`${command.name()} has two flags like ${syntax}. Give one of them another name.`);
   }
-  if (fallback !== undefined) option.default(fallback);
+  if (repeats) option.argParser((text, before: readonly string[] | undefined) => [...(before ?? []), text]);
+  else if (fallback !== undefined) option.default(fallback);
   if (parse) {
     option.argParser((text) => {
       try {
@@ -100,7 +102,7 @@ function addFlag(command: Command, { syntax, help, parse, fallback }: Flag): Opt
 export function parseCommandLine(app: Program, args: readonly string[]): StartOptions {
   const command = commandOf(app);
   // Every controller counts here, so that disabling one does not make its flags an error.
-  const declared = planOf(app, { environment: environmentOf(app, {}) }).declared(Flag);
+  const declared = planOf(app, { environment: environmentOf(app, {}), beforeFlags: true }).declared(Flag);
   const own = declared.map((flag) => ({ flag, attribute: addFlag(command, flag).attributeName() }));
   command.parse(args, { from: 'user' });
 

@@ -7,8 +7,10 @@ export class Flag {
   readonly help: string;
   readonly parse: ((text: string) => unknown) | undefined;
   readonly fallback: unknown;
+  readonly repeats: boolean;
 
-  constructor(syntax: string, help: string, parse: Flag['parse'], fallback: unknown) {
+  constructor(syntax: string, help: string, parse: Flag['parse'], fallback: unknown, repeats = false) {
+    this.repeats = repeats;
     this.syntax = syntax;
     this.help = help;
     this.parse = parse;
@@ -31,4 +33,9 @@ export function flag<T = string>(syntax: WithValue, help: string, parse?: (text:
 export function flag(syntax: string, help: string): Token<boolean>;
 export function flag(syntax: string, help: string, parse?: Flag['parse'], fallback?: unknown): Token<unknown> {
   return new Flag(syntax, help, parse, fallback).token;
+}
+
+/** A flag that can be given many times. Its value lists them in order, and is empty when it is absent. */
+export function listFlag(syntax: WithValue, help: string): Token<readonly string[]> {
+  return new Flag(syntax, help, undefined, [], true).token as Token<readonly string[]>;
 }

@@ -13,6 +13,7 @@ import { election } from '@keelson/reconciler';
 import { KeelsonError } from '@keelson/kube';
 import { configValidation } from '@keelson/webhook';
 import { liveLogLevel } from './config-logging.js';
+import { partsFromFlags } from './from-flags.js';
 import { measured } from './metrics/exporter.js';
 
 export interface ProgramOptions {
@@ -55,6 +56,8 @@ export interface PlanOptions {
   readonly overrides?: Part | undefined;
   readonly disableControllers?: readonly string[] | undefined;
   readonly disableHa?: boolean | undefined;
+  /** The plan only serves to find the flags, so parts that are made from them are left out. */
+  readonly beforeFlags?: boolean;
 }
 
 /** Checks a program and lays out its dependencies, without making any. */
@@ -69,7 +72,8 @@ export function planOf(app: Program, options: PlanOptions): Plan {
     );
   }
   const enabled = provisionsOf(app).filter(({ controller }) => !controller || !disableControllers.includes(controller));
-  const parts = [environment, essentials, liveLogLevel(app.name), enabled];
+  const chosen = options.beforeFlags ? [] : partsFromFlags(enabled, overrides);
+  const parts = [environment, essentials, liveLogLevel(app.name), enabled, chosen];
   // As an override, the election runs only in a program that has a controller.
   const replacements = [disableHa ? [] : election, overrides];
   const plan = new Plan(parts, replacements);

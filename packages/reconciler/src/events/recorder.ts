@@ -31,6 +31,8 @@ export interface Events {
   warning(reason: string, message: string): void;
   /** The same, about another object. */
   about(object: Frozen<KubeObject>): Events;
+  /** The same, from the component `<component>-<suffix>`. */
+  withSuffix(suffix: string): Events;
 }
 
 interface Pending {
@@ -57,6 +59,9 @@ function eventsOf(recorder: Recorder, origin: Origin): Events {
     },
     about(other) {
       return recorder.about(other, origin.source, origin.run);
+    },
+    withSuffix(suffix) {
+      return recorder.about(origin.object, `${origin.source}-${suffix}`, origin.run);
     },
   };
 }

@@ -15,15 +15,16 @@ import {
 } from '@keelson/injection';
 import { KeelsonError, resourceName, type Kind, type KubeObject } from '@keelson/kube';
 import { of, type Observable } from 'rxjs';
+import { checkJob, refuseOption } from '../controller/checks.js';
 import { claims } from '../controller/claims.js';
 import { controllerNeeds } from '../controller/controller.js';
 import { PermanentError } from '../controller/outcome.js';
 import { recorderOf } from '../events/recorder.js';
 import type { ConditionSet } from './conditions.js';
+import { sourcesOf } from './follow.js';
 import { FUNCTION_OPTIONS, type ReconcilerClass, type ReconcilerFunctions, type ShellOptions } from './reconciler.js';
 import { ShellController } from './shell-controller.js';
 import type { AnyReconciler } from './shell.js';
-import type { Wake } from './wake.js';
 import type { WithStatus } from './writer.js';
 
 /** Describes a controller of one kind, as a part for `program`. */
@@ -103,11 +104,6 @@ function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
   return { ...provision, controller: name };
 }
 
-function sourcesOf(tokens: readonly Token<Observable<Wake<WithStatus>>>[]): Token<Observable<Wake>[]> {
-  const inject = Object.fromEntries(tokens.map((source, index) => [`wakeOn[${index}]`, source]));
-  return token('', { inject, create: (given) => Object.values(given) });
-}
-
 function reconcilerToken(options: Options): Dependency<AnyReconciler> {
   if (options.reconciler) {
     const instance = token(options.reconciler.name, { scope: 'run', class: options.reconciler });
@@ -145,11 +141,8 @@ function withPlainMethods(instance: AnyReconciler): AnyReconciler {
 }
 
 function checkOptions(name: string, options: Options, methods: Partial<Functions>): void {
-  const refuse = (problem: string): never => {
-    throw new KeelsonError(`Controller "${name}": ${problem}`);
-  };
-  if (!/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(name))
-    refuse('a name has up to 63 lower-case letters, digits and "-".');
+  const refuse = (problem: string): never => refuseOption(name, problem);
+  checkJob(name, options);
   if (typeof methods.reconcile !== 'function') refuse('give it a "reconcile" function, or a class with that method.');
   const ignored = options.reconciler && FUNCTION_OPTIONS.find((option) => options[option] !== undefined);
   if (ignored) refuse(`"${ignored}" has no effect beside a "reconciler" class. Move it into the class.`);
@@ -158,10 +151,6 @@ function checkOptions(name: string, options: Options, methods: Partial<Functions
   if (options.finalizer && !methods.finalize)
     refuse('it names a finalizer, but has no "finalize" to earn its removal.');
   if (options.whileDeleting && methods.finalize) refuse('"whileDeleting" takes the place of "finalize". Keep one.');
-  for (const key of ['workers', 'timeoutMs', 'resyncMs'] as const) {
-    const value = options[key] ?? 1;
-    if (typeof value !== 'object' && !(value >= 1)) refuse(`"${key}" must be 1 or more.`);
-  }
 }
 
 function conditionSetOf(name: string, kind: Kind, options: Options): ConditionSet | undefined {

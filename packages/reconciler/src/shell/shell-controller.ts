@@ -1,7 +1,8 @@
 import type { Logger, SharedInformer } from '@keelson/injection';
-import { backoff, formatKey, parseApiVersion, parseKey, type Frozen, type Kind } from '@keelson/kube';
+import { formatKey, parseApiVersion, parseKey, type Frozen, type Kind } from '@keelson/kube';
 import { Subscription, type Observable } from 'rxjs';
 import { Controller, type ControllerNeeds, type Job } from '../controller/controller.js';
+import { follow } from './follow.js';
 import type { ShellOptions } from './reconciler.js';
 import { Shell, type ShellSetup } from './shell.js';
 import type { Wake } from './wake.js';
@@ -66,7 +67,7 @@ export class ShellController {
     // Without workers, a queue would only fill, and a Lease would keep the keys from replicas that have some.
     if (this.#workers === 0) return;
     this.#subscriptions.add(this.#cache.changes.subscribe((change) => this.#shell.changed(change)));
-    for (const source of this.#sources) this.#follow(source);
+    this.#subscriptions.add(follow(this.#sources, (wake) => this.#wake(wake), this.#needs, this.#log));
     this.#subscriptions.add(
       this.#enabled.subscribe((on) => {
         const resumes = on && this.#on === false;
@@ -80,29 +81,6 @@ export class ShellController {
   stop(): Promise<void> {
     this.#subscriptions.unsubscribe();
     return this.#controller.stop();
-  }
-
-  /** A source that fails is subscribed to again. What it missed meanwhile is unknown, so every key runs. */
-  #follow(source: Observable<Wake>, failures = 0): void {
-    const { clock, random } = this.#needs;
-    const subscription = source.subscribe({
-      next: (wake) => {
-        failures = 0;
-        this.#wake(wake);
-      },
-      error: (error: unknown) => {
-        this.#log.error('A source in wakeOn failed; subscribing again', { error });
-        const pause = new Subscription(
-          clock.after(backoff(failures + 1, 500, 60_000, random), () => {
-            pause.unsubscribe();
-            this.#follow(source, failures + 1);
-            this.#wake({ all: () => true });
-          }),
-        );
-        this.#subscriptions.add(pause);
-      },
-    });
-    this.#subscriptions.add(subscription);
   }
 
   /** A filter that throws on one object must not keep the rest from running. */

@@ -59,7 +59,7 @@ const noConditions: Conditions<string> = {
 };
 
 /** The signal and the logger are made on first use, since most runs touch neither. */
-function contextOf<Extra extends object>(run: ActiveRun, extra: Extra): RunContext & Extra {
+export function contextOf<Extra extends object>(run: ActiveRun, extra: Extra): RunContext & Extra {
   return {
     ...extra,
     get signal() {

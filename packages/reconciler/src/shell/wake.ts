@@ -14,6 +14,13 @@ export type Wake<T extends KubeObject = KubeObject> =
 type Key = Exclude<Wake, { all: unknown }>;
 type Keys = Token<Observable<Key>>;
 
+/** A source of keys that can also map the objects which are there already, each by a call that may throw. */
+export interface Mapped {
+  present(): (() => readonly Key[])[];
+}
+
+export const EVERY_KEY: Wake = { all: () => true };
+
 /** Runs the keys that `keysOf` gives for each changed object, as it was and as it is. */
 export function wakeKeys<T extends KubeObject>(
   source: Token<SharedInformer<T>>,
@@ -22,8 +29,25 @@ export function wakeKeys<T extends KubeObject>(
   return token(`keys from ${source.name}`, {
     inject: { source },
     create: (given) =>
+      Object.assign(
+        given.source.changes.pipe(
+          mergeMap(({ old, object }) => [old, object].flatMap((one) => (one ? keysOf(one) : []))),
+        ),
+        { present: () => given.source.list().map((object) => (): readonly Key[] => keysOf(object)) },
+      ),
+  });
+}
+
+/** Runs every key when an object that passes the test, as it was or as it is, comes, changes or goes. */
+export function wakeWhen<T extends KubeObject>(
+  source: Token<SharedInformer<T>>,
+  test: (object: Frozen<T>) => boolean,
+): Token<Observable<Wake>> {
+  return token(`changes of ${source.name}`, {
+    inject: { source },
+    create: (given) =>
       given.source.changes.pipe(
-        mergeMap(({ old, object }) => [old, object].flatMap((one) => (one ? keysOf(one) : []))),
+        mergeMap(({ old, object }) => ([old, object].some((one) => one && test(one)) ? [EVERY_KEY] : [])),
       ),
   });
 }

@@ -1,0 +1,113 @@
+import type { Dependencies, Injected, Logger, Run } from '@keelson/injection';
+import { formatKey, isConflict, messageOf, type Frozen, type KubeObject } from '@keelson/kube';
+import type { Observable, Subscription } from 'rxjs';
+import { Controller, type ControllerNeeds } from '../controller/controller.js';
+import type { Outcome } from '../controller/outcome.js';
+import type { ActiveRun } from '../controller/run.js';
+import type { Events, Recorder } from '../events/recorder.js';
+import { follow } from '../shell/follow.js';
+import { contextOf } from '../shell/shell.js';
+import type { Mapped, Wake } from '../shell/wake.js';
+import type { Operator } from './operator.js';
+import type { SyncOptions } from './options.js';
+import { ticksOf } from './schedule.js';
+
+interface Setup<D extends Dependencies> extends ControllerNeeds {
+  readonly recorder: Recorder;
+  readonly operator: Operator;
+  readonly sources: readonly Observable<Wake>[];
+  readonly make: (run: Run) => Injected<D>;
+}
+
+const isMapped = (source: object): source is Mapped => 'present' in source;
+const textOf = (key: Exclude<Wake, { all: unknown }>): string => (typeof key === 'string' ? key : formatKey(key));
+
+/** Joins a sync function, a controller and all that wakes its keys. */
+export class SyncJob<D extends Dependencies> {
+  readonly #options: SyncOptions<D>;
+  readonly #setup: Setup<D>;
+  readonly #controller: Controller;
+  readonly #log: Logger;
+  /** Those that have yet to succeed. As keys, they get what a sync gets: leadership, a deadline, retries, metrics. */
+  readonly #hooks: Map<string, SyncOptions<D>['sync']>;
+  #following: Subscription | undefined;
+
+  constructor(options: SyncOptions<D>, setup: Setup<D>) {
+    this.#options = options;
+    this.#setup = setup;
+    this.#log = setup.logger.with({ controller: options.name });
+    this.#hooks = new Map(options.postStart?.map((hook, index) => [`postStart[${index}]`, hook]));
+    this.#controller = new Controller(
+      {
+        ...options,
+        observes: false,
+        keys: () => this.#keys(),
+        run: (run) => this.#run(run),
+        flush: () => setup.recorder.flush(),
+      },
+      setup,
+    );
+  }
+
+  async start(): Promise<void> {
+    const { sources, operator, clock } = this.#setup;
+    const ticks = await Promise.all(this.#options.schedules?.map((schedule) => ticksOf(schedule, clock)) ?? []);
+    const onWake = (wake: Wake): void =>
+      typeof wake === 'object' && 'all' in wake ? this.#controller.sweep() : this.#controller.wake(textOf(wake));
+    this.#following = follow([...sources, ...ticks, operator.arrivals], onWake, this.#setup, this.#log);
+    this.#controller.start();
+  }
+
+  stop(): Promise<void> {
+    this.#following?.unsubscribe();
+    return this.#controller.stop();
+  }
+
+  *#keys(): Generator<string> {
+    const mapped = (this.#setup.sources as readonly object[]).filter(isMapped);
+    yield* this.#options.keys ?? (mapped.length > 0 ? [] : ['key']);
+    yield* this.#hooks.keys();
+    for (const keysOfOne of mapped.flatMap((source) => source.present())) {
+      try {
+        yield* keysOfOne().map(textOf);
+      } catch (error) {
+        this.#log.error('Cannot map an object to keys; skipping it', { error });
+      }
+    }
+  }
+
+  async #run(run: ActiveRun): Promise<Outcome> {
+    const { operator, make, settings } = this.#setup;
+    const { key } = run;
+    const hook = this.#hooks.get(key);
+    // A hook that has succeeded can be woken by what it read.
+    if (!hook && /^postStart\[\d+\]$/.test(key)) return;
+    const events = this.#events(run, `${settings.program}-${this.#options.name}`, operator.get());
+    const context = contextOf(run, { key, events });
+    let outcome: Outcome;
+    try {
+      outcome = await run.perform(() => (hook ? hook(make(run), context) : this.#options.sync(make(run), context)));
+    } catch (error) {
+      if (run.interruption || isConflict(error)) throw error;
+      await operator.report(run, messageOf(error)).catch((second: unknown) => {
+        run.log.warn('Cannot record the failure in status', { error: second });
+      });
+      throw error;
+    }
+    // Only the report may need repeating.
+    if (hook) this.#hooks.set(key, () => {});
+    await operator.report(run, undefined);
+    this.#hooks.delete(key);
+    return outcome;
+  }
+
+  #events(run: ActiveRun, source: string, object: Frozen<KubeObject> | undefined): Events {
+    if (object) return this.#setup.recorder.about(object, source, run);
+    return {
+      normal: (reason, message) => run.log.info(message, { reason }),
+      warning: (reason, message) => run.log.warn(message, { reason }),
+      about: (other) => this.#events(run, source, other),
+      withSuffix: (suffix) => this.#events(run, `${source}-${suffix}`, undefined),
+    };
+  }
+}

@@ -1,0 +1,117 @@
+import { KeelsonError, type Clock } from '@keelson/kube';
+import { Subject } from 'rxjs';
+import { look, merge, read, type Data, type FileContent, type Sighting } from './files.js';
+import type { Spec } from './spec.js';
+
+/** Polling sees link swaps, network file systems and folders that come later, all of which inotify can miss. */
+const POLL_MS = 500;
+
+const stampOf = (files: readonly Sighting[]): string => files.map(({ stamp }) => stamp).join('\n');
+
+function explain(error: unknown): KeelsonError {
+  if (error instanceof KeelsonError) return error;
+  const { code, path } = error as NodeJS.ErrnoException;
+  const fix = code === 'ENOENT' ? 'Create it, or correct the path.' : 'Check its permissions.';
+  return new KeelsonError(`Cannot read ${path} (${code}). ${fix}`);
+}
+
+function looksCut(before: FileContent, now: FileContent): boolean {
+  if (before.endsLine && !now.endsLine) return true;
+  if ([...now.data.values()].some((value) => value.lastIndexOf('-----BEGIN ') > value.lastIndexOf('-----END ')))
+    return true;
+  return [...before.data].some(([key, old]) => {
+    const value = now.data.get(key);
+    return !!value && value.length < old.length && value.equals(old.subarray(0, value.length));
+  });
+}
+
+/**
+ * Follows the files of one Secret. Bytes alone cannot tell a file that was shortened from one whose writer stalled, so
+ * a loss is believed only of a file that came whole: in a volume, or in place of another and untouched since.
+ */
+export class FileSource {
+  readonly changes = new Subject<void>();
+  readonly #spec: Pick<Spec, 'files' | 'trustEdits'>;
+  readonly #clock: Clock;
+  readonly #env: NodeJS.ProcessEnv;
+  #seen: readonly Sighting[] = [];
+  /** The stamps of files that replaced another between two looks. */
+  #swapped = new Set<string>();
+  #state: readonly FileContent[] | KeelsonError | undefined;
+  #accepted: readonly FileContent[] | undefined;
+  #cancel: (() => void) | undefined;
+  #stopped = false;
+
+  constructor(spec: Pick<Spec, 'files' | 'trustEdits'>, clock: Clock, env: NodeJS.ProcessEnv) {
+    this.#spec = spec;
+    this.#clock = clock;
+    this.#env = env;
+  }
+
+  async start(): Promise<void> {
+    await this.poll();
+    if (!this.#stopped) this.#cancel = this.#clock.after(POLL_MS, () => void this.start());
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#cancel?.();
+  }
+
+  /** Reads the files if they are as they were at the last look, and still are afterwards. */
+  async poll(): Promise<void> {
+    const before = this.#seen;
+    this.#seen = [];
+    try {
+      const now = (this.#seen = await look(this.#spec.files));
+      const whole = now.filter(
+        (file) =>
+          this.#swapped.has(file.stamp) ||
+          before.some((old) => old.path === file.path && old.identity !== file.identity),
+      );
+      this.#swapped = new Set(whole.map(({ stamp }) => stamp));
+      if (stampOf(now) !== stampOf(before)) return;
+      if (this.#state && !(this.#state instanceof Error) && stampOf(this.#state) === stampOf(now)) return;
+      const contents = await Promise.all(now.map((file) => read(file, this.#env)));
+      if (stampOf(await look(this.#spec.files)) !== stampOf(now)) return;
+      this.#state = contents;
+    } catch (error) {
+      const problem = explain(error);
+      if (this.#state instanceof Error && this.#state.message === problem.message) return;
+      this.#state = problem;
+    }
+    this.changes.next();
+  }
+
+  /**
+   * The data, or nothing until the files have first come to rest. Throws if they cannot be used. `recorded` are the
+   * keys that an earlier process took from them.
+   */
+  data(recorded: readonly string[]): Data | undefined {
+    const files = this.#state;
+    if (files instanceof Error) throw files;
+    if (!files) return undefined;
+    const data = merge(files);
+    const doubted = files === this.#accepted || this.#spec.trustEdits ? undefined : this.#doubt(files, data, recorded);
+    if (doubted) {
+      throw new KeelsonError(
+        `${doubted.source} has lost a key or the end of a value, and may be half-written. If that is meant, ` +
+          `replace it in one step (write a copy, and mv that over it), or use --trust-edits.`,
+      );
+    }
+    this.#accepted = files;
+    return data;
+  }
+
+  #doubt(files: readonly FileContent[], data: Data, recorded: readonly string[]): FileContent | undefined {
+    const isWhole = (file: FileContent): boolean => file.inVolume || this.#swapped.has(file.stamp);
+    if (!this.#accepted) return recorded.every((key) => data.has(key)) || files.some(isWhole) ? undefined : files[0];
+    return this.#accepted.find((before) => {
+      const now = files.find(({ path }) => path === before.path);
+      const lost = [...before.data.keys()].some((key) => !data.has(key));
+      if (now) return now.stamp !== before.stamp && !isWhole(now) && (lost || looksCut(before, now));
+      const sibling = files.find(({ source }) => source === before.source);
+      return lost && !sibling?.inVolume && sibling?.sourceIdentity === before.sourceIdentity;
+    });
+  }
+}

@@ -1,0 +1,1 @@
+export { secretKeeper } from './keeper.js';
