@@ -1,0 +1,35 @@
+import { informer, provide, token, type Part, type Token } from '@keelson/injection';
+import { KeelsonError } from '@keelson/kube';
+import { flag } from '@keelson/runtime';
+import { SecretBinding } from '../kinds/index.js';
+import { bindingController } from './binding.js';
+import { protectionController } from './protection.js';
+import { providerController } from './provider.js';
+import { credentialsBindings, secretBindings, targetKinds } from './schemes.js';
+
+function count(text: string): number {
+  if (/^\d{1,6}$/.test(text)) return Number(text);
+  throw new KeelsonError('Give a whole number, or 0 to turn the controller off.');
+}
+
+const workers = (name: string, what: string, fallback: number): Token<number> =>
+  flag(`--${name}-workers <count>`, `how many ${what} at once; 0 for none`, count, fallback);
+
+const protectionWorkers = workers('protection', 'Secrets, and objects of each other referenced kind, to mark', 5);
+
+const wholeGarden = provide(token<void>('the whole garden'), {
+  inject: { bindings: informer(SecretBinding) },
+  create: ({ bindings }) => {
+    if (['default', 'garden'].every((namespace) => bindings.covers(namespace))) return;
+    throw new KeelsonError('A binding in any namespace may need a Secret, so all must be watched. Remove --namespace.');
+  },
+});
+
+/** The controllers of `keelson-gardener`. */
+export const bindingControllers: Part = [
+  wholeGarden,
+  bindingController(secretBindings, workers('secretbinding', 'SecretBindings to reconcile', 5)),
+  bindingController(credentialsBindings, workers('credentialsbinding', 'CredentialsBindings to reconcile', 5)),
+  providerController(workers('provider', 'SecretBindings to give provider types', 1)),
+  targetKinds.map((kind) => protectionController(kind, protectionWorkers)),
+];

@@ -1,0 +1,73 @@
+import { client, type Provision, type Token } from '@keelson/injection';
+import { isNotFound, type Frozen, type Kind } from '@keelson/kube';
+import { reconcilerFor, requeueAfter } from '@keelson/reconciler';
+import { bindingSource, targetNames, targetWatch, users, type BindingSource, type Users } from './caches.js';
+import { changeOf, type Needs } from './marks.js';
+import { BINDING_FINALIZER, credentialsBindings, describeObject, secretBindings, type Binding } from './schemes.js';
+
+/** When only a live read shows an object, the cache may never report it: a relist skips what came and went. */
+export const CACHE_LAG_MS = 500;
+
+/** A binding that is being deleted counts until its Shoots are confirmed gone, which removes its finalizer. */
+const stands = ({ metadata }: Frozen<Binding>): boolean =>
+  !metadata.deletionTimestamp || !!metadata.finalizers?.includes(BINDING_FINALIZER);
+
+function cachedNeeds(target: string, sources: readonly BindingSource[], shoots: Users): Needs {
+  return {
+    bindings: sources.flatMap(({ scheme, cache }) =>
+      cache.byIndex('target', target).filter((one) => stands(one) || shoots.cached(scheme, one).length > 0),
+    ),
+    unknown: sources.filter(({ cache }) => !cache.isServed()).map(({ scheme }) => scheme),
+  };
+}
+
+async function liveBindings(target: string, source: BindingSource, shoots: Users): Promise<Binding[]> {
+  const all = await source.api.list().catch((error: unknown) => {
+    if (isNotFound(error) && !source.cache.isServed()) return [];
+    throw error;
+  });
+  const needing: Binding[] = [];
+  for (const one of all.filter((binding) => targetNames(binding).includes(target))) {
+    if (stands(one) || (await shoots.live(source.scheme, one)).length > 0) needing.push(one);
+  }
+  return needing;
+}
+
+/** The only writer of one kind that bindings refer to. Its key is that object, so bindings cannot race over it. */
+export function protectionController(kind: Kind, workers: Token<number>): Provision {
+  return reconcilerFor(kind)({
+    name: `${kind.kind.toLowerCase()}-protection`,
+    workers,
+    watch: targetWatch(kind),
+    whileDeleting: true,
+    inject: {
+      older: bindingSource(secretBindings),
+      newer: bindingSource(credentialsBindings),
+      shoots: users,
+      api: client(kind, { verbs: ['patch'] }),
+    },
+    async reconcile({ metadata }, { older, newer, shoots, api }) {
+      const target = describeObject(kind, metadata);
+      const cached = cachedNeeds(target, [older, newer], shoots);
+      let change = changeOf(kind, metadata, cached);
+      let lags = false;
+      if (change?.releases) {
+        const lists = await Promise.all([older, newer].map((source) => liveBindings(target, source, shoots)));
+        // The two lists are of different moments, so whoever the cache or a list shows counts.
+        const bindings = [...cached.bindings, ...lists.flat()];
+        const confirmed = changeOf(kind, metadata, { ...cached, bindings });
+        lags = JSON.stringify(confirmed) !== JSON.stringify(change);
+        change = confirmed;
+      }
+      if (change) {
+        const { releases: _releases, ...marks } = change;
+        try {
+          await api.patch(metadata, { metadata: { ...marks, resourceVersion: metadata.resourceVersion ?? '' } });
+        } catch (error) {
+          if (!isNotFound(error)) throw error;
+        }
+      }
+      return lags ? requeueAfter(CACHE_LAG_MS) : undefined;
+    },
+  });
+}
