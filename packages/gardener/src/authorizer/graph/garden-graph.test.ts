@@ -32,6 +32,11 @@ describe('the graph', () => {
     const outgoing = [vertex('SecretBinding:dev/a'), vertex('SecretBinding:dev/b')];
     expect(snapshot).toEqual([{ ...vertex('Secret:dev/key'), incoming: [], outgoing }]);
     expect(graph.vertices({ namespace: 'other' })).toEqual([]);
+    expect(graph.vertices({}, 3).map(formatVertex)).toEqual([
+      'Namespace:dev',
+      'Secret:dev/key',
+      'Secret:dev/s.ca-cluster',
+    ]);
   });
 
   it('reports how long updates and path checks take', () => {

@@ -12,8 +12,8 @@ export interface ResourceGraph {
   readonly size: number;
   /** Whether a path leads from a vertex to the Seed. */
   reaches(from: Vertex, seed: string): boolean;
-  /** A snapshot, sorted by type, namespace and name. Each field of the filter that is not empty must match exactly. */
-  vertices(filter?: VertexFilter): VertexEdges[];
+  /** A snapshot of the first `most` by type, namespace and name. What the filter gives must match exactly. */
+  vertices(filter?: VertexFilter, most?: number): VertexEdges[];
 }
 
 /** Hears how long the graph's work took. */
@@ -59,8 +59,8 @@ export class GardenGraph implements ResourceGraph {
     return found;
   }
 
-  vertices(filter?: VertexFilter): VertexEdges[] {
-    return this.#current().vertices(filter);
+  vertices(filter?: VertexFilter, most?: number): VertexEdges[] {
+    return this.#current().vertices(filter, most);
   }
 
   /** Takes a new object, or a new version of one. */

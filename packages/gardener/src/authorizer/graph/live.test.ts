@@ -35,13 +35,14 @@ function garden() {
 
 it('is synced only while it follows the informers, and grants nothing for an object that it cannot read', async () => {
   const { transport, send } = garden();
-  const updates = [];
+  const [updates, errors] = [[], []];
+  const log = { with: () => log, debug() {}, info() {}, warn() {}, error: (_text, { key }) => errors.push(key) };
   const syncedAtFirst = token('synced at first');
   const app = program('graph', [
     provide(syncedAtFirst, { inject: { graph: resourceGraph }, create: ({ graph }) => graph.synced }),
     provide(graphTimings, { value: { update: (kind) => updates.push(kind), pathCheck() {} } }),
   ]);
-  const running = await start(app, { transport, disableHa: true });
+  const running = await start(app, { transport, disableHa: true, log });
   onTestFinished(() => running.stop());
   const graph = running.get(resourceGraph);
   const seeds = () => ['a', 'b'].filter((seed) => graph.reaches(vertex('ShootState:dev/s'), seed));
@@ -51,6 +52,7 @@ it('is synced only while it follows the informers, and grants nothing for an obj
   await eventually(() => expect(seeds()).toEqual(['b']));
   send('MODIFIED', shoot('3', { seedName: 'a', resources: { not: 'a list' } }));
   await eventually(() => expect(seeds()).toEqual([]));
+  expect(errors).toEqual(['dev/s']);
   send('MODIFIED', shoot('4', { seedName: 'a' }));
   await eventually(() => expect(seeds()).toEqual(['a']));
   send('DELETED', shoot('5', {}));

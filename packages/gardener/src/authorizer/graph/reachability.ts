@@ -12,15 +12,28 @@ import {
 
 const NONE: readonly Node[] = [];
 
-interface Node extends Vertex {
+/**
+ * A vertex is itself the bag of the Seeds that it leads to, each counted once for each outgoing neighbour on the way.
+ * In a large garden, a bag kept apart would cost each question one more miss of the processor's cache.
+ */
+class Node extends Bag<Node> implements Vertex {
   /** An edge counts once for each time that it is declared. */
   incoming: Bag<Node> | undefined;
-  readonly outgoing: Bag<Node>;
-  /** A Seed counts once for each outgoing neighbour that leads to it. */
-  readonly seeds: Bag<Node>;
+  readonly outgoing: Bag<Node> = new Bag();
   /** The edges that this vertex's own object declares. Nothing else can take them away. */
-  from: readonly Node[];
-  to: readonly Node[];
+  from: readonly Node[] = NONE;
+  to: readonly Node[] = NONE;
+  readonly type: VertexType;
+  readonly namespace: string;
+  readonly name: string;
+
+  constructor(type: VertexType, namespace: string, name: string) {
+    super();
+    this.type = type;
+    this.namespace = namespace;
+    this.name = name;
+    if (type === 'Seed') this.count(this, 1);
+  }
 }
 
 export type VertexFilter = { readonly [K in keyof Vertex]?: string | undefined };
@@ -29,6 +42,13 @@ const plain = ({ type, namespace, name }: Vertex): Vertex => ({ type, namespace,
 const listed = (bag: Bag<Node> | undefined): Vertex[] => bag?.members().map(plain).toSorted(compareVertices) ?? [];
 const same = (a: readonly Node[], b: readonly Node[]): boolean =>
   a.length === b.length && a.every((node, index) => node === b[index]);
+
+function* inOrder<T>(map: ReadonlyMap<string, T>, only: string | undefined): Generator<T> {
+  for (const key of only ? [only] : [...map.keys()].toSorted()) {
+    const value = map.get(key);
+    if (value) yield value;
+  }
+}
 
 function assertForward(from: Vertex | undefined, to: Vertex | undefined): void {
   if (!from || !to || VERTEX_TYPES.indexOf(from.type) < VERTEX_TYPES.indexOf(to.type)) return;
@@ -58,7 +78,7 @@ export class Reachability {
 
   reaches(from: Vertex, seed: string): boolean {
     const target = this.#find({ type: 'Seed', namespace: '', name: seed });
-    return !!target && !!this.#find(from)?.seeds.has(target);
+    return !!target && !!this.#find(from)?.has(target);
   }
 
   /** Replaces the edges that an object declares. A vertex lasts as long as it has an edge. */
@@ -84,28 +104,29 @@ export class Reachability {
     this.#dropIfAlone(node);
   }
 
-  vertices(filter: VertexFilter = {}): VertexEdges[] {
+  /** Walks in sorted order, so that a limit also spares the work on the rest. */
+  vertices(filter: VertexFilter = {}, most: number = Infinity): VertexEdges[] {
     const found: VertexEdges[] = [];
-    for (const type of VERTEX_TYPES) {
+    for (const type of VERTEX_TYPES.toSorted()) {
       if (filter.type && filter.type !== type) continue;
-      for (const [namespace, names] of this.#nodes[type]) {
-        if (filter.namespace && filter.namespace !== namespace) continue;
-        for (const node of filter.name ? [names.get(filter.name)] : names.values()) {
-          if (node) found.push({ ...plain(node), incoming: listed(node.incoming), outgoing: listed(node.outgoing) });
+      for (const names of inOrder(this.#nodes[type], filter.namespace)) {
+        for (const node of inOrder(names, filter.name)) {
+          if (found.length >= most) return found;
+          found.push({ ...plain(node), incoming: listed(node.incoming), outgoing: listed(node.outgoing) });
         }
       }
     }
-    return found.toSorted(compareVertices);
+    return found;
   }
 
   #countEdge(from: Node, to: Node, step: 1 | -1): void {
     from.outgoing.count(to, step);
     if (!(to.incoming ??= new Bag()).count(from, step)) return;
-    for (const seed of to.seeds.members()) this.#countPath(from, seed, step);
+    for (const seed of to.members()) this.#countPath(from, seed, step);
   }
 
   #countPath(node: Node, seed: Node, step: 1 | -1): void {
-    if (!node.seeds.count(seed, step) || !node.incoming) return;
+    if (!node.count(seed, step) || !node.incoming) return;
     for (const earlier of node.incoming.members()) this.#countPath(earlier, seed, step);
   }
 
@@ -123,8 +144,7 @@ export class Reachability {
     if (!names) this.#nodes[type].set(namespace, (names = new Map()));
     let node = names.get(name);
     if (node) return node;
-    node = { type, namespace, name, incoming: undefined, outgoing: new Bag(), seeds: new Bag(), from: NONE, to: NONE };
-    if (type === 'Seed') node.seeds.count(node, 1);
+    node = new Node(type, namespace, name);
     names.set(name, node);
     this.#size++;
     return node;
