@@ -178,7 +178,8 @@ it('reads files as kubectl does', async () => {
 });
 
 it('converges from a stale cache without a failure, and is then silent', async () => {
-  const { namespace, key, start: run, holdWatches, lines, writes } = await stage(plane, admin);
+  const scene = await stage(plane, admin);
+  const { namespace, key, lines, writes } = scene;
   await secrets.create({ metadata: key('origin'), data: encode({ a: '1' }) });
   const { keep } = keeping(
     specOf({ secret: `${namespace}/copy`, fromSecret: `${namespace}/origin`, adopt: true }, '.'),
@@ -186,13 +187,13 @@ it('converges from a stale cache without a failure, and is then silent', async (
   let [release, runs] = [undefined, 0];
   const sync = async (given, context) => {
     if (runs === 0) {
-      release = holdWatches();
+      release = scene.holdWatches();
       await secrets.create({ metadata: key('copy'), data: encode({ b: '2' }) });
     }
     await given.keep(context);
     runs++;
   };
-  await run(syncController({ name: 'stale', inject: { keep }, sync }));
+  await scene.start(syncController({ name: 'stale', inject: { keep }, sync }));
   await holds(key('copy'), { a: '1' });
   release();
   await eventually(() => expect(runs).toBeGreaterThan(1));
@@ -214,7 +215,8 @@ it('leaves what it read untouched when a write fails, and deletes only the Secre
 });
 
 it('reports a failed sync as Degraded, but not a requeue, and records under a suffix', async () => {
-  const { namespace, key, start: run } = await stage(plane, admin);
+  const scene = await stage(plane, admin);
+  const { namespace, key } = scene;
   const [operators, maps] = [admin.client(Operator), admin.client(ConfigMap)];
   const conditions = (...wanted) =>
     eventually(async () => expect((await operators.get(key('main'))).status.conditions).toMatchObject(wanted));
@@ -225,7 +227,7 @@ it('reports a failed sync as Degraded, but not a requeue, and records under a su
     return requeueAfter(60_000);
   };
   const operator = { kind: Operator, ...key('main') };
-  await run(
+  await scene.start(
     syncController({
       name: 'cert-sync',
       keys: ['a', 'b'],

@@ -40,7 +40,7 @@ export function readConfigFile(path: string): Spec[] {
   } catch (error) {
     refuse(`reading it gave ${(error as NodeJS.ErrnoException).code}. Check the path and its permissions.`, error);
   }
-  const specs = parseAllDocuments(text, { merge: true }).flatMap((document) => {
+  const specs = parseAllDocuments(text.replace(/\r\n?/g, '\n'), { merge: true }).flatMap((document) => {
     const [error] = document.errors;
     if (error) refuse(`line ${error.linePos?.[0].line} is not valid YAML (${error.code}). Correct it.`);
     const value: unknown = document.toJS();

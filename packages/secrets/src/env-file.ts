@@ -11,6 +11,8 @@ export function parseEnvFile(path: string, bytes: Buffer, env: NodeJS.ProcessEnv
     .toString()
     .replace(/^\ufeff/, '')
     .split('\n');
+  if (lines.length === 1 && /^#.*\r./.test(lines[0] ?? ''))
+    throw new KeelsonError(`${path} ends its lines with CR alone, and so is one comment. Save it with LF or CRLF.`);
   const seen = new Map<string, number>();
   return lines.flatMap((raw, index): [string, Buffer][] => {
     const line = raw.replace(/\r$/, '').replace(INDENT, '');

@@ -47,6 +47,12 @@ it.each([
   await expect(rested()).rejects.toThrow('half-written');
 });
 
+it('names CR line ends as the reason that an env file has no keys', async () => {
+  const { put, rested } = scene();
+  put('# aws\rA=1\r');
+  await expect(rested()).rejects.toThrow('CR alone');
+});
+
 it('does not read a file that is still changing', async () => {
   const { put, rested, source, now } = scene();
   put('A=1\n');
@@ -94,7 +100,7 @@ it('follows a volume whose link is swapped, and doubts a plain folder that loses
     ['..2025_01_01_00_00_00.2', ['a']],
   ]) {
     mkdirSync(volume.at(folder));
-    for (const name of names) volume.put(folder, `${folder}/${name}`);
+    for (const name of names) volume.put(folder, join(folder, name));
     symlinkSync(folder, volume.at('..data_tmp'));
     renameSync(volume.at('..data_tmp'), volume.at('..data'));
     expect(await volume.rested()).toEqual(Object.fromEntries(names.map((name) => [name, folder])));
@@ -132,7 +138,7 @@ it.each([
 it('reads a configuration with a BOM, CRLF and several documents, and takes paths from its folder', () => {
   const { put, at } = scene();
   const document = (name) => `version: 1\r\nsecrets:\r\n- secret: a/${name}\r\n  fromEnvFile: x.env\r\n---\r\n`;
-  put(`\ufeff${document('b')}${document('c')}`);
+  put(`\ufeff${document('b')}${document('c').replaceAll('\n', '')}`);
   expect(readConfigFile(at('file'))).toMatchObject(
     ['b', 'c'].map((name) => ({ target: { name }, files: [{ path: at('x.env') }] })),
   );
