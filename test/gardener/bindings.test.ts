@@ -237,12 +237,12 @@ describe.concurrent('with two replicas', () => {
     await Promise.all(bindings.flatMap(({ kind }, index) => [kind, Shoot].map((one) => p.delete(one, `b${index}`))));
     await Promise.all([p.marked(Secret, 'x', []), p.marked(Secret, 'y', []), p.marked(Quota, 'quota', [])]);
   });
+});
 
-  test('refuses to watch one namespace only', async () => {
-    const args = [`--kubeconfig=${plane.kubeconfig}`, '--local', '--port=0', '--namespace=garden'];
-    const { code, stderr } = await runBinary('keelson-gardener', { args });
-    expect([code, stderr]).toEqual([1, expect.stringContaining('Remove --namespace')]);
-  });
+test('refuses to watch one namespace only', async () => {
+  const args = [`--kubeconfig=${plane.kubeconfig}`, '--local', '--port=0', '--namespace=garden'];
+  const { code, stderr } = await runBinary('keelson-gardener', { args });
+  expect([code, stderr]).toEqual([1, expect.stringContaining('Remove --namespace')]);
 });
 
 test('a replica without provider workers stops cleanly', async () => {

@@ -354,6 +354,7 @@ describe('a wrong description', () => {
     [Widget, { reconcile, name: 'My Widgets' }, 'lower-case letters'],
     [Widget, { reconcile, workers: 0 }, '"workers" must be 1 or more'],
     [Widget, { reconcile, finalizer: 'a/b' }, 'has no "finalize"'],
+    [Widget, { reconcile, finalize: reconcile, whileDeleting: true }, 'takes the place of "finalize"'],
     [ConfigMap, { reconcile, finalize: reconcile }, 'Name its "finalizer"'],
     [ConfigMap, { reconcile, conditions: [] }, 'nowhere to keep them'],
   ])('is refused at once: %#', (kind, options, message) => {

@@ -43,7 +43,9 @@ async function* rewritten(
   watch: boolean,
   rewrite: (message: unknown) => unknown,
 ): AsyncGenerator<Buffer> {
-  for await (const message of watch ? createInterface({ input: response }) : [await text(response)]) {
+  // readline passes on its input's errors even after the loop has left, when nobody else listens.
+  const messages = watch ? createInterface({ input: response }).on('error', () => undefined) : [await text(response)];
+  for await (const message of messages) {
     yield* encode(await rewrite(JSON.parse(message)));
   }
 }
