@@ -35,7 +35,7 @@ export function renderGraph(graph: Pick<ResourceGraph, 'size' | 'vertices'>, que
   const [kind, namespace, name] = ['kind', 'namespace', 'name'].map((key) => query.get(key) || undefined);
   const seedsOnly = !kind && !namespace && !name && graph.size > MOST_VERTICES;
   const type = seedsOnly ? 'Seed' : VERTEX_TYPES.find((known) => known === kind);
-  const found = kind && !type ? [] : graph.vertices({ type, namespace, name });
+  const found = kind && !type ? [] : graph.vertices({ type, namespace, name }, MOST_VERTICES + 1);
 
   const entries: string[] = [];
   let size = 0;
