@@ -1,0 +1,2 @@
+export { KafkaError, type KafkaAdmin, type KafkaCluster, type KafkaReason, type TopicSpec } from './admin.js';
+export { kafkaAdmin } from './token.js';
