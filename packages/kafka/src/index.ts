@@ -1,0 +1,1 @@
+export { Broker, Trigger } from './kinds/index.js';

@@ -1,0 +1,36 @@
+import type { Frozen, Kind, KubeObject, ObjectMeta } from '@keelson/kube';
+import type { Condition } from '@keelson/reconciler';
+import type { Address } from '@keelson/tracker';
+import type { DeadLetterStatus, DeliverySpec } from './delivery.js';
+import { eventingKind } from './stand-in.js';
+
+export interface BrokerStatus extends DeadLetterStatus {
+  observedGeneration?: number;
+  conditions?: Condition[];
+  annotations?: Record<string, string>;
+  address?: Address;
+  addresses?: Address[];
+}
+
+export interface Broker extends KubeObject {
+  spec?: {
+    config?: { apiVersion?: string; kind?: string; namespace?: string; name?: string };
+    delivery?: DeliverySpec;
+  };
+  status?: BrokerStatus;
+}
+export const Broker: Kind<Broker> = eventingKind('Broker', { URL: '.status.address.url' });
+
+export const BROKER_CLASS = { annotation: 'eventing.knative.dev/broker.class', name: 'Kafka' } as const;
+
+export const isKafkaBroker = ({ metadata }: { readonly metadata: Frozen<Pick<ObjectMeta, 'annotations'>> }): boolean =>
+  metadata.annotations?.[BROKER_CLASS.annotation] === BROKER_CLASS.name;
+
+/** Keys of a Broker's `status.annotations`. All but `topic` are keys of its ConfigMap too. */
+export const STATUS_KEYS = {
+  topic: 'default.topic',
+  servers: 'bootstrap.servers',
+  secret: 'auth.secret.ref.name',
+  partitions: 'default.topic.partitions',
+  replicationFactor: 'default.topic.replication.factor',
+} as const;

@@ -1,0 +1,34 @@
+import { defineKind, type Kind, type KubeObject } from '@keelson/kube';
+
+const group = 'eventing.knative.dev';
+const version = 'v1';
+const open = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
+
+/** A kind of Knative Eventing, with a CRD that stands in for Knative's under `--local`. `columns` are JSON paths. */
+export function eventingKind<T extends KubeObject>(kind: T['kind'], columns: Record<string, string>): Kind<T> {
+  const plural = `${kind.toLowerCase()}s`;
+  const ready = '.status.conditions[?(@.type=="Ready")]';
+  const shown = Object.entries({ ...columns, Ready: `${ready}.status`, Reason: `${ready}.reason` });
+  const served = {
+    name: version,
+    served: true,
+    storage: true,
+    schema: { openAPIV3Schema: { type: 'object', properties: { spec: open, status: open } } },
+    subresources: { status: {} },
+    additionalPrinterColumns: shown.map(([name, jsonPath]) => ({ name, type: 'string', jsonPath })),
+  };
+  return defineKind<T>({
+    group,
+    version,
+    kind,
+    plural,
+    namespaced: true,
+    status: { subresource: true },
+    standIn: {
+      apiVersion: 'apiextensions.k8s.io/v1',
+      kind: 'CustomResourceDefinition',
+      metadata: { name: `${plural}.${group}` },
+      spec: { group, scope: 'Namespaced', names: { kind, plural }, versions: [served] },
+    },
+  });
+}
