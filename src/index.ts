@@ -46,6 +46,7 @@ export {
   permissionsFor,
   provide,
   random,
+  runControl,
   systemNamespace,
   token,
   transport,
@@ -55,6 +56,7 @@ export {
   type Logger,
   type Part,
   type Provision,
+  type RunControl,
   type SharedInformer,
   type Token,
 } from '@keelson/injection';

@@ -27,7 +27,7 @@ export {
 } from './informer-token.js';
 export { LOG_LEVELS, RootLogger, type LogFields, type Logger, type LogLevel } from './logger.js';
 export { Plan } from './plan.js';
-export { currentRun, perRun, type Dependant, type Run } from './run.js';
+export { currentRun, perRun, runControl, type Dependant, type Run, type RunControl } from './run.js';
 export {
   flattenParts,
   identityOf,

@@ -41,3 +41,9 @@ export function perRun<D extends Dependencies>(dependencies: D): Token<(run: Run
   const factory: RunFactoryToken<Injected<D>> = { ...token<never>(''), makes };
   return factory;
 }
+
+/** What a service needs in order to wait or write on behalf of a run. */
+export type RunControl = Pick<Run, 'signal' | 'park' | 'assertMayWrite'>;
+
+/** The current run, for a `run`-scoped token that hands work to something shared, such as a writer of batches. */
+export const runControl: Token<RunControl> = currentRun;

@@ -1,0 +1,70 @@
+// What the controllers put in the contract. A field that is absent, empty or at its default is not written.
+
+type Attributes = { readonly attributes?: Readonly<Record<string, string>> | undefined };
+type Filters = { readonly filters?: readonly DialectedFilter[] | undefined };
+
+/** At most one dialect. With none, it matches every event. */
+export type DialectedFilter =
+  | { readonly exact: Attributes }
+  | { readonly prefix: Attributes }
+  | { readonly suffix: Attributes }
+  | { readonly all: Filters }
+  | { readonly any: Filters }
+  | { readonly not: { readonly filter?: DialectedFilter | undefined } }
+  | { readonly cesql: { readonly expression: string } }
+  | Readonly<Record<string, never>>;
+
+export interface Reference {
+  readonly uuid?: string | undefined;
+  readonly namespace?: string | undefined;
+  readonly name?: string | undefined;
+  readonly version?: string | undefined;
+  readonly kind?: string | undefined;
+  readonly groupVersion?: string | undefined;
+}
+
+export interface EgressConfig {
+  readonly deadLetter?: string | undefined;
+  readonly deadLetterCACerts?: string | undefined;
+  readonly deadLetterAudience?: string | undefined;
+  readonly retry?: number | undefined;
+  readonly backoffPolicy?: 'Exponential' | 'Linear' | undefined;
+  /** In milliseconds. */
+  readonly backoffDelay?: number | undefined;
+  /** In milliseconds. */
+  readonly timeout?: number | undefined;
+}
+
+/** A Trigger, as the dispatcher sees it. */
+export interface Egress {
+  readonly uid: string;
+  readonly consumerGroup: string;
+  readonly destination: string;
+  readonly destinationCACerts?: string | undefined;
+  readonly destinationAudience?: string | undefined;
+  readonly oidcServiceAccountName?: string | undefined;
+  readonly filter?: Attributes | undefined;
+  readonly dialectedFilter?: readonly DialectedFilter[] | undefined;
+  readonly egressConfig?: EgressConfig | undefined;
+  readonly deliveryOrder?: 'UNORDERED' | 'ORDERED' | undefined;
+  readonly reference?: Reference | undefined;
+}
+
+export interface Ingress {
+  readonly path?: string | undefined;
+  readonly host?: string | undefined;
+  readonly enableAutoCreateEventTypes?: boolean | undefined;
+  readonly audience?: string | undefined;
+}
+
+/** A Broker, as the data plane sees it. Its egresses belong to its Triggers. */
+export interface Resource {
+  readonly uid: string;
+  readonly topics: readonly string[];
+  /** Separated by commas. */
+  readonly bootstrapServers: string;
+  readonly ingress?: Ingress | undefined;
+  readonly egressConfig?: EgressConfig | undefined;
+  readonly authSecret?: Reference | undefined;
+  readonly reference?: Reference | undefined;
+}
