@@ -1,0 +1,12 @@
+import { KeelsonError } from '@keelson/kube';
+
+/** Something that the user must correct, which runs the key again. Its reason and message suit a condition. */
+export class SpecError extends KeelsonError {
+  override readonly name = 'SpecError';
+  readonly reason: string;
+
+  constructor(reason: string, message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}
