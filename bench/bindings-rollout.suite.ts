@@ -44,7 +44,10 @@ const byScript: Binder = async ({ plane }, binding, workloads) => {
 
 export default {
   title: 'Bind 1,000 Deployments by one selector',
-  metrics: { time: { title: 'From the binding to the last', unit: 's', target: { peer: SCRIPT, atMost: 1.3 } } },
+  metrics: {
+    time: { title: 'From the binding to the last', unit: 's', target: { peer: SCRIPT, atMost: 1.3 } },
+    cpu: { title: 'CPU of keelson-bindings', unit: 's' },
+  },
   async prepare(bench) {
     const server = await bench.server();
     const { cluster } = server;
@@ -75,9 +78,10 @@ export default {
       const draft = { metadata: { namespace, name: 'orders' }, spec: { subject, secret: { name: 'orders' } } };
 
       const binding = await cluster.client(SQLBinding).create(draft);
-      const began = performance.now();
+      const [began, before] = [performance.now(), child.cpuSeconds()];
       await binder(server, binding, workloads);
       const time = (performance.now() - began) / 1000;
+      const cpu = child.cpuSeconds() - before;
 
       await child.stop();
       const bound = (await deployments.list({ namespace })).filter(
@@ -86,7 +90,7 @@ export default {
       if (bound.length !== DEPLOYMENTS) throw new Error(`${bound.length} Deployments were bound in one write.`);
       const { status } = (await cluster.client(SQLBinding).get(draft.metadata)) ?? {};
       if (binder === byScript && status) throw new Error('The reconciler ran beside the script.');
-      return { time };
+      return { time, cpu };
     }
 
     const first = await launchBindings(bench, bundle, server);

@@ -38,14 +38,14 @@ interface Placed {
 
 /** An entry that is still right stays as it is, with whatever the API server and other webhooks added. */
 function choose({ type }: Slot, place: string, wanted: Item, digest: string, { now, before, prunes }: History): Item {
-  const candidates = [now, before].flatMap((side) => {
+  const from = (side: Stripped | undefined, pruned: boolean): Item | undefined => {
     const found = side?.found.get(place);
-    return found?.digest === digest ? [found.item] : [];
-  });
-  const whole = candidates.find((item) => satisfies(type, item, wanted, false));
+    return found?.digest === digest && satisfies(type, found.item, wanted, pruned) ? found.item : undefined;
+  };
+  const whole = from(now, false) ?? from(before, false);
   if (whole || !prunes) return whole ?? wanted;
   // Only a stored object shows what pruning does. At admission the server is yet to prune what we write.
-  return candidates.findLast((item) => satisfies(type, item, wanted, true)) ?? wanted;
+  return from(before, true) ?? from(now, true) ?? wanted;
 }
 
 function positionOf({ type }: Slot, place: string, { now, before }: History): number | undefined {
@@ -57,11 +57,13 @@ function positionOf({ type }: Slot, place: string, { now, before }: History): nu
 
 /** A new entry goes before the next of ours, so the order in which bindings arrived leaves no trace. */
 function merge(users: readonly Item[], ours: readonly Placed[]): Item[] {
-  const merged = users.map((item) => [item]).concat([[]]);
+  const merged = [...users];
   let gap = users.length;
+  const gaps: number[] = [];
   for (const { item, after } of ours.toReversed()) {
     gap = Math.min(after ?? gap, users.length);
-    merged[gap]?.unshift(item);
+    merged.splice(gap + gaps.filter((other) => other < gap).length, 0, item);
+    gaps.push(gap);
   }
-  return merged.flat();
+  return merged;
 }

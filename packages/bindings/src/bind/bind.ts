@@ -5,7 +5,8 @@ import { formatVersion, type BindingRecord } from './format.js';
 import { isUsable, layoutOf, type Layout } from './layout.js';
 import { formatPattern } from './pattern.js';
 import { Plan } from './plan.js';
-import { identify, isOlder, readStored, standInId, type Stored } from './record.js';
+import { Previous } from './previous.js';
+import { identify, isOlder, readStored, standInId } from './record.js';
 import { defaultShape, isBuiltIn, type WorkloadShape } from './shape.js';
 import { nextRevision, revisionIn, sign, unprune } from './sign.js';
 import { addStandIns } from './stand-in.js';
@@ -26,6 +27,20 @@ export function bind<T extends Frozen<KubeObject>>(
   return withAdoption(workload, bindings, options, (adopted) => rebuild(workload, bindings, options, adopted));
 }
 
+/** Whether a workload has no binding yet and `bind` would give it one, which takes less to find out than the result. */
+export function gainsFirstBinding(
+  workload: Frozen<KubeObject>,
+  bindings: readonly Binding[],
+  options: Pick<BindOptions, 'shape' | 'nativeSidecars'> = {},
+): boolean {
+  const { record, ledger, skipped, shape } = readStored(workload, options.shape);
+  if (record || ledger || skipped) return false;
+  const layout = layoutOf(workload, shape);
+  const plan = new Plan(workload, layout, options.nativeSidecars ?? isBuiltIn(workload));
+  const fits = bindings.some(({ id, projection }) => projection && plan.add(id, projection).state === 'bound');
+  return fits && !shapeProblem(workload, shape, layout);
+}
+
 function rebuild<T extends Frozen<KubeObject>>(
   workload: T,
   bindings: readonly Binding[],
@@ -37,7 +52,8 @@ function rebuild<T extends Frozen<KubeObject>>(
   if (stored.skipped) return skip(stored.skipped);
   const { previous } = options;
   const storedBefore = previous && readStored(previous, options.shape);
-  const before = previous && storedBefore && stripPrevious(previous, storedBefore);
+  const before =
+    previous && (storedBefore?.record || storedBefore?.ledger) ? new Previous(previous, storedBefore) : undefined;
   if (bindings.length === 0 && !stored.record && !stored.ledger && !before) {
     return { workload, changed: false, outcomes: new Map() };
   }
@@ -72,17 +88,11 @@ function rebuild<T extends Frozen<KubeObject>>(
       shape,
       mapped: !jsonEqual(shape, defaultShape(workload)),
       original,
-      filled: placements.flatMap(({ slot, item }) => (item ? [slot] : [])),
+      filled: layout.slots.filter((slot) => placements.some((placed) => placed.item && placed.slot === slot)),
     });
   }
   const changed = !jsonEqual(bound, whole.workload);
   return { workload: changed ? (bound as T) : workload, changed, outcomes };
-}
-
-function stripPrevious(previous: Frozen<KubeObject>, stored: Stored): Stripped | undefined {
-  if (!stored.record && !stored.ledger) return undefined;
-  const whole = unprune(previous, stored);
-  return strip(whole.workload, whole.stored);
 }
 
 interface Decisions {

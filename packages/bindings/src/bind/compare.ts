@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isRecord, jsonEqual, ownValue } from '@keelson/kube';
 import { text, type Item, type SlotType } from './layout.js';
-import { isBlank } from './path.js';
+import { isBlank, put } from './path.js';
 import { millisOf } from './quantity.js';
 
 /** Values that say no more than leaving the field out: what the API server fills in, or drops. */
@@ -51,7 +51,7 @@ const sharedLists = new Set(['env', 'volumeMounts']);
 function normalize(value: unknown, parent = ''): unknown {
   if (Array.isArray(value)) return value.map((item) => normalize(item));
   if (!isRecord(value)) return value;
-  const fields: [string, unknown][] = [];
+  const fields: Record<string, unknown> = {};
   for (const key of Object.keys(value).sort()) {
     const field = value[key];
     if (field === undefined || field === '' || implied.get(key)?.includes(field)) continue;
@@ -59,9 +59,9 @@ function normalize(value: unknown, parent = ''): unknown {
     const isQuantity = parent === 'limits' || parent === 'requests' || key === 'sizeLimit' || key === 'divisor';
     const millis = isQuantity && (typeof field === 'string' || typeof field === 'number') ? millisOf(field) : undefined;
     const normal = millis === undefined ? normalize(field, key) : `${millis}m`;
-    if (!isBlank(normal)) fields.push([key, normal]);
+    if (!isBlank(normal)) put(fields, key, normal);
   }
-  return Object.fromEntries(fields);
+  return fields;
 }
 
 function defaultPullPolicy(image: string): string {
@@ -92,6 +92,7 @@ export function projectedDigest(item: Item): string {
 
 /** Whether `actual` is still what we wrote. With `pruned`, a missing field is put down to the kind's schema. */
 export function satisfies(type: SlotType, actual: Item, wanted: Item, pruned: boolean): boolean {
+  if (jsonEqual(actual, wanted)) return true;
   const normal = normalize(actual);
   const goal = describe(wanted).normal;
   // A volume has one source, so any other field is a source in place of ours.

@@ -1,4 +1,4 @@
-export { bind } from './bind.js';
+export { bind, gainsFirstBinding } from './bind.js';
 export type { Footprint, Pattern } from './footprint.js';
 export { bindingId, isOlder, ledgerAnnotation, readRecord, recordAnnotation } from './record.js';
 export type { WorkloadShape } from './shape.js';

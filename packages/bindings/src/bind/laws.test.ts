@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { bindingSets, containersOf, edit, names, podOf, templateOf, workloads } from './fixtures/workloads.js';
-import { bind, readRecord, recordAnnotation, trim } from './index.js';
+import { bind, gainsFirstBinding, readRecord, recordAnnotation, trim } from './index.js';
 
 // Every input is frozen, so each law also shows that none is changed.
 const law = (title, check) =>
@@ -42,6 +42,11 @@ describe('bind', () => {
   law('changes nothing the second time', ({ bound, bindings }) => {
     expect(bind(bound, bindings)).toMatchObject({ changed: false });
     expect(bind(bound, bindings, { previous: bound }).workload).toBe(bound);
+  });
+
+  law('is foretold by gainsFirstBinding', ({ original, bound, bindings }) => {
+    expect(gainsFirstBinding(original, bindings)).toBe(bound !== original);
+    expect(gainsFirstBinding(bound, bindings)).toBe(false);
   });
 
   law('does not depend on the order of the bindings', ({ original, bound, bindings }) => {

@@ -1,5 +1,5 @@
 import { isRecord, jsonEqual } from '@keelson/kube';
-import { getIn, isBlank, setIn, type Path } from './path.js';
+import { getIn, isBlank, put, setIn, type Path } from './path.js';
 import { expand, expandLoosely } from './pattern.js';
 import type { ContainerShape, WorkloadShape } from './shape.js';
 
@@ -83,7 +83,9 @@ export function text(value: unknown): string {
 
 /** What no two items of a slot may share. */
 export function keyOf(type: SlotType, item: Item): string {
-  return type === 'mount' ? text(item['mountPath']).replace(/(.)\/+$/, '$1') : text(item['name']);
+  if (type !== 'mount') return text(item['name']);
+  const path = text(item['mountPath']);
+  return path.endsWith('/') ? path.replace(/(.)\/+$/, '$1') : path;
 }
 
 /** Whether the slot holds what it should, or else can be made without overwriting anything. */
@@ -100,22 +102,24 @@ export function isUsable(workload: unknown, { type, base, field }: Slot): boolea
 export function readSlot(workload: unknown, { type, base, field }: Slot): readonly Item[] {
   const value = getIn(getIn(workload, base), field);
   if (type !== 'annotation') return Array.isArray(value) ? value.filter(isRecord) : [];
-  return isRecord(value) ? Object.entries(value).map(([name, content]) => ({ name, value: content })) : [];
+  return isRecord(value) ? Object.keys(value).map((name) => ({ name, value: value[name] })) : [];
 }
 
 /** Writing no items removes the slot and the objects that only it filled, back to what `blanks` remembers. */
 export function writeSlot(workload: unknown, slot: Slot, items: readonly Item[], blanks: Blanks = {}): unknown {
   const { type, base, field } = slot;
-  if (items.length > 0) {
-    const value =
-      type === 'annotation' ? Object.fromEntries(items.map((item) => [item['name'], item['value']])) : items;
-    return setIn(workload, [...base, ...field], value);
-  }
+  if (items.length > 0) return setIn(workload, [...base, ...field], type === 'annotation' ? mapOf(items) : items);
   for (let depth = field.length; ; depth--) {
     const path = [...base, ...field.slice(0, depth)];
     workload = setIn(workload, path, blanks[placeOf(slot, depth)]);
     if (depth <= 1 || !isBlank(getIn(workload, path.slice(0, -1)))) return workload;
   }
+}
+
+function mapOf(items: readonly Item[]): Record<string, unknown> {
+  const map: Record<string, unknown> = {};
+  for (const item of items) put(map, text(item['name']), item['value']);
+  return map;
 }
 
 /** The empty values that writing to these slots would replace. */

@@ -5,22 +5,33 @@ export type Path = readonly (string | number)[];
 
 export function getIn(root: unknown, path: Path): unknown {
   let node = root;
-  for (const step of path) {
-    if (typeof step === 'number') node = Array.isArray(node) ? node[step] : undefined;
-    else node = isRecord(node) ? ownValue(node, step) : undefined;
-  }
+  for (const step of path) node = childOf(node, step);
   return node;
+}
+
+function childOf(node: unknown, step: Path[number]): unknown {
+  if (typeof step === 'number') return Array.isArray(node) ? node[step] : undefined;
+  return isRecord(node) ? ownValue(node, step) : undefined;
 }
 
 /** Copies what lies on the path and shares the rest. Missing objects are made, and `undefined` removes a field. */
 export function setIn(root: unknown, path: Path, value: unknown, depth = 0): unknown {
   const step = path[depth];
   if (step === undefined) return value;
-  const child = setIn(getIn(root, [step]), path, value, depth + 1);
+  const child = setIn(childOf(root, step), path, value, depth + 1);
   if (Array.isArray(root) && typeof step === 'number') return root.with(step, child);
-  const copy: Record<string, unknown> = { ...(isRecord(root) ? root : undefined), [step]: child };
-  if (child === undefined) delete copy[step];
+  // Spreading objects of so many shapes is slower than this loop, and `delete` makes the copy slow to read.
+  const fields = isRecord(root) ? root : {};
+  const copy: Record<string, unknown> = {};
+  for (const key of Object.keys(fields)) if (key !== step || child !== undefined) put(copy, key, fields[key]);
+  if (child !== undefined) put(copy, step, child);
   return copy;
+}
+
+/** Assigns to a key that a user chose, which may be `__proto__`. */
+export function put(record: Record<string, unknown>, key: string | number, value: unknown): void {
+  if (key !== '__proto__') record[key] = value;
+  else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
 /** `null`, `[]` or `{}`: present, and yet holding nothing. */

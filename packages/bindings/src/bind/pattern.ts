@@ -13,7 +13,9 @@ export function expand(root: unknown, pattern: Pattern): Path[] {
   const star = pattern.indexOf('*');
   if (star < 0) return [pattern];
   const head = pattern.slice(0, star);
-  return keysOf(getIn(root, head)).flatMap((key) => {
+  const keys = keysOf(getIn(root, head));
+  if (star === pattern.length - 1) return keys.map((key) => [...head, key]);
+  return keys.flatMap((key) => {
     const base = [...head, key];
     return expand(getIn(root, base), pattern.slice(star + 1)).map((rest) => [...base, ...rest]);
   });

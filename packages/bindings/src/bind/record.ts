@@ -58,8 +58,16 @@ export function readStored(workload: Frozen<KubeObject>, fallback = defaultShape
   const ledger = parse(workload, ledgerAnnotation, workload.metadata.annotations, ledgerSchema);
   if (ledger && 'reason' in ledger) return { shape: fallback, skipped: ledger };
   const shape = ledger ? (ledger.shape ?? defaultShape(workload)) : fallback;
-  const record = parse(workload, recordAnnotation, getIn(workload, shape.annotations), recordSchema);
+  const annotations = getIn(workload, shape.annotations);
+  // The ledger has been checked, and nearly always holds the same.
+  const copy = ledger && recordIn(ledger);
+  if (copy && JSON.stringify(copy) === getIn(annotations, [recordAnnotation])) return { record: copy, ledger, shape };
+  const record = parse(workload, recordAnnotation, annotations, recordSchema);
   return record && 'reason' in record ? { shape, skipped: record } : { record, ledger, shape };
+}
+
+export function recordIn({ version, workload, containers, bindings }: Ledger): BindingRecord {
+  return { version, workload, containers, bindings };
 }
 
 function parse<T extends BindingRecord>(

@@ -1,8 +1,8 @@
 import { isRecord, jsonEqual, ownValue, type Frozen, type KubeObject } from '@keelson/kube';
 import type { BindingRecord } from './format.js';
 import { blanksOf, isUsable, podSlot, readSlot, writeSlot, type Slot } from './layout.js';
-import { isBlank } from './path.js';
-import { ledgerAnnotation, recordAnnotation, type Stored } from './record.js';
+import { isBlank, put } from './path.js';
+import { ledgerAnnotation, recordAnnotation, recordIn, type Stored } from './record.js';
 import { isBuiltIn, type WorkloadShape } from './shape.js';
 import { ledgerSlot, type Stripped } from './strip.js';
 import type { Revision } from './types.js';
@@ -38,8 +38,7 @@ export function sign(workload: unknown, { record, revisions, shape, mapped, orig
 export function unprune(workload: Frozen<KubeObject>, stored: Stored): { workload: unknown; stored: Stored } {
   const slot = podSlot('annotation', stored.shape.annotations);
   if (stored.record || !stored.ledger || isBuiltIn(workload) || !isUsable(workload, slot)) return { workload, stored };
-  const { version, workload: identity, containers, bindings } = stored.ledger;
-  const record = { version, workload: identity, containers, bindings };
+  const record = recordIn(stored.ledger);
   return { workload: annotate(workload, slot, recordAnnotation, record), stored: { ...stored, record } };
 }
 
@@ -50,11 +49,9 @@ function annotate(workload: unknown, slot: Slot, name: string, content: object):
 function sorted(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(sorted);
   if (!isRecord(value)) return value;
-  return Object.fromEntries(
-    Object.keys(value)
-      .sort()
-      .map((key) => [key, sorted(value[key])]),
-  );
+  const copy: Record<string, unknown> = {};
+  for (const key of Object.keys(value).sort()) put(copy, key, sorted(value[key]));
+  return copy;
 }
 
 export function revisionIn(side: Stripped | undefined, id: string): Revision | undefined {

@@ -8,8 +8,12 @@ import type { Stripped } from './strip.js';
  * that is going, and that the user mounts, becomes an empty one. Call it last: it gives way to every binding.
  */
 export function addStandIns(plan: Plan, { targets }: Layout, now: Stripped, before: Stripped | undefined): void {
-  const entries = [...now.claims.values(), ...(before?.claims.values() ?? [])].flat();
-  const going = new Set(entries.flatMap((entry) => (entry[0] === 'volume' && plan.isFree(entry) ? [entry[1]] : [])));
+  // A record claims all of its volumes, whatever has become of them.
+  const former = before?.record ? Object.values(before.record.bindings) : (before?.claims.values() ?? []);
+  const going = new Set<string>();
+  for (const entries of [...now.claims.values(), ...former]) {
+    for (const entry of entries) if (entry[0] === 'volume' && plan.isFree(entry)) going.add(entry[1]);
+  }
   if (going.size === 0) return;
   const mounted = targets.flatMap(({ mount }) => readSlot(now.original, mount)).map((item) => text(item['name']));
   const names = [...going].filter((name) => mounted.includes(name)).sort();

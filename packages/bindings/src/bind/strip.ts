@@ -34,21 +34,21 @@ export function strip(workload: unknown, stored: Stored, before?: Stripped, adop
   const { shape, ledger } = stored;
   const found = new Map<string, Found>();
   const record = stored.record ?? lostRecord(workload, stored, before);
-  if (!record && !adopted?.size) return { ...stored, original: workload, claims: new Map(), found };
+  if (!record && !adopted?.size) return { record, ledger, shape, original: workload, claims: new Map(), found };
 
-  const entries = Object.values({ ...record?.bindings, ...Object.fromEntries(adopted ?? []) }).flat();
-  const layout = layoutOf(
-    workload,
-    shape,
-    new Set(entries.flatMap(([type, key]) => (type === 'sidecar' ? [key] : []))),
-    record?.containers,
-  );
+  const sidecars = new Set<string>();
+  for (const entries of new Map([...Object.entries(record?.bindings ?? {}), ...(adopted ?? [])]).values()) {
+    for (const [type, key] of entries) if (type === 'sidecar') sidecars.add(key);
+  }
+  const layout = layoutOf(workload, shape, sidecars, record?.containers);
   const inventory = inventoryOf(workload, layout);
   const claims = new Map([...(record ? claimsOf(record, layout, inventory) : []), ...(adopted ?? [])]);
   const ours = new Map<string, Entry>();
-  for (const entry of [...claims.values()].flat()) {
-    const place = locate(entry, inventory);
-    if (place !== undefined && (place === placeOf(entry) || !ours.has(place))) ours.set(place, entry);
+  for (const entries of claims.values()) {
+    for (const entry of entries) {
+      const place = locate(entry, inventory);
+      if (place !== undefined && (!ours.has(place) || place === placeOf(entry))) ours.set(place, entry);
+    }
   }
 
   let original = workload;
@@ -77,7 +77,7 @@ export function strip(workload: unknown, stored: Stored, before?: Stripped, adop
       return undefined;
     });
   }
-  return { ...stored, original, claims, found };
+  return { record: stored.record, ledger, shape, original, claims, found };
 }
 
 /** A variable is nothing but its value, so one with another value is the user's, whichever tool set it. */

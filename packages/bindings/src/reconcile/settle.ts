@@ -1,6 +1,7 @@
 import {
   isConflict,
   isNotFound,
+  jsonEqual,
   KeelsonError,
   type Frozen,
   type JsonPatch,
@@ -8,7 +9,7 @@ import {
   type KubeObject,
 } from '@keelson/kube';
 import jsonPatch from 'fast-json-patch';
-import { bind, type BindResult, type RecordedBinding, type WorkloadShape } from '../bind/index.js';
+import { bind, gainsFirstBinding, type BindResult, type RecordedBinding, type WorkloadShape } from '../bind/index.js';
 import type { Entry } from '../catalog/entry.js';
 import { keeper } from '../catalog/keep.js';
 import { isImmutable } from '../subject/workloads.js';
@@ -28,6 +29,17 @@ const settledPlans = new WeakMap<
   Workload,
   { readonly entries: readonly Entry[]; readonly shape: WorkloadShape | undefined; readonly plan: Plan }
 >();
+
+/** Each write of a binding's status makes a new entry, which mostly gives what the last one gave. */
+function bindsAlike(known: Entry, entry: Entry | undefined): boolean {
+  const essence = ({ id, revision, projection }: Entry): unknown => [
+    id,
+    revision?.uid,
+    revision?.generation,
+    projection,
+  ];
+  return known === entry || (!!entry && jsonEqual(essence(known), essence(entry)));
+}
 
 /** The API server took a write, and stored something else. */
 export class NotKeptError extends KeelsonError {
@@ -71,23 +83,31 @@ export class Settler {
     let workload: Workload | undefined = target.workload;
     let dictate = false;
     let wrote = false;
-    let failure: unknown;
+    let conflict: unknown;
     for (let tries = 0; workload; tries++) {
-      const plan = this.#plan(workload, shape);
-      if (isImmutable(workload) || this.#isDone(workload, shape, plan, wrote)) return { workload, plan, wrote };
-      if (tries === MOST_TRIES) throw failure;
+      if (wrote || !this.#awaitsFirstBinding(workload, shape)) {
+        const plan = this.#plan(workload, shape);
+        if (isImmutable(workload) || this.#isDone(workload, shape, plan, wrote)) return { workload, plan, wrote };
+      }
+      if (tries === MOST_TRIES) throw conflict ?? new NotKeptError();
       try {
         workload = await this.#write(target.kind, workload, shape, dictate);
         wrote = dictate = true;
-        failure = new NotKeptError();
+        conflict = undefined;
       } catch (error) {
         if (isNotFound(error)) return undefined;
         if (!isConflict(error)) throw error;
-        failure = error;
+        conflict = error;
         workload = await client.get(target.workload.metadata);
       }
     }
     return undefined;
+  }
+
+  /** The webhook works out what to write, so here it is enough to know that there is something. */
+  #awaitsFirstBinding(workload: Workload, shape: WorkloadShape | undefined): boolean {
+    if (isImmutable(workload) || settledPlans.has(workload)) return false;
+    return gainsFirstBinding(workload, this.#needs.catalog.selecting(this.#entry.namespace, workload), { shape });
   }
 
   #plan(workload: Workload, shape: WorkloadShape | undefined): Plan {
@@ -99,7 +119,7 @@ export class Settler {
       known &&
       known.shape === shape &&
       known.entries.length === entries.length &&
-      known.entries.every((entry, at) => entry === entries[at])
+      known.entries.every((entry, at) => bindsAlike(entry, entries[at]))
     ) {
       return known.plan;
     }
@@ -108,8 +128,9 @@ export class Settler {
       adopt: catalog.adopt,
       keep: keeper(catalog, namespace, [this.#entry]),
     });
-    // Whether a binding is kept depends on more than the entries.
-    const lasting = !plan.changed && ![...plan.outcomes.values()].some(({ state }) => state === 'kept');
+    // Whether a binding is kept or stale depends on more than `bindsAlike` compares.
+    const lasting =
+      !plan.changed && ![...plan.outcomes.values()].some(({ state }) => state === 'kept' || state === 'stale');
     if (lasting) settledPlans.set(workload, { entries, shape, plan });
     return plan;
   }
