@@ -1,11 +1,71 @@
-import { token, type Token } from '@keelson/injection';
+import { runControl, token, type Injected, type Token } from '@keelson/injection';
+import { KeelsonError } from '@keelson/kube';
+import { ConfigMap } from '@keelson/kube/kinds';
+import { lister } from '@keelson/tracker';
+import { configNamespace, settings } from '../config/index.js';
+import type { Change } from './document.js';
+import { ContractFullError, ResourceMissingError } from './errors.js';
+import { contractKey } from './generation.js';
 import type { Egress, Resource } from './messages.js';
+import { versions } from './version.js';
+import { contractWriter } from './writer.js';
 
+/**
+ * The data plane's contract, for one run. Each method resolves once the change is stored, and lends out the run's
+ * worker until then. The key runs again when the outcome would differ: its entry is edited or deleted, or what kept it
+ * out is gone. Other entries do not wake it.
+ */
 export interface Contract {
+  /** Keeps the resource's egresses. Rejects with `ContractFullError`. */
   putResource(resource: Resource): Promise<void>;
+  /** Its egresses go with it. */
   removeResource(uid: string): Promise<void>;
+  /** Moves the egress if it is in another resource. Rejects with `ContractFullError` or `ResourceMissingError`. */
   putEgress(resourceUid: string, egress: Egress): Promise<void>;
+  /** Removes it from whichever resource has it. */
   removeEgress(uid: string): Promise<void>;
 }
 
-export const contract: Token<Contract> = token('contract');
+const MOST_WRITES = 3;
+
+const needs = {
+  run: runControl,
+  maps: lister(ConfigMap, { namespace: configNamespace }),
+  writer: contractWriter,
+  versions,
+  settings,
+};
+
+async function ensure(given: Injected<typeof needs>, change: Change): Promise<void> {
+  const { run, maps, writer } = given;
+  const key = contractKey(given.settings);
+  // This takes the place of the last run's read, which our own write would wake.
+  maps.get(key, { select: () => true });
+  for (let writes = 0; ; writes++) {
+    const version = given.versions.of(maps.get(key, { track: false }));
+    const verdict = version.document.judge(change);
+    // A cache that lags may not show what another replica has added, and a finalizer gets no second chance.
+    const restsOnAbsence = verdict.state === 'no resource' || 'uid' in change;
+    if (verdict.state !== 'due' && (writes > 0 || !(restsOnAbsence || version.damaged))) {
+      maps.get(key, { select: (map) => given.versions.of(map).document.judge(change).state });
+      if (verdict.state === 'full') throw new ContractFullError(verdict.neededBytes);
+      if (verdict.state === 'no resource') throw new ResourceMissingError();
+      return;
+    }
+    if (writes === MOST_WRITES)
+      throw new KeelsonError(`Something keeps undoing changes to ${key.name}. Stop any other Kafka control plane.`);
+    await run.park(writer.submit(run, change));
+  }
+}
+
+export const contract: Token<Contract> = token('contract', {
+  scope: 'run',
+  inject: needs,
+  create: (given): Contract => ({
+    putResource: (resource) => ensure(given, { type: 'putResource', resource: structuredClone(resource) }),
+    removeResource: (uid) => ensure(given, { type: 'removeResource', uid }),
+    putEgress: (resourceUid, egress) =>
+      ensure(given, { type: 'putEgress', resourceUid, egress: structuredClone(egress) }),
+    removeEgress: (uid) => ensure(given, { type: 'removeEgress', uid }),
+  }),
+});

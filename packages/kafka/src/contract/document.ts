@@ -1,0 +1,135 @@
+import { isDeepStrictEqual } from 'node:util';
+import { isFields, stringifyExact, type Fields } from './exact-json.js';
+import type { Egress, Resource } from './messages.js';
+import { EGRESS, encode, RESOURCE } from './schema.js';
+
+/** In the order in which a batch applies them: removals make room, and an egress needs its resource. */
+export const CHANGE_ORDER = ['removeEgress', 'removeResource', 'putResource', 'putEgress'] as const;
+
+export type Change =
+  | { readonly type: 'removeEgress' | 'removeResource'; readonly uid: string }
+  | { readonly type: 'putResource'; readonly resource: Resource }
+  | { readonly type: 'putEgress'; readonly resourceUid: string; readonly egress: Egress };
+
+/** How a change stands with one version of the contract. */
+export type Verdict =
+  | { readonly state: 'stored' | 'no resource' }
+  | { readonly state: 'full'; readonly neededBytes: number }
+  | { readonly state: 'due'; readonly apply: () => void };
+
+/** A resource, or with a parent an egress. */
+interface Entry {
+  fields: Fields;
+  readonly parent: Entry | undefined;
+  readonly egresses: Set<Entry>;
+}
+
+export interface ResourceFields {
+  readonly fields: Fields;
+  readonly egresses: readonly Fields[];
+}
+
+/** The most that a new entry adds besides itself. */
+const FRAME_BYTES = ',"resources":[]'.length;
+
+const bytesOf = (value: unknown): number => Buffer.byteLength(stringifyExact(value));
+const uidKey = (uid: unknown, isEgress: boolean): string => stringifyExact([isEgress, uid ?? '']);
+
+/** An entry with this key and another UID is left from an object of the same name that was never finalized. */
+function nameKey({ reference }: Fields, parent: Entry | undefined): string[] {
+  if (!isFields(reference) || !reference['name']) return [];
+  const { groupVersion, kind, namespace, name } = reference;
+  return [stringifyExact([parent?.fields['uid'], groupVersion, kind, namespace, name].map((part) => part ?? ''))];
+}
+
+const keysOf = ({ fields, parent }: Entry): string[] => [uidKey(fields['uid'], !!parent), ...nameKey(fields, parent)];
+
+function wholeOf({ fields, egresses }: Entry): Fields {
+  return egresses.size > 0 ? { ...fields, egresses: [...egresses].map((egress) => egress.fields) } : fields;
+}
+
+/** A contract without its generation. Judging a change costs as much as that change, whatever else is there. */
+export class ContractDocument {
+  readonly #others: Fields;
+  readonly #capacity: number;
+  readonly #resources = new Set<Entry>();
+  readonly #index = new Map<string, Set<Entry>>();
+  /** Measured when first needed, and never too low. */
+  #bytes: number | undefined;
+
+  constructor(others: Fields, resources: readonly ResourceFields[], capacity: number) {
+    this.#others = others;
+    this.#capacity = capacity;
+    for (const { fields, egresses } of resources) {
+      const resource = this.#add(fields, undefined);
+      for (const egress of egresses) this.#add(egress, resource);
+    }
+  }
+
+  get fields(): Fields {
+    return { resources: this.#resources.size > 0 ? [...this.#resources].map(wholeOf) : undefined, ...this.#others };
+  }
+
+  judge(change: Change): Verdict {
+    if (change.type === 'putResource') return this.#judgePut(change.resource, undefined);
+    if (change.type === 'putEgress') {
+      const [parent] = this.#find(uidKey(change.resourceUid, false));
+      return parent ? this.#judgePut(change.egress, parent) : { state: 'no resource' };
+    }
+    const found = this.#find(uidKey(change.uid, change.type === 'removeEgress'));
+    if (found.length === 0) return { state: 'stored' };
+    const apply = (): void => {
+      for (const entry of found) this.#remove(entry);
+      this.#bytes = undefined;
+    };
+    return { state: 'due', apply };
+  }
+
+  #judgePut(wanted: Resource | Egress, parent: Entry | undefined): Verdict {
+    const namesakes = this.#find(uidKey(wanted.uid, !!parent));
+    const own = namesakes.find((entry) => entry.parent === parent);
+    const fields = encode(parent ? EGRESS : RESOURCE, wanted, own?.fields);
+    const stale = new Set([...namesakes, ...nameKey(fields, parent).flatMap((key) => this.#find(key))]);
+    if (own) stale.delete(own);
+    if (stale.size === 0 && isDeepStrictEqual(fields, own?.fields)) return { state: 'stored' };
+
+    let neededBytes = bytesOf(fields) + (own ? -bytesOf(own.fields) : FRAME_BYTES);
+    for (const entry of stale) neededBytes -= bytesOf(wholeOf(entry));
+    const bytes = (this.#bytes ??= bytesOf(this.fields)) + neededBytes;
+    if (neededBytes > 0 && bytes > this.#capacity) return { state: 'full', neededBytes };
+    const apply = (): void => {
+      for (const entry of stale) this.#remove(entry);
+      if (own) {
+        this.#unlist(own);
+        own.fields = fields;
+        this.#list(own);
+      } else this.#add(fields, parent);
+      this.#bytes = bytes;
+    };
+    return { state: 'due', apply };
+  }
+
+  #find(key: string): Entry[] {
+    return [...(this.#index.get(key) ?? [])];
+  }
+
+  #add(fields: Fields, parent: Entry | undefined): Entry {
+    const entry: Entry = { fields, parent, egresses: new Set() };
+    (parent?.egresses ?? this.#resources).add(entry);
+    this.#list(entry);
+    return entry;
+  }
+
+  #remove(entry: Entry): void {
+    (entry.parent?.egresses ?? this.#resources).delete(entry);
+    for (const each of [entry, ...entry.egresses]) this.#unlist(each);
+  }
+
+  #list(entry: Entry): void {
+    for (const key of keysOf(entry)) this.#index.set(key, (this.#index.get(key) ?? new Set<Entry>()).add(entry));
+  }
+
+  #unlist(entry: Entry): void {
+    for (const key of keysOf(entry)) this.#index.get(key)?.delete(entry);
+  }
+}

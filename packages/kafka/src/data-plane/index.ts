@@ -1,0 +1,1 @@
+export { volumeGeneration } from './volume-generation.js';
