@@ -80,7 +80,9 @@ export const deadLetterStatusOf = (sink: Address | undefined): DeadLetterStatus 
   deadLetterSinkAudience: sink?.audience,
 });
 
-export function deliveryOrderOf({ annotations }: Pick<ObjectMeta, 'annotations'>): NonNullable<Egress['deliveryOrder']> {
+export function deliveryOrderOf({
+  annotations,
+}: Pick<ObjectMeta, 'annotations'>): NonNullable<Egress['deliveryOrder']> {
   const text = annotations?.[ORDER] ?? 'unordered';
   const order = text.toUpperCase();
   if (order === 'ORDERED' || order === 'UNORDERED') return order;

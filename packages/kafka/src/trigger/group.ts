@@ -1,0 +1,102 @@
+import { formatKey } from '@keelson/kube';
+import { requeueAfter, type Outcome, type Reconciled } from '@keelson/reconciler';
+import { renderTemplate } from '../config/index.js';
+import { KafkaError, type KafkaCluster } from '../kafka/index.js';
+import { STATUS_KEYS, type Trigger } from '../kinds/index.js';
+import type { BrokerView } from './broker.js';
+import { GROUP_ID, type Given } from './needs.js';
+import { startsAtLatest } from './offset-reset.js';
+import { SpecError } from './problem.js';
+import { messageOf, type Context } from './status.js';
+
+const FAILURES = 'group.deletion.failures';
+const JUST_NAMED = 'ConsumerGroupNamed';
+/** Retries are 1 s apart, doubling. A group that is in use gets more, since the dispatcher has yet to hear the news. */
+const RETRIES = { usual: 5, inUse: 7 };
+
+interface Place {
+  readonly servers: string;
+  readonly secretNamespace: string | undefined;
+  readonly secret: string | undefined;
+}
+
+async function clusterAt({ servers, secretNamespace, secret: name }: Place, given: Given): Promise<KafkaCluster> {
+  const bootstrapServers = servers.split(',').flatMap((server) => server.trim() || []);
+  if (!name) return { bootstrapServers };
+  const key = { namespace: secretNamespace, name };
+  const secret = await given.secrets.get(key);
+  if (secret) return { bootstrapServers, secret };
+  throw new SpecError('AuthSecretNotFound', `The Broker's Secret ${formatKey(key)} does not exist. Create it.`);
+}
+
+function isShared({ metadata }: Trigger, group: string, { triggers }: Given): boolean {
+  return triggers.byIndex('group', group, { track: false }).some((other) => other.metadata.uid !== metadata.uid);
+}
+
+/**
+ * The Trigger's group, or nothing if it was named just now and must be stored before it is used. Once stored, a name is
+ * checked against all other Triggers': of two that chose it at the same moment, at least the later sees the other.
+ */
+export function nameGroup(trigger: Reconciled<Trigger>, given: Given, context: Context): string | undefined {
+  const { metadata, status } = trigger;
+  const stored = status.annotations?.[GROUP_ID];
+  if (stored && context.conditions.get('SubscriptionReady')?.reason !== JUST_NAMED) return stored;
+  let group = stored || renderTemplate(given.kafkaFeatures.consumerGroupTemplate, metadata);
+  if (isShared(trigger, group, given)) {
+    context.events.warning('ConsumerGroupTaken', `Another Trigger has the group "${group}", so this one adds its UID.`);
+    group = `${group}-${metadata.uid}`;
+  }
+  if (group === stored) return group;
+  status.annotations = { ...status.annotations, [GROUP_ID]: group };
+  context.conditions.markUnknown('SubscriptionReady', JUST_NAMED, `The group "${group}" has no offsets yet.`);
+  return undefined;
+}
+
+/** Notes where the group is, since the Broker may be gone when it is to be deleted. */
+export function notePlace({ status }: Reconciled<Trigger>, { servers, secret }: BrokerView): void {
+  const { [STATUS_KEYS.secret]: _earlier, ...others } = status.annotations ?? {};
+  if (!servers) return;
+  status.annotations = { ...others, [STATUS_KEYS.servers]: servers, ...(secret && { [STATUS_KEYS.secret]: secret }) };
+}
+
+/** Gives the group offsets, so that no event sent from now on is skipped, however late the dispatcher joins. */
+export async function prepareGroup(group: string, broker: BrokerView, given: Given): Promise<void> {
+  const { topic, servers } = broker;
+  if (!topic || !servers) {
+    const missing = topic ? STATUS_KEYS.servers : STATUS_KEYS.topic;
+    throw new SpecError('BrokerIncomplete', `The Broker's status.annotations lack "${missing}". Check its controller.`);
+  }
+  const { kafka, maps, run, settings } = given;
+  const cluster = await clusterAt({ ...broker, servers }, given);
+  const properties = { namespace: settings.configNamespace, name: settings.dataPlaneConfigName };
+  if ((await maps.get(properties, { select: startsAtLatest })) === false) return;
+  await run.park(kafka.initializeOffsets(cluster, topic, group, run.signal));
+}
+
+/** Deletes the group unless another Trigger has it too. It never throws: in the end it gives up, with an Event. */
+export async function deleteGroup(
+  trigger: Reconciled<Trigger>,
+  broker: BrokerView | undefined,
+  given: Given,
+  { conditions, events, signal }: Context,
+): Promise<Outcome> {
+  const { metadata, status } = trigger;
+  const { [GROUP_ID]: group, [STATUS_KEYS.servers]: servers, [STATUS_KEYS.secret]: secret } = status.annotations ?? {};
+  // Whoever can write a Trigger's status must not be able to send another namespace's Secret to a server of theirs.
+  const noted = servers ? { servers, secret, secretNamespace: metadata.namespace } : undefined;
+  const place = broker?.isKafka && broker.servers ? { ...broker, servers: broker.servers } : noted;
+  if (!group || !place || isShared(trigger, group, given)) return undefined;
+  try {
+    return await given.run.park(given.kafka.deleteGroup(await clusterAt(place, given), group, signal));
+  } catch (error) {
+    signal.throwIfAborted();
+    const failures = Math.max(0, Number(status.annotations?.[FAILURES]) || 0);
+    const inUse = error instanceof KafkaError && error.reason === 'GroupNotEmpty';
+    if (error instanceof SpecError || failures >= (inUse ? RETRIES.inUse : RETRIES.usual)) {
+      return events.warning('ConsumerGroupLeft', `Gave up deleting the group "${group}". ${messageOf(error)}`);
+    }
+    status.annotations = { ...status.annotations, [FAILURES]: String(failures + 1) };
+    conditions.markFalse('SubscriptionReady', 'ConsumerGroupNotDeleted', messageOf(error));
+    return requeueAfter(1000 * 2 ** failures);
+  }
+}

@@ -1,0 +1,36 @@
+import { createHash } from 'node:crypto';
+import type { ServiceAccount } from '@keelson/kube/kinds';
+import type { Children, Reconciled } from '@keelson/reconciler';
+import type { Trigger } from '../kinds/index.js';
+import { messageOf, type Context } from './status.js';
+
+const SUFFIX = '-oidc-eventing.knative.dev-Trigger';
+
+/** Knative's name for it, so that the accounts which Knative made stay in use. */
+export function accountNameOf(trigger: string): string {
+  const whole = trigger + SUFFIX;
+  if (whole.length <= 63) return whole.toLowerCase();
+  return trigger.slice(0, 31) + createHash('md5').update(whole).digest('hex');
+}
+
+/** Keeps the ServiceAccount as which the dispatcher calls the subscriber, or removes it. */
+export async function keepIdentity(
+  { metadata, status }: Reconciled<Trigger>,
+  enabled: boolean,
+  accounts: Children<ServiceAccount>,
+  { conditions }: Context,
+): Promise<void> {
+  const name = accountNameOf(metadata.name);
+  const labels = { oidc: 'enabled', 'eventing.knative.dev/oidc': 'enabled' };
+  const annotations = { description: `The OIDC identity of the Trigger ${metadata.name}` };
+  try {
+    await accounts.set(enabled ? [{ metadata: { name, labels, annotations } }] : []);
+  } catch (error) {
+    status.auth = undefined;
+    conditions.markFalse('OIDCIdentityCreated', 'ServiceAccountFailed', messageOf(error));
+    // An account that is not ours is not watched, so only a retry can find it gone.
+    throw error;
+  }
+  status.auth = enabled ? { serviceAccountName: name } : undefined;
+  conditions.markTrue('OIDCIdentityCreated', enabled ? undefined : 'OIDCDisabled');
+}

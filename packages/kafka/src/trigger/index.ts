@@ -1,0 +1,1 @@
+export { triggerController } from './controller.js';
