@@ -9,7 +9,7 @@ export type Context = ReconcileContext<'Ready' | 'SubjectsBound' | 'SecretsFound
 
 /** Our code says `SubjectsBound`, and the binding shows its kind's name for that. */
 export function renamed(context: ReconcileContext<string>, bound: string): Context {
-  const { conditions, events, signal, log, waitFor } = context;
+  const { conditions, events, signal, log } = context;
   const own = (type: string): string => (type === 'SubjectsBound' ? bound : type);
   const marks: Context['conditions'] = {
     markTrue: (type, reason, message) => conditions.markTrue(own(type), reason, message),
@@ -18,7 +18,7 @@ export function renamed(context: ReconcileContext<string>, bound: string): Conte
     clear: (type) => conditions.clear(own(type)),
     get: (type) => conditions.get(own(type)),
   };
-  return { conditions: marks, events, signal, log, waitFor };
+  return { conditions: marks, events, signal, log };
 }
 
 export interface SubjectCounts {

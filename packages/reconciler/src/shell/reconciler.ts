@@ -28,8 +28,6 @@ export interface RunContext {
 export interface ReconcileContext<Type extends string = never> extends RunContext {
   readonly conditions: Conditions<Type>;
   readonly events: Events;
-  /** Lets another key have this run's worker until the promise settles. `timeoutMs` pauses too, so bound the wait. */
-  waitFor<T>(this: void, pending: Promise<T>): Promise<T>;
 }
 
 type Eventually<T> = T | Promise<T>;

@@ -368,24 +368,3 @@ describe('a wrong description', () => {
     await expect(t.start([make('a'), make('b')])).rejects.toThrow(`the finalizer ${FINALIZER}`);
   });
 });
-
-describe('waitFor', () => {
-  it('lends the only worker to other keys, and goes on with the answer', async () => {
-    const t = await setUp();
-    let answer;
-    const pending = new Promise((resolve) => (answer = resolve));
-    await t.start(
-      widgetController({
-        workers: 1,
-        async reconcile(widget, _, { waitFor }) {
-          if (widget.metadata.name === 'slow') widget.status.size = await waitFor(pending);
-        },
-      }),
-    );
-    await t.create('slow');
-    await t.settle();
-    expect((await t.get('slow')).status).toBeUndefined();
-    answer(7);
-    await t.until('slow', { status: { size: 7 } });
-  });
-});

@@ -135,7 +135,7 @@ export class Shell {
     const object = thaw<WithStatus>(writer.latest) as Reconciled<WithStatus>;
     if (kind.status) object.status ??= {};
     const marks = set && new ConditionMarks(set, writer.latest.status?.conditions ?? []);
-    const context = contextOf(run, { conditions: marks ?? noConditions, events, waitFor: run.park.bind(run) });
+    const context = contextOf(run, { conditions: marks ?? noConditions, events });
     let outcome: Outcome;
     try {
       outcome = await run.perform(() => reconciler[deleting ? 'finalize' : 'reconcile']?.(object, context));
