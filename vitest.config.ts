@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { defineConfig } from 'vitest/config';
+import { configDefaults, defineConfig } from 'vitest/config';
 
 const conditions = ['keelson-source', 'node'];
 
@@ -12,6 +12,8 @@ export default defineConfig({
   oxc: { decorator: { legacy: true } },
   test: {
     include: ['packages/*/src/**/*.test.ts', 'scripts/**/*.test.ts', 'test/**/*.test.ts'],
+    // These need kcat and Node 24: see `npm run test:kafka`.
+    exclude: [...configDefaults.exclude, '**/*.mock.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
     // Tests mostly wait for servers, so even two cores keep two files going.
     maxWorkers: Math.max(2, Math.floor(availableParallelism() / 2)),

@@ -6,6 +6,9 @@ import { readManifest, readPackages } from './workspace.js';
 
 type Table = Readonly<Record<string, string>>;
 
+/** These reach users inside a bundle. As dependencies, they would ask a newer Node of everyone who installs Keelson. */
+const ONLY_IN_BINARIES = ['@platformatic/kafka'];
+
 /** The root package carries copies of the others, so it must depend on exactly what they do, and list every binary. */
 export function packagingProblems(root: string): string[] {
   const manifest = readManifest(root);
@@ -13,7 +16,7 @@ export function packagingProblems(root: string): string[] {
   const needed: Record<string, string> = {};
   for (const { name, dependencies = {} } of readPackages(root).values()) {
     for (const [dependency, range] of Object.entries(dependencies)) {
-      if (parseOwnSpecifier(dependency)) continue;
+      if (parseOwnSpecifier(dependency) || ONLY_IN_BINARIES.includes(dependency)) continue;
       const agreed = (needed[dependency] ??= range);
       if (agreed !== range)
         problems.push(`${name} wants ${dependency} ${range}, and another ${agreed}. Use one range.`);

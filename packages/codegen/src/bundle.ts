@@ -47,6 +47,17 @@ const rxjsAsModules: Plugin = {
   },
 };
 
+/** The Kafka client reads WebAssembly from beside its own files. It ships the same code with that built in. */
+const kafkaWasmInline: Plugin = {
+  name: 'kafka-wasm-inline',
+  setup(build) {
+    build.onResolve({ filter: /^@platformatic\/wasm-utils$/ }, async ({ path, kind, resolveDir }) => {
+      const found = await build.resolve(`${path}/bundled`, { kind, resolveDir });
+      return found.path ? { path: found.path } : undefined;
+    });
+  },
+};
+
 const SHEBANG = '#!/usr/bin/env node\n';
 
 /** Bundles a program into one executable ES module, and returns warnings. A reader never sees a half-written file. */
@@ -68,7 +79,7 @@ export async function bundle({ entry, out, external = [], conditions = [] }: Bun
     conditions: [...conditions],
     banner: { js: PRELUDE },
     define: { __dirname: 'import.meta.dirname', __filename: 'import.meta.filename' },
-    plugins: [requireBuiltins, rxjsAsModules],
+    plugins: [requireBuiltins, rxjsAsModules, kafkaWasmInline],
     write: false,
     metafile: true,
     logLevel: 'silent',

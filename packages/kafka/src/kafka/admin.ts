@@ -16,8 +16,8 @@ export interface TopicSpec {
 }
 
 /**
- * All that the controllers ask of Kafka. Every call is safe to repeat, ends within a deadline or when its signal
- * aborts, and fails with a `KafkaError`. Once a cluster is known to be unreachable, calls to it fail at once.
+ * All that the controllers ask of Kafka. Every call is safe to repeat, ends within a deadline, and fails with a
+ * `KafkaError` or its signal's reason. For a moment after a cluster was unreachable, calls to it fail at once.
  */
 export interface KafkaAdmin {
   /** Fails unless the topic exists, has partitions and is not one of Kafka's own. */
