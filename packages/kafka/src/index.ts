@@ -1,1 +1,2 @@
+export { kafkaControllers } from './controllers.js';
 export { Broker, Trigger } from './kinds/index.js';

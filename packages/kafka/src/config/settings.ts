@@ -12,7 +12,6 @@ export interface Settings {
   readonly ingressName: string;
   /** Where the data plane's pods and the ingress Service are. */
   readonly dataPlaneNamespace: string;
-  readonly ingressPodPort: number;
   readonly defaultBackoffDelayMs: number;
 }
 
@@ -46,7 +45,6 @@ export function settingsFrom(env: Readonly<Record<string, string | undefined>>):
     generalConfigName: name('GENERAL_CONFIG_MAP_NAME', 'kafka-broker-config'),
     ingressName: name('INGRESS_NAME', 'kafka-broker-ingress', LABEL),
     dataPlaneNamespace: name('SYSTEM_NAMESPACE', 'knative-eventing', LABEL),
-    ingressPodPort: number('INGRESS_POD_PORT', '8080', 65_535),
     defaultBackoffDelayMs: number('DEFAULT_BACKOFF_DELAY_MS', '1000', Number.MAX_SAFE_INTEGER),
   };
 }

@@ -26,11 +26,12 @@ export const BROKER_CLASS = { annotation: 'eventing.knative.dev/broker.class', n
 export const isKafkaBroker = ({ metadata }: { readonly metadata: Frozen<Pick<ObjectMeta, 'annotations'>> }): boolean =>
   metadata.annotations?.[BROKER_CLASS.annotation] === BROKER_CLASS.name;
 
-/** Keys of a Broker's `status.annotations`. All but `topic` are keys of its ConfigMap too. */
+/** Keys of a Broker's `status.annotations`. Those that come from its ConfigMap keep their names. */
 export const STATUS_KEYS = {
   topic: 'default.topic',
   servers: 'bootstrap.servers',
   secret: 'auth.secret.ref.name',
+  secretNamespace: 'keelson.dev/auth.secret.namespace',
   partitions: 'default.topic.partitions',
   replicationFactor: 'default.topic.replication.factor',
 } as const;

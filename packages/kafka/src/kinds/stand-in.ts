@@ -23,7 +23,7 @@ export function eventingKind<T extends KubeObject>(kind: T['kind'], columns: Rec
     kind,
     plural,
     namespaced: true,
-    status: { subresource: true },
+    status: { subresource: true, observedGeneration: true, conditions: 'knative' },
     standIn: {
       apiVersion: 'apiextensions.k8s.io/v1',
       kind: 'CustomResourceDefinition',

@@ -1,0 +1,65 @@
+import { formatKey } from '@keelson/kube';
+import { requeueAfter, type Outcome, type Reconciled } from '@keelson/reconciler';
+import { KafkaError } from '../kafka/index.js';
+import type { Broker } from '../kinds/index.js';
+import { othersOn, pathOf, type Context, type Given } from './needs.js';
+import { clusterRecordOf } from './record.js';
+import { recordedTopic } from './topic.js';
+
+const POLL_MS = 5000;
+const PROBES = { key: 'keelson.dev/finalize.probes', most: 24 };
+const DELETIONS = { key: 'keelson.dev/finalize.retries', most: 5 };
+
+type Subject = Reconciled<Broker>;
+
+/** Counts in the status, so that the bound holds across restarts. */
+function mayRetry({ status }: Subject, { key, most }: typeof PROBES): boolean {
+  const done = Number(status.annotations?.[key]) || 0;
+  if (done >= most) return false;
+  status.annotations = { ...status.annotations, [key]: String(done + 1) };
+  return true;
+}
+
+/** A receiver that still takes events could create the topic again, or accept events that are then lost. */
+async function stillReceives(broker: Subject, { receivers, run }: Given, { signal }: Context): Promise<boolean> {
+  return !!receivers?.areAvailable() && (await run.park(receivers.probe(pathOf(broker), signal))) === undefined;
+}
+
+/** Returns false if it should be tried again. */
+async function deleteTopic(broker: Subject, given: Given, context: Context): Promise<boolean> {
+  const { conditions, events, signal } = context;
+  const topic = recordedTopic(broker);
+  if (!topic || topic.origin === 'external') return true;
+  const abandon = (why: string): true => {
+    events.warning('TopicNotDeleted', `The topic ${topic.name} is left in Kafka. ${why}`);
+    return true;
+  };
+  if (othersOn(topic.name, broker, given).some(({ metadata }) => !metadata.deletionTimestamp)) {
+    return abandon('Another Broker uses it.');
+  }
+  const { bootstrapServers, secretKey } = clusterRecordOf(broker);
+  const secret = secretKey && (await given.secrets.read(secretKey));
+  if (secretKey && !secret) return abandon(`The Secret ${formatKey(secretKey)} does not exist.`);
+  try {
+    await given.run.park(given.kafka.deleteTopic({ bootstrapServers, secret }, topic.name, signal));
+    return true;
+  } catch (error) {
+    if (!(error instanceof KafkaError)) throw error;
+    conditions.markFalse('TopicReady', error.reason, error.message);
+    return !mayRetry(broker, DELETIONS) && abandon(error.message);
+  }
+}
+
+/** Works from the status alone: the ConfigMap, the Secret, the data plane and Kafka may all have gone. */
+export async function finalize(broker: Subject, given: Given, context: Context): Promise<Outcome> {
+  const uid = broker.metadata.uid ?? '';
+  await given.contract.removeResource(uid);
+  delete broker.status.address;
+  delete broker.status.addresses;
+  context.conditions.markFalse('Addressable', 'Deleting', 'The Broker is being deleted.');
+  if ((await stillReceives(broker, given, context)) && mayRetry(broker, PROBES)) return requeueAfter(POLL_MS);
+  if (!(await deleteTopic(broker, given, context))) return requeueAfter(POLL_MS);
+  const { secretKey } = clusterRecordOf(broker);
+  if (secretKey) await given.secrets.release(secretKey, uid);
+  return undefined;
+}

@@ -1,0 +1,2 @@
+export { brokers } from './controller.js';
+export { checkedReceivers, checksDataPlane, probeOrigin } from './receivers.js';

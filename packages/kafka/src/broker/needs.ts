@@ -1,0 +1,52 @@
+import { runControl, type Injected } from '@keelson/injection';
+import type { Frozen } from '@keelson/kube';
+import { ConfigMap } from '@keelson/kube/kinds';
+import type { ReconcileContext } from '@keelson/reconciler';
+import { config, lister, lookup } from '@keelson/tracker';
+import { features, kafkaFeatures, settings } from '../config/index.js';
+import { contract } from '../contract/index.js';
+import { kafkaAdmin } from '../kafka/index.js';
+import { Broker, isKafkaBroker, STATUS_KEYS } from '../kinds/index.js';
+import { destinations } from '../trigger/delivery.js';
+import { authSecrets } from './auth-secret.js';
+import { ingressOrigin, receivers } from './receivers.js';
+
+export const CONDITIONS = [
+  'DataPlaneAvailable',
+  'ConfigParsed',
+  'TopicReady',
+  'ConfigMapUpdated',
+  'ProbeSucceeded',
+  'Addressable',
+] as const;
+
+export type BrokerCondition = (typeof CONDITIONS)[number];
+export type Context = ReconcileContext<BrokerCondition>;
+
+function topicsOf(broker: Frozen<Broker>): string[] {
+  const topic = broker.status?.annotations?.[STATUS_KEYS.topic];
+  return topic && isKafkaBroker(broker) ? [topic] : [];
+}
+
+export const needs = {
+  brokers: lister(Broker, { indexes: { topic: topicsOf } }),
+  maps: lookup(ConfigMap),
+  secrets: authSecrets,
+  features: config(features),
+  templates: config(kafkaFeatures),
+  kafka: kafkaAdmin,
+  contract,
+  destinations,
+  ingressOrigin,
+  receivers,
+  run: runControl,
+  settings,
+};
+
+export type Given = Injected<typeof needs>;
+
+/** The other Brokers that have recorded a topic. The read is not tracked, since a choice once made stays. */
+export const othersOn = (topic: string, { metadata }: Frozen<Broker>, { brokers }: Given): Frozen<Broker>[] =>
+  brokers.byIndex('topic', topic, { track: false }).filter((other) => other.metadata.uid !== metadata.uid);
+
+export const pathOf = ({ metadata }: Frozen<Broker>): string => `/${metadata.namespace}/${metadata.name}`;

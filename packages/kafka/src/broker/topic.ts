@@ -1,0 +1,45 @@
+import type { Frozen } from '@keelson/kube';
+import { renderTemplate } from '../config/index.js';
+import { STATUS_KEYS, type Broker } from '../kinds/index.js';
+import { BrokerProblem } from './problem.js';
+
+const EXTERNAL = 'kafka.eventing.knative.dev/external.topic';
+export const TOPIC_ORIGIN = 'keelson.dev/topic.origin';
+
+export interface Topic {
+  readonly name: string;
+  /** A `claimed` name is stored, but the topic may not exist yet. An `external` topic is never deleted. */
+  readonly origin: 'claimed' | 'created' | 'external';
+}
+
+export function recordedTopic({ metadata, status }: Frozen<Broker>): Topic | undefined {
+  const name = status?.annotations?.[STATUS_KEYS.topic];
+  const origin = status?.annotations?.[TOPIC_ORIGIN];
+  if (!name) return undefined;
+  if (origin === 'external' || metadata.annotations?.[EXTERNAL]?.trim() === name) return { name, origin: 'external' };
+  // Knative's controller records no origin.
+  return { name, origin: origin === 'claimed' ? origin : 'created' };
+}
+
+function checked(topic: Topic, source: string): Topic {
+  if (/^(?!\.\.?$)[\w.-]{1,249}$/.test(topic.name)) return topic;
+  throw new BrokerProblem(
+    'InvalidTopic',
+    `"${topic.name}" cannot name a topic. Make ${source} give 1 to 249 letters, digits, dots, dashes and underscores.`,
+  );
+}
+
+/**
+ * The topic that a Broker should use. A claim is checked again once it is stored, so of two Brokers that claim one name
+ * at once, at least the later sees the other and gives way.
+ */
+export function chooseTopic(broker: Frozen<Broker>, template: string, isTaken: (name: string) => boolean): Topic {
+  const external = broker.metadata.annotations?.[EXTERNAL];
+  if (external !== undefined) return checked({ name: external.trim(), origin: 'external' }, EXTERNAL);
+  const recorded = recordedTopic(broker);
+  if (recorded?.origin === 'created') return recorded;
+  const wanted = recorded?.origin === 'claimed' ? recorded.name : renderTemplate(template, broker.metadata);
+  const suffix = `-${broker.metadata.uid}`;
+  const name = !wanted.endsWith(suffix) && isTaken(wanted) ? wanted + suffix : wanted;
+  return checked({ name, origin: 'claimed' }, 'brokers-topic-template');
+}
