@@ -1,4 +1,4 @@
-import { runControl, token, type Injected, type Token } from '@keelson/injection';
+import { client, runControl, token, type Injected, type Token } from '@keelson/injection';
 import { KeelsonError } from '@keelson/kube';
 import { ConfigMap } from '@keelson/kube/kinds';
 import { lister } from '@keelson/tracker';
@@ -7,6 +7,7 @@ import type { Change } from './document.js';
 import { ContractFullError, ResourceMissingError } from './errors.js';
 import { contractKey } from './generation.js';
 import type { Egress, Resource } from './messages.js';
+import { EGRESS, encode } from './schema.js';
 import { versions } from './version.js';
 import { contractWriter } from './writer.js';
 
@@ -31,6 +32,7 @@ const MOST_WRITES = 3;
 const needs = {
   run: runControl,
   maps: lister(ConfigMap, { namespace: configNamespace }),
+  liveMaps: client(ConfigMap, { namespace: configNamespace, verbs: ['get'] }),
   writer: contractWriter,
   versions,
   settings,
@@ -38,9 +40,13 @@ const needs = {
 
 async function ensure(given: Injected<typeof needs>, change: Change): Promise<void> {
   const { run, maps, writer } = given;
+  // What cannot be encoded must fail here, and not in a batch with the changes of others.
+  if (change.type === 'putEgress') encode(EGRESS, change.egress);
   const key = contractKey(given.settings);
   // This takes the place of the last run's read, which our own write would wake.
   maps.get(key, { select: () => true });
+  // With its namespace gone, the contract cannot be made again, and that must not hold up a finalizer.
+  if ('uid' in change && !maps.get(key, { track: false }) && !(await given.liveMaps.get(key))) return;
   for (let writes = 0; ; writes++) {
     const version = given.versions.of(maps.get(key, { track: false }));
     const verdict = version.document.judge(change);

@@ -1,4 +1,4 @@
-import { KeelsonError } from '@keelson/kube';
+import { PermanentError } from '@keelson/reconciler';
 import { ExactNumber, isFields, type Fields } from './exact-json.js';
 
 /** A scalar, a map of strings, an enum by its default, a list, or a message. */
@@ -7,6 +7,9 @@ type Integer = keyof typeof LARGEST;
 export type Message = Readonly<Record<string, Type>>;
 
 const LARGEST = { int32: 2n ** 31n - 1n, uint32: 2n ** 32n - 1n, uint64: 2n ** 64n - 1n };
+
+/** Protobuf parsers refuse messages that nest 100 deep, and the whole contract with them. */
+const DEEPEST = 90;
 
 const strings = (...names: string[]): Message => Object.fromEntries(names.map((name) => [name, 'string']));
 const empty = (): Message => ({});
@@ -91,28 +94,29 @@ export function isReadable(type: Type, value: unknown): boolean {
 }
 
 /** Canonical proto3 JSON for `wanted`, with the fields of `stored` that the schema does not have. */
-export function encode(message: Message, wanted: object, stored?: unknown): Fields {
+export function encode(message: Message, wanted: object, stored?: unknown, depth = 0): Fields {
+  if (depth > DEEPEST) throw new PermanentError('The filters are nested too deeply for the data plane. Flatten them.');
   const old = isFields(stored) ? stored : {};
   const known = Object.entries(message).flatMap(([name, type]): [string, unknown][] => {
     const value = (wanted as Fields)[name];
-    const encoded = value === undefined ? undefined : encodeValue(name, type, value, old[name]);
+    const encoded = value === undefined ? undefined : encodeValue(name, type, value, old[name], depth);
     return encoded === undefined || isDefault(type, encoded) ? [] : [[name, encoded]];
   });
   return Object.fromEntries([...known, ...Object.entries(old).filter(([name]) => !Object.hasOwn(message, name))]);
 }
 
-function encodeValue(name: string, type: Type, value: unknown, stored: unknown): unknown {
+function encodeValue(name: string, type: Type, value: unknown, stored: unknown, depth: number): unknown {
   if (isList(type)) {
     const old: readonly unknown[] = Array.isArray(stored) ? stored : [];
-    return (value as unknown[]).map((item, index) => encodeValue(name, type[0], item, old[index]));
+    return (value as unknown[]).map((item, index) => encodeValue(name, type[0], item, old[index], depth));
   }
-  if (typeof type === 'function') return encode(type(), value as object, stored);
+  if (typeof type === 'function') return encode(type(), value as object, stored, depth + 1);
   if (type === 'map') return { ...(value as Fields) };
   if (type === 'string' || type === 'bool' || typeof type === 'object') return value;
   // One number out of range would make the data plane refuse the whole contract.
   const integer = integerOf(value, type);
   if (integer !== undefined) return type === 'uint64' ? String(integer) : Number(integer);
-  throw new KeelsonError(`"${name}" is ${JSON.stringify(value)}. Give a whole number from 0 to ${LARGEST[type]}.`);
+  throw new PermanentError(`"${name}" is ${JSON.stringify(value)}. Give a whole number from 0 to ${LARGEST[type]}.`);
 }
 
 function isDefault(type: Type, value: unknown): boolean {
