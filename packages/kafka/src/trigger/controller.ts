@@ -12,7 +12,7 @@ import { CONDITIONS, report, type Context } from './status.js';
 
 const FINALIZER = 'kafka.triggers.eventing.knative.dev';
 /** Kafka cannot be watched. This is not left to back-off, whose retries all keys share and which grows to 1000 s. */
-const KAFKA_RETRY_MS = 5000;
+export const KAFKA_RETRY_MS = 5000;
 
 const brokerKeyOf = ({ metadata, spec }: Trigger): { namespace: string | undefined; name: string } => ({
   namespace: metadata.namespace,

@@ -69,7 +69,7 @@ export async function prepareGroup(group: string, broker: BrokerView, given: Giv
   const { kafka, maps, run, settings } = given;
   const cluster = await clusterAt({ ...broker, servers }, given);
   const properties = { namespace: settings.configNamespace, name: settings.dataPlaneConfigName };
-  if ((await maps.get(properties, { select: startsAtLatest })) === false) return;
+  if (maps.get(properties, { select: startsAtLatest }) === false) return;
   await run.park(kafka.initializeOffsets(cluster, topic, group, run.signal));
 }
 

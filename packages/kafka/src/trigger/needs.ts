@@ -3,7 +3,7 @@ import type { Frozen } from '@keelson/kube';
 import { ConfigMap, Secret, ServiceAccount } from '@keelson/kube/kinds';
 import { children } from '@keelson/reconciler';
 import { config, lister, lookup } from '@keelson/tracker';
-import { features, kafkaFeatures, settings } from '../config/index.js';
+import { configNamespace, features, kafkaFeatures, settings } from '../config/index.js';
 import { contract } from '../contract/index.js';
 import { kafkaAdmin } from '../kafka/index.js';
 import { Broker, Trigger } from '../kinds/index.js';
@@ -18,7 +18,7 @@ export const needs = {
   brokers: lister(Broker),
   triggers: lister(Trigger, { indexes: { group: byGroup } }),
   secrets: lookup(Secret),
-  maps: lookup(ConfigMap),
+  maps: lister(ConfigMap, { namespace: configNamespace }),
   accounts: children(ServiceAccount),
   features: config(features),
   kafkaFeatures: config(kafkaFeatures),

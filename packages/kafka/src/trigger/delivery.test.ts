@@ -1,0 +1,55 @@
+import { describe, expect, it } from 'vitest';
+import { deliveryOrderOf, egressConfigOf, mergeDelivery } from './delivery.js';
+import { accountNameOf } from './identity.js';
+import { startsAtLatest } from './offset-reset.js';
+
+const linear = { retry: 3, backoffPolicy: 'linear', backoffDelay: 'PT2S' };
+const linearConfig = { retry: 3, backoffPolicy: 'Linear', backoffDelay: 2000 };
+
+describe('delivery', () => {
+  it.each([
+    ['is absent with no sink, retry or timeout', { backoffDelay: 'PT1S' }, undefined, undefined],
+    ['has a default delay', undefined, { retry: 1 }, { retry: 1, backoffPolicy: 'Exponential', backoffDelay: 700 }],
+    ["keeps the Broker's policy beside a timeout", linear, { timeout: 'PT0.5S' }, { ...linearConfig, timeout: 500 }],
+    ['lets retry: 0 win', linear, { retry: 0 }, { ...linearConfig, retry: 0 }],
+    ["applies a delay to the Broker's retries", linear, { backoffDelay: 'PT0S' }, { ...linearConfig, backoffDelay: 0 }],
+    ['takes null for absent', linear, { retry: null }, linearConfig],
+    ['reads every unit of time', undefined, { timeout: 'P1W1DT1H1M1,5S' }, { timeout: 694_861_500 }],
+  ])('%s', (_, broker, trigger, wanted) => {
+    expect(egressConfigOf(mergeDelivery(broker, trigger), undefined, 700)).toEqual(wanted);
+  });
+
+  it("never lends one sink another's certificates or audience", () => {
+    const broker = { deadLetterSink: { uri: 'https://a', CACerts: 'pem', audience: 'a' } };
+    const trigger = { deadLetterSink: { uri: 'https://b' } };
+    expect(mergeDelivery(broker, trigger)).toEqual(trigger);
+  });
+
+  it.each([
+    ...['5s', 'P', 'PT', '-PT1S', 'PT1S ', 'P1S', 'P999999999Y', 5].map((timeout) => ({ timeout })),
+    ...[-1, 1.5, '3', 2 ** 31].map((retry) => ({ retry })),
+    { backoffPolicy: 'cubic', retry: 1 },
+  ])('refuses %j', (spec) => {
+    expect(() => egressConfigOf(spec, undefined, 1)).toThrow(`spec.delivery.${Object.keys(spec)[0]} is`);
+  });
+});
+
+it('reads the delivery order in any letter case', () => {
+  const order = (text) => deliveryOrderOf({ annotations: { 'kafka.eventing.knative.dev/delivery.order': text } });
+  expect([undefined, 'Ordered', 'UNORDERED'].map(order)).toEqual(['UNORDERED', 'ORDERED', 'UNORDERED']);
+  expect(() => order('sorted')).toThrow('is "sorted"');
+});
+
+it('names the OIDC account as Knative does', () => {
+  expect(accountNameOf('a'.repeat(29))).toBe(`${'a'.repeat(29)}-oidc-eventing.knative.dev-trigger`);
+  expect(accountNameOf('a'.repeat(40))).toBe(`${'a'.repeat(31)}0d1e2f9341fd4e7b36eae867f9fe1714`);
+});
+
+it.each([
+  [undefined, true],
+  ['# auto.offset.reset=earliest\nfetch.min.bytes=1', true],
+  ['auto.offset.reset=latest \r\n', true],
+  ['a=b\r\n  auto.offset.reset : earliest\r\n', false],
+])('reads auto.offset.reset of %j', (text, wanted) => {
+  expect(startsAtLatest({ data: { 'config-kafka-broker-consumer.properties': text } })).toBe(wanted);
+});
