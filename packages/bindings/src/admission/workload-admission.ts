@@ -41,13 +41,14 @@ export class WorkloadAdmission {
       if (!(await this.#catchUp(touch, request))) return readTouch(old) ? object : unmanaged(withoutTouch(object), old);
     }
 
+    const stored = old ? readRecord(old).bindings : [];
     const entries = old
-      ? this.#catalog.selecting(namespace, object).filter(mayAdd(old, touch))
+      ? this.#catalog.selecting(namespace, object).filter(mayAdd(old, [...stored, ...(touch ?? [])]))
       : await this.#selectingNew(namespace, object, request);
 
     const keep = keeper(this.#catalog, namespace, touch);
     // `kubectl replace` drops the record, and `bind` asks `keep` only about what the new object has.
-    const carriedOver = (old ? readRecord(old).bindings : [])
+    const carriedOver = stored
       .filter((recorded) => this.#catalog.serves(recorded.id) && keep(recorded))
       .filter(({ id }) => !entries.some((entry) => entry.id === id));
 
@@ -118,8 +119,8 @@ export class WorkloadAdmission {
  * A stored workload that matches a binding and lacks it may just have been unbound, by a replica that knows more. So
  * only the reconciler's touch adds such a binding.
  */
-function mayAdd(old: Workload, touch: readonly RecordedBinding[] = []): (entry: Entry) => boolean {
-  const allowed = new Set([...readRecord(old).bindings, ...touch].map(({ id }) => id));
+function mayAdd(old: Workload, storedOrTouched: readonly RecordedBinding[]): (entry: Entry) => boolean {
+  const allowed = new Set(storedOrTouched.map(({ id }) => id));
   return ({ id, subject }) => allowed.has(id) || !subject || !selects(subject, old);
 }
 

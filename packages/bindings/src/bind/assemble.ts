@@ -15,6 +15,7 @@ export interface History {
 export function assemble(slots: readonly Slot[], placements: readonly Placement[], history: History): unknown {
   let workload = history.now.original;
   for (const slot of slots) {
+    if (!placements.some((placed) => placed.slot === slot)) continue;
     const ours = new Map<string, Placed>();
     for (const { entry, item, kept, slot: home } of placements) {
       if (home !== slot || !item) continue;

@@ -1,7 +1,7 @@
 // Which items of a workload are ours, when the workload may have been edited since its record was written.
 import { jsonEqual } from '@keelson/kube';
 import { digestOf } from './compare.js';
-import { placeOf, type BindingRecord, type Entry } from './format.js';
+import { placeName, placeOf, type BindingRecord, type Entry } from './format.js';
 import { keyOf, readSlot, type Item, type Layout, type Slot } from './layout.js';
 
 /** The entries of each binding, by its id. */
@@ -11,7 +11,7 @@ export type Claims = ReadonlyMap<string, readonly Entry[]>;
 export type Inventory = ReadonlyMap<string, { readonly item: Item; readonly slot: Slot }>;
 
 export function placeIn({ type, container }: Slot, item: Item): string {
-  return placeOf([type === 'nativeSidecar' ? 'sidecar' : type, keyOf(type, item), '', container]);
+  return placeName(type === 'nativeSidecar' ? 'sidecar' : type, container, keyOf(type, item));
 }
 
 export function inventoryOf(workload: unknown, { slots }: Layout): Inventory {

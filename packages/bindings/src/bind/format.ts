@@ -50,6 +50,10 @@ export const ledgerSchema = recordSchema.extend({
 export type Ledger = z.infer<typeof ledgerSchema>;
 
 /** Names the place that an entry takes. Variables share one name space, whatever their type. */
-export function placeOf([type, key, , container = '']: Entry): string {
-  return `${type === 'root' ? 'env' : type}\n${container}\n${key}`;
+export function placeOf(entry: Entry): string {
+  return placeName(entry[0] === 'root' ? 'env' : entry[0], entry[3] ?? '', entry[1]);
+}
+
+export function placeName(type: Exclude<Entry[0], 'root'>, container: string, key: string): string {
+  return `${type}\n${container}\n${key}`;
 }

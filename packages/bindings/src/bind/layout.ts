@@ -1,5 +1,5 @@
 import { isRecord, jsonEqual } from '@keelson/kube';
-import { getIn, isBlank, put, setIn, type Path } from './path.js';
+import { childOf, getIn, isBlank, put, setIn, type Path } from './path.js';
 import { expand, expandLoosely } from './pattern.js';
 import type { ContainerShape, WorkloadShape } from './shape.js';
 
@@ -93,7 +93,7 @@ export function isUsable(workload: unknown, { type, base, field }: Slot): boolea
   let node = getIn(workload, base);
   for (const step of field) {
     if (!isRecord(node)) return false;
-    node = getIn(node, [step]);
+    node = childOf(node, step);
     if (node === undefined || node === null) return true;
   }
   return type === 'annotation' ? isRecord(node) : Array.isArray(node) && node.every(isRecord);
@@ -101,14 +101,17 @@ export function isUsable(workload: unknown, { type, base, field }: Slot): boolea
 
 export function readSlot(workload: unknown, { type, base, field }: Slot): readonly Item[] {
   const value = getIn(getIn(workload, base), field);
-  if (type !== 'annotation') return Array.isArray(value) ? value.filter(isRecord) : [];
-  return isRecord(value) ? Object.keys(value).map((name) => ({ name, value: value[name] })) : [];
+  if (type === 'annotation')
+    return isRecord(value) ? Object.keys(value).map((name) => ({ name, value: value[name] })) : [];
+  if (!Array.isArray(value)) return [];
+  return value.every(isRecord) ? value : value.filter(isRecord);
 }
 
 /** Writing no items removes the slot and the objects that only it filled, back to what `blanks` remembers. */
 export function writeSlot(workload: unknown, slot: Slot, items: readonly Item[], blanks: Blanks = {}): unknown {
   const { type, base, field } = slot;
-  if (items.length > 0) return setIn(workload, [...base, ...field], type === 'annotation' ? mapOf(items) : items);
+  if (items.length > 0)
+    return setIn(workload, base.length > 0 ? base.concat(field) : field, type === 'annotation' ? mapOf(items) : items);
   for (let depth = field.length; ; depth--) {
     const path = [...base, ...field.slice(0, depth)];
     workload = setIn(workload, path, blanks[placeOf(slot, depth)]);
@@ -127,9 +130,11 @@ export function blanksOf(workload: unknown, slots: readonly Slot[]): Blanks {
   const blanks: Record<string, unknown> = {};
   for (const slot of slots) {
     let node = getIn(workload, slot.base);
-    for (const [index, step] of slot.field.entries()) {
-      node = getIn(node, [step]);
-      if (isBlank(node)) blanks[placeOf(slot, index + 1)] = node;
+    let depth = 0;
+    for (const step of slot.field) {
+      node = childOf(node, step);
+      depth++;
+      if (isBlank(node)) blanks[placeOf(slot, depth)] = node;
     }
   }
   return blanks;

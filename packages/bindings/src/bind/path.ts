@@ -9,7 +9,7 @@ export function getIn(root: unknown, path: Path): unknown {
   return node;
 }
 
-function childOf(node: unknown, step: Path[number]): unknown {
+export function childOf(node: unknown, step: Path[number]): unknown {
   if (typeof step === 'number') return Array.isArray(node) ? node[step] : undefined;
   return isRecord(node) ? ownValue(node, step) : undefined;
 }
@@ -23,7 +23,7 @@ export function setIn(root: unknown, path: Path, value: unknown, depth = 0): unk
   // Spreading objects of so many shapes is slower than this loop, and `delete` makes the copy slow to read.
   const fields = isRecord(root) ? root : {};
   const copy: Record<string, unknown> = {};
-  for (const key of Object.keys(fields)) if (key !== step || child !== undefined) put(copy, key, fields[key]);
+  for (const key in fields) if (key !== step || child !== undefined) put(copy, key, fields[key]);
   if (child !== undefined) put(copy, step, child);
   return copy;
 }
@@ -36,5 +36,8 @@ export function put(record: Record<string, unknown>, key: string | number, value
 
 /** `null`, `[]` or `{}`: present, and yet holding nothing. */
 export function isBlank(value: unknown): boolean {
-  return value === null || (typeof value === 'object' && Object.keys(value).length === 0);
+  if (Array.isArray(value)) return value.length === 0;
+  if (!isRecord(value)) return value === null;
+  for (const key in value) if (Object.hasOwn(value, key)) return false;
+  return true;
 }

@@ -67,7 +67,7 @@ export class Plan {
     if (!Array.isArray(placements)) return placements;
     const places = new Set<string>();
     for (const { entry } of placements) {
-      const [type, key, , container] = entry;
+      const { 0: type, 1: key, 3: container } = entry;
       const place = placeOf(entry);
       const other = this.#taken.get(place);
       const refuse = (cause: string): Refusal => ({

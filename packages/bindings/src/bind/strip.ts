@@ -38,7 +38,7 @@ export function strip(workload: unknown, stored: Stored, before?: Stripped, adop
 
   const sidecars = new Set<string>();
   for (const entries of new Map([...Object.entries(record?.bindings ?? {}), ...(adopted ?? [])]).values()) {
-    for (const [type, key] of entries) if (type === 'sidecar') sidecars.add(key);
+    for (const entry of entries) if (entry[0] === 'sidecar') sidecars.add(entry[1]);
   }
   const layout = layoutOf(workload, shape, sidecars, record?.containers);
   const inventory = inventoryOf(workload, layout);
@@ -54,6 +54,7 @@ export function strip(workload: unknown, stored: Stored, before?: Stripped, adop
   let original = workload;
   const reduce = (slot: Slot, usersPart: (item: Item, after: number) => Item | undefined): void => {
     const items = readSlot(original, slot);
+    if (items.length === 0) return;
     const rest: Item[] = [];
     for (const item of items) {
       const own = usersPart(item, rest.length);
