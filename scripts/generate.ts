@@ -20,6 +20,7 @@ const INSTALLS: { binary: string; out: string; flags?: string[] }[] = [
     flags: ['--secret=kube-system/my-aws-cred', '--from-secret=keelson-system/my-aws-cred'],
   },
   { binary: 'keelson-gardener', out: 'config/gardener' },
+  { binary: 'keelson-kafka', out: 'config/kafka' },
   {
     binary: 'keelson-seed-authorizer',
     out: 'config/seed-authorizer',

@@ -141,6 +141,7 @@ describe('with --no-data-plane-check', () => {
     await project.patch(Broker, 'b', { spec: { delivery: { retry: 7 } } });
     await project.ready(Broker, 'b');
     expect((await resourceOf(broker)).egressConfig.retry).toBe(7);
+    await project.condition(Broker, 'b', 'ConfigParsed', { status: 'True', reason: 'ConfigRemembered' });
   });
 
   test.concurrent('an external topic is checked and never deleted, even once the annotation has gone', async () => {

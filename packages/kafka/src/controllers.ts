@@ -1,14 +1,21 @@
-import type { Part } from '@keelson/injection';
-import { fromFlags } from '@keelson/runtime';
+import { provide, token, type Part } from '@keelson/injection';
+import { AggregatedRole, fromFlags } from '@keelson/runtime';
 import { brokers, checkedReceivers, checksDataPlane } from './broker/index.js';
 import { contractKeeper } from './contract/index.js';
 import { volumeGeneration } from './data-plane/index.js';
 import { triggerController } from './trigger/index.js';
+
+/** Knative's components label a role so, to let controllers read their kinds' addresses. */
+const addressables = provide(token<void>('addressable roles'), {
+  value: undefined,
+  declares: [new AggregatedRole({ 'duck.knative.dev/addressable': 'true' })],
+});
 
 /** All that `keelson-kafka` runs. With `--no-data-plane-check` it neither reads pods nor has the right to. */
 export const kafkaControllers: Part = [
   brokers,
   triggerController,
   contractKeeper,
+  addressables,
   fromFlags({ checksDataPlane }, (given) => (given.checksDataPlane ? [checkedReceivers, volumeGeneration] : [])),
 ];

@@ -35,12 +35,14 @@ function checkPods({ receivers, settings }: Given, { conditions }: Context): boo
   return available;
 }
 
-async function readConfig(broker: Subject, { maps, settings }: Given): Promise<BrokerConfig> {
+/** `missing` names the ConfigMap, if the status had to stand in for it. */
+async function readConfig(broker: Subject, { maps, settings }: Given): Promise<BrokerConfig & { missing?: string }> {
   const key = configKeyOf(broker, settings);
   const data = await maps.get(key, { select: (map) => map.data ?? {} });
   if (data) return parseConfig(data, key);
   const { annotations } = broker.status;
-  if (annotations?.[STATUS_KEYS.servers]) return { ...parseConfig(annotations, key), ...clusterRecordOf(broker) };
+  if (annotations?.[STATUS_KEYS.servers])
+    return { ...parseConfig(annotations, key), ...clusterRecordOf(broker), missing: formatKey(key) };
   throw new BrokerProblem('ConfigNotFound', `The ConfigMap ${formatKey(key)} does not exist. Create it.`);
 }
 
@@ -157,7 +159,13 @@ export async function reconcile(broker: Subject, given: Given, context: Context)
 
     step = 'ConfigParsed';
     const secret = config.secretKey && (await given.secrets.hold(config.secretKey, broker.metadata.uid ?? ''));
-    conditions.markTrue('ConfigParsed');
+    if (!config.missing) conditions.markTrue('ConfigParsed');
+    else
+      conditions.markTrue(
+        'ConfigParsed',
+        'ConfigRemembered',
+        `There is no ConfigMap ${config.missing}, so the last values hold.`,
+      );
 
     step = 'TopicReady';
     const cluster = { bootstrapServers: config.bootstrapServers, secret };
