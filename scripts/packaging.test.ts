@@ -13,6 +13,11 @@ const SOUND = {
 it.each([
   ['nothing in a sound workspace', {}, []],
   ['a missing dependency', { 'package.json': needing({}) }, ['set "yaml": "^2"']],
+  [
+    'a dependency that ships only inside a binary',
+    { 'packages/kube/package.json': needing({ yaml: '^2', '@platformatic/kafka': '^2' }) },
+    [],
+  ],
   ['a spare dependency', { 'packages/kube/package.json': needing({}) }, ['remove "yaml"']],
   ['two ranges', { 'packages/tracker/package.json': needing({ yaml: '^1' }) }, ['Use one range']],
   ['an unlisted binary', { 'cmd/tool.ts': '' }, ['set "tool": "dist/bin/tool.js"']],
