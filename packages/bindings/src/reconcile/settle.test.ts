@@ -49,3 +49,21 @@ it('reads the workload again when its cached version is out of date', async () =
     ['app', 1],
   ]);
 });
+
+it('binds a settled workload again when the projection changes within a generation', async () => {
+  const server = serverWith(workload());
+  const replica = new Replica(revision(1));
+  const again = (cached) => {
+    const [entry] = replica.catalog.selecting('shop', cached);
+    const settler = new Settler({ catalog: replica.catalog, clientOf: () => server }, entry, true);
+    return settler.settle({ kind: Deployment, workload: cached, selected: true });
+  };
+  const { workload: bound } = await again(workload());
+  expect((await again(bound)).wrote).toBe(false);
+
+  const later = revision(2);
+  later.metadata.generation = 1;
+  replica.see(later);
+  const { workload: rebound } = await again(bound);
+  expect(rebound.spec.template.spec.containers[0].env).toEqual([{ name: 'VERSION', value: '2' }]);
+});
