@@ -1,4 +1,13 @@
-import { cluster, informer, provide, token, type Dependencies, type NoDependencies, type Part, type Token } from '@keelson/injection';
+import {
+  cluster,
+  informer,
+  provide,
+  token,
+  type Dependencies,
+  type NoDependencies,
+  type Part,
+  type Token,
+} from '@keelson/injection';
 import { KeelsonError, type Kind, type KubeObject } from '@keelson/kube';
 import { AggregatedRole } from '@keelson/runtime';
 import { bindingWebhooks } from './admission/binding-webhooks.js';
@@ -51,5 +60,12 @@ export function defineBinding<
   });
 
   // Manifests register the webhooks, which fail closed, so they answer even when the controller is disabled.
-  return [{ ...feed, controller: name }, controllerOf(of, name), bindingWebhooks(of), workloadWebhook, sweeper, extensibleRole];
+  return [
+    { ...feed, controller: name },
+    controllerOf(of, name),
+    bindingWebhooks(of),
+    workloadWebhook,
+    sweeper,
+    extensibleRole,
+  ];
 }

@@ -69,7 +69,10 @@ export class Catalog {
     this.#sources.set(bindingId(informer.kind, ''), source);
     informer.changes.subscribe(({ object, old }) => {
       const { namespace, name } = (object ?? old).metadata;
-      this.#replace(`${namespace}/${bindingId(informer.kind, name)}`, object && isOn(source) ? entryOf(object) : undefined);
+      this.#replace(
+        `${namespace}/${bindingId(informer.kind, name)}`,
+        object && isOn(source) ? entryOf(object) : undefined,
+      );
     });
   }
 
@@ -138,7 +141,8 @@ export class Catalog {
     if (grew || shrank) this.#reachChanges.next();
     if (!old) return;
     const kept = new Set(entry?.kinds.map(groupKind));
-    for (const kind of old.kinds) if (!kept.has(groupKind(kind))) this.#departures.next({ namespace: old.namespace, kind });
+    for (const kind of old.kinds)
+      if (!kept.has(groupKind(kind))) this.#departures.next({ namespace: old.namespace, kind });
   }
 
   #file(entry: Entry): boolean {
