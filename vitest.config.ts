@@ -15,8 +15,8 @@ export default defineConfig({
     // These need kcat and Node 24: see `npm run test:kafka`.
     exclude: [...configDefaults.exclude, '**/*.mock.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
-    // Tests mostly wait for servers, so even two cores keep two files going.
-    maxWorkers: Math.max(2, Math.floor(availableParallelism() / 2)),
+    // Tests mostly wait for servers, so even two cores keep three files going.
+    maxWorkers: Math.max(3, Math.floor(availableParallelism() / 2)),
     // Generous, because real servers share two cores with the tests. A passing test never waits for these.
     testTimeout: 120_000,
     hookTimeout: 240_000,
