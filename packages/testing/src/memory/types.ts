@@ -1,0 +1,90 @@
+import type { ApiRequest, Clock, Frozen, Kind, KubeObject, Random } from '@keelson/kube';
+
+/** An object as the server holds it. It never changes: a write stores another. */
+export type Stored = Frozen<KubeObject>;
+
+export type MemoryRequest = Pick<ApiRequest, 'method' | 'path' | 'accept' | 'contentType' | 'body'>;
+
+export interface MemoryReply {
+  readonly status: number;
+  /** JSON, not yet encoded. It shares parts with the store, so it must not be changed. */
+  readonly body: unknown;
+}
+
+/** A write that changed the store. */
+export interface Commit {
+  readonly version: number;
+  readonly user: string;
+  /** What was asked for. A delete can leave the object in place, and an update can remove it. */
+  readonly verb: 'create' | 'update' | 'patch' | 'apply' | 'delete';
+  readonly subresource?: string | undefined;
+  readonly kind: Kind;
+  readonly before: Stored | undefined;
+  readonly after: Stored | undefined;
+}
+
+export interface MemoryEvent {
+  readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK' | 'ERROR';
+  /** For an error, a Status. */
+  readonly object: Stored;
+}
+
+export interface WatchSink {
+  event(event: MemoryEvent): void;
+  /** The server ended the watch: its time is up, or its history is gone. */
+  end(): void;
+}
+
+/** With a status other than 200, `body` says why, and the sink is never called. */
+export interface MemoryWatch extends MemoryReply {
+  /** Sends a bookmark now, if the request allows them. */
+  bookmark(): void;
+  /** Stops the events, without calling `end`. */
+  close(): void;
+}
+
+/** One thing that the garbage collector or the namespace controller would do now. */
+export interface GarbageStep {
+  readonly description: string;
+  /** Does nothing if the step is no longer due. */
+  run(): void;
+}
+
+export interface AdmissionAttempt {
+  readonly operation: 'CREATE' | 'UPDATE' | 'DELETE';
+  readonly kind: Kind;
+  readonly subresource: string | undefined;
+  readonly user: string;
+  readonly dryRun: boolean;
+  /** Absent for a delete. */
+  readonly object: Stored | undefined;
+  readonly oldObject: Stored | undefined;
+}
+
+/** Returns a changed copy of the object, or nothing to let it pass. Throws an `ApiError` to refuse. */
+export type Admit = (attempt: AdmissionAttempt) => Stored | undefined | Promise<Stored | undefined>;
+
+/** A POST that stores nothing, such as a SubjectAccessReview, or a TokenRequest to a ServiceAccount's `token`. */
+export interface Review {
+  readonly kind: Kind;
+  readonly subresource: string | undefined;
+  /** The object whose subresource is asked. */
+  readonly parent: Stored | undefined;
+  readonly user: string;
+  readonly body: Readonly<Record<string, unknown>>;
+}
+
+export interface MemoryServerOptions {
+  /** Served beside those of `keelson/kinds`. One with a `crd` or `standIn` is pruned, defaulted and validated by it. */
+  readonly kinds?: readonly Kind[] | undefined;
+  /** What exists at first. See `seed`. */
+  readonly objects?: readonly Stored[] | undefined;
+  readonly clock?: Clock | undefined;
+  readonly random?: Random | undefined;
+  /** With `manual`, nothing is collected until a step of `garbage()` is run. */
+  readonly garbageCollection?: 'automatic' | 'manual' | undefined;
+  /** Stands in for admission webhooks. */
+  readonly admit?: Admit | undefined;
+  /** Returns the `status` of a review. A review that gets none is not modelled. */
+  readonly review?: ((review: Review) => object | undefined) | undefined;
+}
