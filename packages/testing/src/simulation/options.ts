@@ -1,0 +1,101 @@
+import type { Part } from '@keelson/injection';
+import type { Client, Clock, Frozen, Kind, KubeObject, ObjectKey, Random } from '@keelson/kube';
+import type { Program, StartOptions } from '@keelson/runtime';
+
+export const FAULT_KINDS = [
+  'crash',
+  'lost-reply',
+  'lag',
+  'relist',
+  'conflict',
+  'throttle',
+  'lost-leadership',
+  'recreate',
+] as const;
+
+export type FaultKind = (typeof FAULT_KINDS)[number];
+
+/** The truth at one moment: what the API server holds, and what lies outside it. */
+export interface SimulatedState<Outside = undefined> {
+  get<T extends KubeObject>(kind: Kind<T>, key: ObjectKey): Frozen<T> | undefined;
+  list<T extends KubeObject>(kind: Kind<T>, namespace?: string): Frozen<T>[];
+  readonly outside: Outside;
+  readonly clock: Clock;
+}
+
+/** The user's side of a run. The controllers may get ahead, or not, after each of its writes. */
+export interface Scenario<Outside = undefined> extends SimulatedState<Outside> {
+  /** No fault strikes this client, and nothing comes between its read and its next write. */
+  client<T extends KubeObject>(kind: Kind<T>): Client<T>;
+  /** Waits until every fault under way has ended and the controllers have nothing more to change. */
+  settle(): Promise<void>;
+  /** Lets virtual time pass. */
+  sleep(ms: number): Promise<void>;
+}
+
+/** Fails by throwing, or by returning `false`. */
+export type Invariant<Outside = undefined> = (state: SimulatedState<Outside>) => boolean | void;
+
+/** What lies outside the cluster, such as a fake cloud. It outlives crashes. */
+export interface OutsideOptions<Outside> {
+  /** Called once for each run. */
+  create(given: { readonly clock: Clock; readonly random: Random }): Outside;
+  /**
+   * Called for each process, with a stand-in that a crash cuts off. Other steps may come before the result of an
+   * asynchronous method, and a call that changes the state counts as a write.
+   */
+  provide(outside: Outside): Part;
+  /** What is compared with the undisturbed run. Default: its public fields, with Maps and Sets. */
+  state?(outside: Outside): unknown;
+}
+
+export interface SimulateOptions<Outside = undefined> {
+  readonly controllers: Program | Part;
+  readonly outside?: OutsideOptions<Outside> | undefined;
+  /** Starts once the controllers are ready. The run settles once more after it. */
+  scenario(user: Scenario<NoInfer<Outside>>): Promise<void>;
+  /** A number runs the seeds from 1 to it, and a list those seeds. Default: 100. `KEELSON_SEED` overrides it. */
+  readonly seeds?: number | readonly number[] | undefined;
+  /** Default: all. */
+  readonly faults?: readonly FaultKind[] | undefined;
+  /** What exists before the controllers start. These are never re-created. */
+  readonly objects?: readonly KubeObject[] | undefined;
+  /** Kinds to serve besides the built-in ones and those that the controllers declare. */
+  readonly kinds?: readonly Kind[] | undefined;
+  /** The kinds whose objects the `recreate` fault may strike. Default: all that the scenario creates. */
+  readonly recreate?: readonly Kind[] | undefined;
+  /** By name: what must hold after every change, and what must hold once the run has settled. */
+  readonly invariants?: {
+    readonly always?: Readonly<Record<string, Invariant<NoInfer<Outside>>>>;
+    readonly atEnd?: Readonly<Record<string, Invariant<NoInfer<Outside>>>>;
+  };
+  /** Edits a copy of each object before ends are compared, to take out what may differ. `false` leaves it out. */
+  normalize?(object: KubeObject): false | void;
+  /** How long nothing must change for a run to have settled. Default: 20 minutes, longer than any retry waits. */
+  readonly quietMs?: number | undefined;
+  /** As for `start`. */
+  readonly start?: Pick<StartOptions, 'overrides' | 'disableControllers' | 'namespace' | 'systemNamespace' | 'workers'>;
+}
+
+export interface SimulationResult {
+  /** One for each seed. */
+  readonly runs: number;
+  /** How many faults of each kind struck. */
+  readonly faults: Readonly<Record<FaultKind, number>>;
+  /** How many writes the undisturbed run made. */
+  readonly writes: number;
+  /** How many of those were followed by a crash. Twice as many seeds as writes cover all. */
+  readonly writesCrashedAfter: number;
+}
+
+/** What a run can fail on. The last two say that the simulation cannot judge these controllers. */
+export type SimulationCheck =
+  | 'settles'
+  | 'same-end'
+  | 'no-extra-child'
+  | 'no-stuck-finalizer'
+  | 'invariant'
+  | 'scenario'
+  | 'starts'
+  | 'modelled'
+  | 'simulated';
