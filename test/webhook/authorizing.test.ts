@@ -163,6 +163,7 @@ it('follows its client CA, and keeps the last good one', async () => {
   await time.advanceAsync(10_000);
   await eventually(() => expect(time.pending).toBe(2));
   expect([await status(files.client), await status({})]).toEqual([200, 401]);
+  expect(await status(next)).toBe(401);
 
   await writeFile(files.clientCa, `\uFEFF# Renewed\r\n${next.cert.replaceAll('\n', '\r\n')}`);
   await eventually(async () => {

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { SecureContextOptions } from 'node:tls';
 import type { Logger } from '@keelson/injection';
@@ -9,6 +9,7 @@ import { KeelsonError, messageOf, sleep, type Clock } from '@keelson/kube';
 import { WebhookActivity } from '../activity.js';
 import type { KeyPair } from '../certificates/certificates.js';
 import { within } from '../deadline.js';
+import type { WebhookOptions } from '../types.js';
 import { Callers } from './callers.js';
 import { BadRequest, readJson, reply } from './http.js';
 
@@ -31,6 +32,13 @@ interface Served extends Route {
   readonly log: Logger;
 }
 
+/** A request, however it came. */
+interface Incoming {
+  readonly url: string;
+  isTrusted(): boolean;
+  read(): unknown;
+}
+
 type Outcome = [status: number, type: string, body: string];
 
 /** Longer than the API server keeps an idle connection, so that it never sends on one that we are closing. */
@@ -49,6 +57,7 @@ export class WebhookServer {
   #pair: KeyPair | undefined;
   #server: Server | undefined;
   #closing = false;
+  #unplug: (() => void) | undefined;
 
   constructor(clock: Clock, log: Logger, activity: WebhookActivity = new WebhookActivity()) {
     this.#activity = activity;
@@ -77,7 +86,8 @@ export class WebhookServer {
     server.keepAliveTimeout = IDLE_MS;
     server.headersTimeout = server.requestTimeout = 30_000;
     server.prependListener('secureConnection', (socket) => this.#callers.connected(socket));
-    server.on('connection', (socket) => {
+    server.prependListener('connection', (socket) => {
+      this.#callers.arrived(socket as Socket);
       this.#sockets.add(socket);
       socket.once('close', () => this.#sockets.delete(socket));
     });
@@ -92,6 +102,17 @@ export class WebhookServer {
     server.on('error', (error) => this.#log.error('The webhook server cannot accept a connection', { error }));
     this.#server = server;
     return (server.address() as AddressInfo).port;
+  }
+
+  /** Serves a caller in this process, in place of `listen`. */
+  plugInto(caller: NonNullable<WebhookOptions['inProcess']>): void {
+    this.#unplug = caller(async (url, json, signal) => {
+      const controller = new AbortController();
+      signal.addEventListener('abort', () => controller.abort(signal.reason), { once: true });
+      const read = (): unknown => JSON.parse(json);
+      const [status, , body] = await this.#outcome({ url, isTrusted: () => true, read }, controller);
+      return { status, body };
+    });
   }
 
   /** For new connections. Open ones go on as they are. */
@@ -110,6 +131,7 @@ export class WebhookServer {
 
   /** Serves a little longer while it sends callers to other replicas, then finishes what it has begun. */
   async close(lingerMs = 0): Promise<void> {
+    this.#unplug?.();
     const server = this.#server;
     if (!server) return;
     this.#server = undefined;
@@ -138,14 +160,21 @@ export class WebhookServer {
         resolve();
       });
     });
-    const [status, type, body] = await this.#outcome(request, controller);
-    if (this.#closing || this.#callers.isOutdated(request.socket)) response.setHeader('connection', 'close');
+    const incoming: Incoming = {
+      url: request.url ?? '',
+      isTrusted: () => this.#callers.accepts(request.socket),
+      read: () => readJson(request),
+    };
+    const [status, type, body] = await this.#outcome(incoming, controller);
+    // A caller is judged once for each connection, so only a new one can end a refusal.
+    const last = this.#closing || status === 401 || this.#callers.isOutdated(request.socket);
+    if (last) response.setHeader('connection', 'close');
     reply(response, status, type, body);
     await sent;
   }
 
-  async #outcome(request: IncomingMessage, controller: AbortController): Promise<Outcome> {
-    const [path = ''] = (request.url ?? '').split('?', 1);
+  async #outcome(request: Incoming, controller: AbortController): Promise<Outcome> {
+    const [path = ''] = request.url.split('?', 1);
     const route = this.#routes.get(path) ?? this.#routes.get(path.slice(0, path.lastIndexOf('/') + 1));
     if (!route) return [404, 'text/plain', 'This replica has no webhook at that path.'];
     const began = this.#clock.monotonic();
@@ -155,9 +184,9 @@ export class WebhookServer {
     return outcome;
   }
 
-  async #ask(route: Served, path: string, request: IncomingMessage, controller: AbortController): Promise<Outcome> {
+  async #ask(route: Served, path: string, request: Incoming, controller: AbortController): Promise<Outcome> {
     const { log, timeoutMs } = route;
-    if (route.checksCaller && !this.#callers.accepts(request.socket)) {
+    if (route.checksCaller && !request.isTrusted()) {
       return [401, 'text/plain', 'Show a client certificate from the CA that --webhook-client-ca names.'];
     }
     try {
@@ -165,7 +194,7 @@ export class WebhookServer {
         this.#clock,
         timeoutMs,
         () => `The webhook did not answer within ${timeoutMs / 1000} s.`,
-        async (signal) => route.answer(await readJson(request), { path, signal, log }),
+        async (signal) => route.answer(await request.read(), { path, signal, log }),
         controller,
       );
       return [200, 'application/json', JSON.stringify(answer)];
