@@ -20,6 +20,9 @@ export interface RunReport {
   readonly controller: string;
   readonly key: string;
   readonly result: 'success' | 'requeue' | 'error' | 'permanent' | 'interrupted';
+  /** What a run that failed threw. */
+  readonly error?: unknown;
+  readonly requeueAfterMs?: number | undefined;
   readonly waitedMs: number;
   readonly durationMs: number;
 }

@@ -5,6 +5,7 @@ export { children } from './children/children-token.js';
 export type { Children } from './children/children.js';
 export { Controller, controllerNeeds } from './controller/controller.js';
 export { PermanentError, requeueAfter, type Outcome, type Requeue } from './controller/outcome.js';
+export { WorkQueue, workQueues } from './controller/queue.js';
 export type { Events } from './events/recorder.js';
 export {
   activity,

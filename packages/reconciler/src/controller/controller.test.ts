@@ -6,6 +6,7 @@ import { Activity } from '../activity.js';
 import { recordingLogger } from '../fixtures/logger.js';
 import { Controller } from './controller.js';
 import { PermanentError, requeueAfter } from './outcome.js';
+import { WorkQueue } from './queue.js';
 
 const never = new Promise(() => {});
 
@@ -39,6 +40,7 @@ async function setUp(work, { keys = ['a'], ...job } = {}) {
       random: () => 0.5,
       settings: { workers: 1 },
       tracker: new Tracker(clock),
+      workQueues: (time, onReady) => new WorkQueue(time, onReady),
     },
   );
   controller.start();

@@ -4,7 +4,7 @@ import { tracker } from '@keelson/tracker';
 import { activity, type ControllerState, type RunReport } from '../activity.js';
 import { leadership, lostKey, type Candidacy, type Candidate, type Term } from '../leadership.js';
 import { PermanentError, Requeue, type Outcome } from './outcome.js';
-import { WorkQueue, type Lane } from './queue.js';
+import { workQueues, type Lane, type WorkQueue } from './queue.js';
 import { ActiveRun, type RunBase } from './run.js';
 import { Workers } from './workers.js';
 
@@ -38,7 +38,7 @@ export interface Job extends Pace {
   flush?(): Promise<void>;
 }
 
-export const controllerNeeds = { clock, random, logger, settings, tracker, leadership, activity };
+export const controllerNeeds = { clock, random, logger, settings, tracker, leadership, activity, workQueues };
 export type ControllerNeeds = Injected<typeof controllerNeeds>;
 
 /** Takes keys from a queue, runs a job on each, and decides from the result when the key runs again. */
@@ -62,7 +62,7 @@ export class Controller implements Dependant, Candidate {
     this.name = job.name;
     this.#job = job;
     this.#needs = needs;
-    this.#queue = new WorkQueue(needs.clock, () => workers.nudge());
+    this.#queue = needs.workQueues(needs.clock, () => workers.nudge(), job);
     this.#base = {
       dependant: this,
       clock: needs.clock,
@@ -172,6 +172,7 @@ export class Controller implements Dependant, Candidate {
         this.#running.set(run, this.#process(run));
         return true;
       }
+      this.forget(key);
       this.#queue.forgetFailures(key);
       this.#queue.done(key);
     }
@@ -183,10 +184,14 @@ export class Controller implements Dependant, Candidate {
     const { activity: watched, clock: time } = this.#needs;
     const waitedMs = startedAt - this.#queue.readySince(key);
     let result: RunReport['result'];
+    let outcome: Outcome | undefined;
+    let error: unknown;
     try {
-      result = this.#succeeded(key, await this.#job.run(run));
-    } catch (error) {
-      result = this.#failed(run, error);
+      outcome = await this.#job.run(run);
+      result = this.#succeeded(key, outcome);
+    } catch (thrown) {
+      error = thrown;
+      result = this.#failed(run, thrown);
     }
     this.#needs.tracker.finish(run, result === 'success' || result === 'requeue');
     this.#running.delete(run);
@@ -194,7 +199,9 @@ export class Controller implements Dependant, Candidate {
     const held = run.end();
     if (held) void this.#linger(run, held);
     else this.#queue.done(key);
-    watched.runs.next({ controller: this.name, key, result, waitedMs, durationMs: time.monotonic() - startedAt });
+    const durationMs = time.monotonic() - startedAt;
+    const requeueAfterMs = outcome instanceof Requeue ? outcome.afterMs : undefined;
+    watched.runs.next({ controller: this.name, key, result, error, requeueAfterMs, waitedMs, durationMs });
   }
 
   async #linger(run: ActiveRun, held: Promise<unknown>): Promise<void> {

@@ -1,3 +1,4 @@
+import { token, type Token } from '@keelson/injection';
 import { TokenBucket, type Clock } from '@keelson/kube';
 
 /** Changes and retries are `fast`. Resyncs and promotions, which come by the thousand, are `slow`. */
@@ -162,3 +163,10 @@ export class WorkQueue {
     return entry;
   }
 }
+
+type QueueMaker = (clock: Clock, onReady: () => void, job: { name: string; keys(): Iterable<string> }) => WorkQueue;
+
+/** Makes each controller's queue. A table test replaces it, to run one key and no other. */
+export const workQueues: Token<QueueMaker> = token<QueueMaker>('work queues', {
+  value: (clock, onReady) => new WorkQueue(clock, onReady),
+});
