@@ -64,14 +64,13 @@ describe.concurrent('keelson-bindings', () => {
     const restored = await space.get(Deployment, 'orders');
     expect(restored.spec.template).toEqual(original.spec.template);
     expect(JSON.stringify([restored, await space.get(Deployment, 'second')])).not.toContain('keelson');
+    // A run that the deletion overtakes may unbind one workload, and leave the other to the next.
+    const namedBy = async (reason: string) =>
+      (await space.events()).flatMap((event) => event.split(`Normal ${reason}: ${reason} `)[1]?.split(', ') ?? []);
     await expect
-      .poll(() => space.events())
-      .toEqual(
-        expect.arrayContaining([
-          'Normal Bound: Bound Deployment orders',
-          'Normal Unbound: Unbound Deployment orders, Deployment second',
-        ]),
-      );
+      .poll(async () => (await namedBy('Unbound')).sort())
+      .toEqual(['Deployment orders', 'Deployment second']);
+    expect(await namedBy('Bound')).toEqual(['Deployment orders']);
   });
 
   it('says SubjectMissing, and turns Ready when the subject appears', async ({ expect }) => {

@@ -70,10 +70,7 @@ export function countsOf(verdicts: readonly Verdict[]): SubjectCounts {
 /** One Event for all that a run bound, and one for all that it unbound. */
 export function announce(events: Events, verdicts: readonly Verdict[]): void {
   for (const reason of ['Bound', 'Unbound']) {
-    const written = verdicts.filter(
-      (verdict) => verdict.state === reason.toLowerCase() && 'wrote' in verdict && verdict.wrote,
-    );
-    const names = written.map(({ target }) => nameOf(target));
+    const names = verdicts.filter(({ deed }) => deed === reason).map(({ target }) => nameOf(target));
     if (names.length > 0) events.normal(reason, `${reason} ${abridged(names, ', ')}`);
   }
 }

@@ -3,7 +3,9 @@ import { Deployment } from '@keelson/kube/kinds';
 import jsonPatch from 'fast-json-patch';
 import { expect, it } from 'vitest';
 import { Replica, revision, workload } from '../fixtures/replica.js';
+import { announce } from './report.js';
 import { Settler } from './settle.js';
+import { settleAll } from './verdicts.js';
 
 /** A server that checks versions and calls no webhook. */
 function serverWith(stored) {
@@ -66,4 +68,26 @@ it('binds a settled workload again when the projection changes within a generati
   replica.see(later);
   const { workload: rebound } = await again(bound);
   expect(rebound.spec.template.spec.containers[0].env).toEqual([{ name: 'VERSION', value: '2' }]);
+});
+
+it.each([
+  ['its deletion', revision(2, { deleting: true })],
+  ['a change of its subject', revision(2, { subject: 'other' })],
+])('announces what a run of a binding unbinds because %s overtook it', async (_, later) => {
+  const server = serverWith(workload());
+  const replica = new Replica(revision(1));
+  const [entry] = replica.catalog.selecting('shop', workload());
+  const run = async () => {
+    const targets = [{ kind: Deployment, workload: await server.get(), selected: true }];
+    const verdicts = await settleAll({ catalog: replica.catalog, clientOf: () => server }, entry, targets, true);
+    const said = [];
+    announce({ normal: (_reason, message) => said.push(message) }, verdicts);
+    return [verdicts[0].state, ...said];
+  };
+  expect(await run()).toEqual(['bound', 'Bound Deployment orders']);
+
+  replica.see(later);
+
+  expect(await run()).toEqual(['overtaken', 'Unbound Deployment orders']);
+  expect(await run()).toEqual(['overtaken']);
 });

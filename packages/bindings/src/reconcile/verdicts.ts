@@ -11,7 +11,7 @@ const CONCURRENT_WRITES = 32;
 
 /** How one workload stands with one binding. */
 type Standing =
-  | { readonly state: 'bound' | 'unbound'; readonly wrote: boolean }
+  | { readonly state: 'bound' | 'unbound' }
   | { readonly state: 'gone' }
   /** The binding has nothing to give it yet. */
   | { readonly state: 'unresolved' }
@@ -21,21 +21,39 @@ type Standing =
   | { readonly state: 'refused'; readonly reason: string; readonly message: string; readonly harmless?: boolean }
   | { readonly state: 'failed'; readonly reason: string; readonly message: string; readonly error: unknown };
 
-export type Verdict = Standing & { readonly target: Target };
+/** What a run's own write did to a workload. */
+type Deed = 'Bound' | 'Unbound';
 
-function standingOf({ id, projection }: Entry, { selected }: Target, { workload, plan, wrote }: Settled): Standing {
-  const carried = (): boolean => readRecord(workload).bindings.some((recorded) => recorded.id === id);
+export type Verdict = Standing & { readonly target: Target; readonly deed?: Deed | undefined };
+
+const carries = (workload: Target['workload'], id: string): boolean =>
+  readRecord(workload).bindings.some((recorded) => recorded.id === id);
+
+/** A write follows the newest state of the binding, so a run that set out to bind may have unbound. */
+function deedOf(
+  { id, projection }: Entry,
+  target: Target,
+  { workload, wrote }: Settled,
+  { state }: Standing,
+): Deed | undefined {
+  if (!wrote) return undefined;
+  if (state === 'bound') return projection && 'Bound';
+  return state === 'unbound' || (carries(target.workload, id) && !carries(workload, id)) ? 'Unbound' : undefined;
+}
+
+function standingOf({ id, projection }: Entry, { selected }: Target, { workload, plan }: Settled): Standing {
+  const carried = (): boolean => carries(workload, id);
   if (plan.skipped) return { state: 'refused', ...plan.skipped, harmless: plan.skipped.reason === 'Inherited' };
-  if (!selected) return carried() ? { state: 'overtaken' } : { state: 'unbound', wrote };
+  if (!selected) return carried() ? { state: 'overtaken' } : { state: 'unbound' };
 
   if (isImmutable(workload)) {
-    if (carried()) return { state: 'bound', wrote };
+    if (carried()) return { state: 'bound' };
     const message = `It was created without this binding, and a ${workload.kind} cannot change. Create it again.`;
     return { state: 'refused', reason: 'SubjectImmutable', message, harmless: true };
   }
-  if (!projection) return carried() ? { state: 'bound', wrote: false } : { state: 'unresolved' };
+  if (!projection) return carried() ? { state: 'bound' } : { state: 'unresolved' };
   const outcome = plan.outcomes.get(id);
-  if (outcome?.state === 'bound') return { state: 'bound', wrote };
+  if (outcome?.state === 'bound') return { state: 'bound' };
   if (outcome?.state === 'clash') return { state: 'refused', reason: 'Clash', message: outcome.message };
   if (outcome?.state === 'unsupported')
     return { state: 'refused', reason: 'UnsupportedShape', message: outcome.message };
@@ -51,10 +69,12 @@ export async function settleAll(
 ): Promise<Verdict[]> {
   const settler = new Settler(needs, entry, throughWebhook);
   const verdicts: Verdict[] = [];
-  const judge = async (target: Target): Promise<Standing> => {
+  const judge = async (target: Target): Promise<Standing & Pick<Verdict, 'deed'>> => {
     try {
       const settled = await settler.settle(target);
-      return settled ? standingOf(entry, target, settled) : { state: 'gone' };
+      if (!settled) return { state: 'gone' };
+      const standing = standingOf(entry, target, settled);
+      return { ...standing, deed: deedOf(entry, target, settled, standing) };
     } catch (error) {
       needs.run.signal.throwIfAborted();
       if (isConflict(error)) return { state: 'overtaken' };
