@@ -1,18 +1,19 @@
 import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ApiError, thaw } from '@keelson/kube';
-import { ConfigMap, Event, Secret } from '@keelson/kube/kinds';
+import { ConfigMap, Event, Lease, Secret } from '@keelson/kube/kinds';
 import { PermanentError, requeueAfter, syncController } from '@keelson/reconciler';
 import { program, start } from '@keelson/runtime';
 import { eventually, startControlPlane } from '@keelson/testing';
 import { lister } from '@keelson/tracker';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { recordingLogger } from '../../packages/reconciler/src/fixtures/logger.js';
 import { adminOf, stage, testKind } from '../../packages/reconciler/src/fixtures/harness.js';
 import { look, merge, read } from '../../packages/secrets/src/files.js';
 import { specOf } from '../../packages/secrets/src/spec.js';
 import { write } from '../../packages/secrets/src/write.js';
 import { keeping } from '../../packages/secrets/src/keep.js';
+import { keeperOf } from '../../packages/secrets/src/keeper.js';
 import { freshNamespace, install, scratchFolder, startController } from '../support/index.js';
 
 const Operator = testKind('Operator');
@@ -175,6 +176,28 @@ it('reads files as kubectl does', async () => {
     const [mine, real] = await Promise.all([ours, theirs].map((result) => result.catch(() => 'refused')));
     expect({ flag, data: mine }).toEqual({ flag, data: real });
   }
+});
+
+it('works beside another keeper in its system namespace, and takes turns only at a Secret that both list', async () => {
+  const namespace = await freshNamespace(plane);
+  const options = { kubeconfig: plane.kubeconfig, systemNamespace: namespace, log: recordingLogger().logger };
+  const keep = async (origin, names) => {
+    await secrets.create({ metadata: { namespace, name: origin }, data: encode({ origin }) });
+    const specs = names.map((name) =>
+      specOf({ secret: `${namespace}/${name}`, fromSecret: `${namespace}/${origin}` }, '.'),
+    );
+    const running = await start(program('keelson-secrets', specs.map(keeperOf)), options);
+    onTestFinished(() => running.stop());
+    return running;
+  };
+  const first = await keep('one', ['a.b', 'shared']);
+  await holds({ namespace, name: 'a.b' }, { origin: 'one' });
+  await holds({ namespace, name: 'shared' }, { origin: 'one' });
+  await keep('two', ['shared', 'a-b']);
+  await holds({ namespace, name: 'a-b' }, { origin: 'two' });
+  expect(await admin.client(Lease).list({ namespace })).toHaveLength(3);
+  await first.stop();
+  await holds({ namespace, name: 'shared' }, { origin: 'two' });
 });
 
 it('converges from a stale cache without a failure, and is then silent', async () => {

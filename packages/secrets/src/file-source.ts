@@ -1,6 +1,6 @@
 import { KeelsonError, type Clock } from '@keelson/kube';
 import { Subject } from 'rxjs';
-import { look, merge, read, type Data, type FileContent, type Sighting } from './files.js';
+import { merge, type Data, type Disk, type FileContent, type Sighting } from './files.js';
 import type { Spec } from './spec.js';
 
 /** Polling sees link swaps, network file systems and folders that come later, all of which inotify can miss. */
@@ -33,6 +33,7 @@ export class FileSource {
   readonly changes = new Subject<void>();
   readonly #spec: Pick<Spec, 'files' | 'trustEdits'>;
   readonly #clock: Clock;
+  readonly #disk: Disk;
   readonly #env: NodeJS.ProcessEnv;
   #seen: readonly Sighting[] = [];
   /** The stamps of files that replaced another between two looks. */
@@ -42,7 +43,8 @@ export class FileSource {
   #cancel: (() => void) | undefined;
   #stopped = false;
 
-  constructor(spec: Pick<Spec, 'files' | 'trustEdits'>, clock: Clock, env: NodeJS.ProcessEnv) {
+  constructor(spec: Pick<Spec, 'files' | 'trustEdits'>, clock: Clock, disk: Disk, env: NodeJS.ProcessEnv) {
+    this.#disk = disk;
     this.#spec = spec;
     this.#clock = clock;
     this.#env = env;
@@ -60,6 +62,7 @@ export class FileSource {
 
   /** Reads the files if they are as they were at the last look, and still are afterwards. */
   async poll(): Promise<void> {
+    const { look, read } = this.#disk;
     const before = this.#seen;
     this.#seen = [];
     try {

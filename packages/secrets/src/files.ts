@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { token, type Token } from '@keelson/injection';
 import { KeelsonError } from '@keelson/kube';
 import { parseEnvFile } from './env-file.js';
 import { dataKey, type FileSpec } from './spec.js';
@@ -61,11 +62,20 @@ export async function look(specs: readonly FileSpec[]): Promise<Sighting[]> {
   return (await Promise.all(specs.map(expand))).flat();
 }
 
-export async function read(file: Sighting, env: NodeJS.ProcessEnv): Promise<FileContent> {
-  const bytes = await readFile(file.path);
+export function parse(file: Sighting, bytes: Buffer, env: NodeJS.ProcessEnv): FileContent {
   const data = new Map(file.env ? parseEnvFile(file.path, bytes, env) : [[dataKey(file.path, file.key), bytes]]);
   return { ...file, data, endsLine: bytes.at(-1) === 0x0a && isUtf8(bytes) };
 }
+
+export const read = async (file: Sighting, env: NodeJS.ProcessEnv): Promise<FileContent> =>
+  parse(file, await readFile(file.path), env);
+
+export interface Disk {
+  readonly look: typeof look;
+  readonly read: typeof read;
+}
+
+export const disk: Token<Disk> = token<Disk>('disk', { value: { look, read } });
 
 /** The data of all files together. Throws if a source is empty, or two have the same key. */
 export function merge(files: readonly FileContent[]): Data {

@@ -5,6 +5,7 @@ import { PermanentError, type SyncContext } from '@keelson/reconciler';
 import { lister, type Lister } from '@keelson/tracker';
 import { map, type Observable } from 'rxjs';
 import { FileSource } from './file-source.js';
+import { disk } from './files.js';
 import { TOKEN_TYPE, type SecretKey, type Spec } from './spec.js';
 import { recordedKeys, write, type Content, type Writing } from './write.js';
 
@@ -46,8 +47,8 @@ export function keeping(spec: Spec): { keep: Token<Keep>; wake: Token<Observable
   const { target, original } = spec;
   const key = formatKey(target);
   const files = token(`the files of ${key}`, {
-    inject: { clock },
-    create: (given) => new FileSource(spec, given.clock, process.env),
+    inject: { clock, disk },
+    create: (given) => new FileSource(spec, given.clock, given.disk, process.env),
     start: (source) => (original ? undefined : source.start()),
     stop: (source) => source.stop(),
   });

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { Injected, Provision } from '@keelson/injection';
 import { formatKey, KeelsonError } from '@keelson/kube';
 import { syncController } from '@keelson/reconciler';
@@ -35,15 +36,28 @@ function specsOf({ secret, fromSecret, config, type, ...given }: Injected<typeof
   return specs.map((spec) => ({ adopt, recreate, trustEdits, ...spec }));
 }
 
-/** The controller of `keelson-secrets`, with its flags. */
-export const secretKeeper: Provision = fromFlags(flags, (given) => {
-  const all = specsOf(given).map((spec) => ({ key: formatKey(spec.target), ...keeping(spec) }));
+/**
+ * A Lease is named after its controller. With one for each Secret, keepers in one system namespace work side by side,
+ * and two that both list a Secret, as in a rollout, still take turns at it.
+ */
+function controllerName(key: string): string {
+  const digest = createHash('sha256').update(key).digest('hex').slice(0, 8);
+  return `${key.replaceAll(/[./]/g, '-').slice(0, 38)}-${digest}`;
+}
+
+export function keeperOf(spec: Spec): Provision {
+  const key = formatKey(spec.target);
+  const { keep, wake } = keeping(spec);
   return syncController({
-    name: 'secrets',
-    keys: all.map(({ key }) => key),
-    inject: Object.fromEntries(all.map(({ key, keep }) => [key, keep])),
-    wakeOn: all.map(({ wake }) => wake),
+    name: controllerName(key),
+    keys: [key],
+    inject: { keep },
+    wakeOn: [wake],
+    workers: 1,
     resyncMs: 60_000,
-    sync: (keepers, context) => keepers[context.key]?.(context),
+    sync: (given, context) => given.keep(context),
   });
-});
+}
+
+/** The controllers of `keelson-secrets`, with its flags. */
+export const secretKeeper: Provision = fromFlags(flags, (given) => specsOf(given).map(keeperOf));

@@ -5,13 +5,14 @@ import { ManualClock } from '@keelson/testing';
 import { expect, it, onTestFinished } from 'vitest';
 import { readConfigFile } from './config-file.js';
 import { FileSource } from './file-source.js';
+import { look, read } from './files.js';
 import { checkTogether, specOf } from './spec.js';
 
 function scene(request = { fromEnvFile: ['file'] }) {
   const folder = mkdtempSync(join(tmpdir(), 'keelson-test-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const at = (name) => join(folder, name);
-  const source = new FileSource(specOf({ secret: 'a/b', ...request }, folder), new ManualClock(), {});
+  const source = new FileSource(specOf({ secret: 'a/b', ...request }, folder), new ManualClock(), { look, read }, {});
   const now = (recorded = []) =>
     Object.fromEntries([...source.data(recorded)].map(([key, value]) => [key, String(value)]));
   const rested = async (recorded) => {
