@@ -11,12 +11,14 @@ export type Wake<T extends KubeObject = KubeObject> =
   | (ObjectKey & { readonly apiVersion?: string; readonly kind?: string })
   | { all(object: Frozen<T>): boolean };
 
-type Key = Exclude<Wake, { all: unknown }>;
+export type Key = Exclude<Wake, { all: unknown }>;
 type Keys = Token<Observable<Key>>;
 
-/** A source of keys that can also map the objects which are there already, each by a call that may throw. */
+/** A source of keys that also tells where they come from. */
 export interface Mapped {
-  present(): (() => readonly Key[])[];
+  readonly objects: Pick<SharedInformer<KubeObject>, 'list' | 'changes'>;
+  /** May throw. */
+  keysOf(object: Frozen<KubeObject>): readonly Key[];
 }
 
 export const EVERY_KEY: Wake = { all: () => true };
@@ -33,7 +35,7 @@ export function wakeKeys<T extends KubeObject>(
         given.source.changes.pipe(
           mergeMap(({ old, object }) => [old, object].flatMap((one) => (one ? keysOf(one) : []))),
         ),
-        { present: () => given.source.list().map((object) => (): readonly Key[] => keysOf(object)) },
+        { objects: given.source, keysOf },
       ),
   });
 }

@@ -1,13 +1,14 @@
 import type { Dependencies, Injected, Logger, Run } from '@keelson/injection';
-import { formatKey, isConflict, messageOf, type Frozen, type KubeObject } from '@keelson/kube';
+import { isConflict, messageOf, type Frozen, type KubeObject } from '@keelson/kube';
 import type { Observable, Subscription } from 'rxjs';
 import { Controller, type ControllerNeeds } from '../controller/controller.js';
-import type { Outcome } from '../controller/outcome.js';
+import { Requeue, type Outcome } from '../controller/outcome.js';
 import type { ActiveRun } from '../controller/run.js';
 import type { Events, Recorder } from '../events/recorder.js';
 import { follow } from '../shell/follow.js';
 import { contextOf } from '../shell/shell.js';
-import type { Mapped, Wake } from '../shell/wake.js';
+import type { Wake } from '../shell/wake.js';
+import { SyncKeys, textOf } from './keys.js';
 import type { Operator } from './operator.js';
 import type { SyncOptions } from './options.js';
 import { ticksOf } from './schedule.js';
@@ -19,9 +20,6 @@ interface Setup<D extends Dependencies> extends ControllerNeeds {
   readonly make: (run: Run) => Injected<D>;
 }
 
-const isMapped = (source: object): source is Mapped => 'present' in source;
-const textOf = (key: Exclude<Wake, { all: unknown }>): string => (typeof key === 'string' ? key : formatKey(key));
-
 /** Joins a sync function, a controller and all that wakes its keys. */
 export class SyncJob<D extends Dependencies> {
   readonly #options: SyncOptions<D>;
@@ -30,6 +28,7 @@ export class SyncJob<D extends Dependencies> {
   readonly #log: Logger;
   /** Those that have yet to succeed. As keys, they get what a sync gets: leadership, a deadline, retries, metrics. */
   readonly #hooks: Map<string, SyncOptions<D>['sync']>;
+  readonly #keys: SyncKeys;
   #following: Subscription | undefined;
 
   constructor(options: SyncOptions<D>, setup: Setup<D>) {
@@ -37,11 +36,12 @@ export class SyncJob<D extends Dependencies> {
     this.#setup = setup;
     this.#log = setup.logger.with({ controller: options.name });
     this.#hooks = new Map(options.postStart?.map((hook, index) => [`postStart[${index}]`, hook]));
+    this.#keys = new SyncKeys(options.keys, setup.sources, this.#log);
     this.#controller = new Controller(
       {
         ...options,
         observes: false,
-        keys: () => this.#keys(),
+        keys: () => [...this.#keys.standing(), ...this.#hooks.keys()],
         run: (run) => this.#run(run),
         flush: () => setup.recorder.flush(),
       },
@@ -50,30 +50,18 @@ export class SyncJob<D extends Dependencies> {
   }
 
   async start(): Promise<void> {
-    const { sources, operator, clock } = this.#setup;
+    const { operator, clock } = this.#setup;
     const ticks = await Promise.all(this.#options.schedules?.map((schedule) => ticksOf(schedule, clock)) ?? []);
     const onWake = (wake: Wake): void =>
       typeof wake === 'object' && 'all' in wake ? this.#controller.sweep() : this.#controller.wake(textOf(wake));
-    this.#following = follow([...sources, ...ticks, operator.arrivals], onWake, this.#setup, this.#log);
+    this.#following = follow([...this.#keys.sources, ...ticks, operator.arrivals], onWake, this.#setup, this.#log);
+    this.#following.add(this.#keys.follow());
     this.#controller.start();
   }
 
   stop(): Promise<void> {
     this.#following?.unsubscribe();
     return this.#controller.stop();
-  }
-
-  *#keys(): Generator<string> {
-    const mapped = (this.#setup.sources as readonly object[]).filter(isMapped);
-    yield* this.#options.keys ?? (mapped.length > 0 ? [] : ['key']);
-    yield* this.#hooks.keys();
-    for (const keysOfOne of mapped.flatMap((source) => source.present())) {
-      try {
-        yield* keysOfOne().map(textOf);
-      } catch (error) {
-        this.#log.error('Cannot map an object to keys; skipping it', { error });
-      }
-    }
   }
 
   async #run(run: ActiveRun): Promise<Outcome> {
@@ -98,6 +86,7 @@ export class SyncJob<D extends Dependencies> {
     if (hook) this.#hooks.set(key, () => {});
     await operator.report(run, undefined);
     this.#hooks.delete(key);
+    if (!(outcome instanceof Requeue) && (hook || this.#keys.hasVanished(key))) this.#controller.forget(key);
     return outcome;
   }
 

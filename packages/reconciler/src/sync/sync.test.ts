@@ -1,5 +1,6 @@
-import { clock, Container, logger, Plan, provide, settings, token, transport } from '@keelson/injection';
+import { clock, Container, currentRun, logger, Plan, provide, settings, token, transport } from '@keelson/injection';
 import { ConfigMap } from '@keelson/kube/kinds';
+import { tracker } from '@keelson/tracker';
 import { eventually, ManualClock } from '@keelson/testing';
 import { Subject } from 'rxjs';
 import { expect, it, onTestFinished } from 'vitest';
@@ -53,6 +54,35 @@ it('honours two mappings of one informer, for present objects too', async () => 
   await ran('a1', 'a2');
   changes.next({ object: named('b') });
   await ran('a1', 'a2', 'b1', 'b2');
+});
+
+it('releases what a key read once no object maps to it, unless it is fixed or named from outside', async () => {
+  const { source, changes } = objects(named('a1'), named('a2'), named('b1'), named('c1'));
+  const [outside, read, keys] = [new Subject(), new Set(), []];
+  const thing = { add: ({ interest }) => read.add(interest.key), delete: ({ interest }) => read.delete(interest.key) };
+  const { time } = await run({
+    keys: ['b'],
+    workers: 1,
+    wakeOn: [wakeKeys(source, ({ metadata }) => [metadata.name[0]]), token('outside', { value: outside })],
+    inject: { tracker, current: currentRun },
+    sync(given, { key }) {
+      given.tracker.record(given.current, thing, { by: 'name', key });
+      keys.push(key);
+    },
+  });
+  const after = async (runs, act) => {
+    act();
+    await eventually(() => (time.advance(0), expect(keys).toHaveLength(runs)));
+    await time.breathe();
+    return [...read].toSorted((a, b) => a.localeCompare(b)).join('');
+  };
+  const remove = (name) => () => changes.next({ type: 'deleted', old: named(name) });
+  expect(await after(3, () => {})).toBe('abc');
+  expect(await after(4, () => outside.next('d'))).toBe('abcd');
+  expect(await after(5, remove('a1'))).toBe('abcd');
+  expect(await after(6, remove('b1'))).toBe('abcd');
+  expect(await after(7, remove('a2'))).toBe('bcd');
+  expect(await after(8, () => changes.next({ object: named('a3') }))).toBe('abcd');
 });
 
 it('filters changes, deletions included', async () => {
