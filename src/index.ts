@@ -131,6 +131,7 @@ export {
   flag,
   fromFlags,
   listFlag,
+  localNamespace,
   main,
   metrics,
   OptionalGrant,

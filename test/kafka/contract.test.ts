@@ -16,6 +16,9 @@ import {
   ResourceMissingError,
 } from '../../packages/kafka/src/contract/index.js';
 import { contractWriter } from '../../packages/kafka/src/contract/writer.js';
+import { kafkaControllers } from '../../packages/kafka/src/controllers.js';
+import { FakeKafka } from '../../packages/kafka/src/kafka/fixtures/fake-kafka.js';
+import { kafkaAdmin } from '../../packages/kafka/src/kafka/index.js';
 import { volumeGeneration } from '../../packages/kafka/src/data-plane/index.js';
 import { freshNamespace, recordingLog } from '../support/index.js';
 
@@ -210,4 +213,14 @@ it.concurrent('annotates lagging data-plane pods, new ones too, and no others', 
   await eventually(async () => expect(await annotations()).toEqual([undefined, generation]));
   await add('c', 'kafka-broker-dispatcher');
   await eventually(async () => expect(await annotations()).toEqual([undefined, generation, generation]));
+});
+
+it('makes the namespace of the contract with --local', async ({ expect, onTestFinished }) => {
+  const own = settingsFrom({ BROKER_DATA_PLANE_CONFIG_MAP_NAMESPACE: 'made-locally' });
+  const overrides = [provide(settings, { value: own }), provide(kafkaAdmin, { value: new FakeKafka() })];
+  const options = { kubeconfig: plane.kubeconfig, local: true, disableHa: true, log: recordingLog().log, overrides };
+  const running = await start(program('keelson-kafka', kafkaControllers), options);
+  onTestFinished(() => running.stop());
+  const key = { namespace: 'made-locally', name: own.contractName };
+  await eventually(async () => expect(await admin.client(ConfigMap).get(key)).toBeDefined());
 });

@@ -1,6 +1,7 @@
 import { provide, token, type Part } from '@keelson/injection';
-import { AggregatedRole, fromFlags } from '@keelson/runtime';
+import { AggregatedRole, fromFlags, localNamespace } from '@keelson/runtime';
 import { brokers, checkedReceivers, checksDataPlane } from './broker/index.js';
+import { configNamespace } from './config/index.js';
 import { contractKeeper } from './contract/index.js';
 import { volumeGeneration } from './data-plane/index.js';
 import { triggerController } from './trigger/index.js';
@@ -17,5 +18,6 @@ export const kafkaControllers: Part = [
   triggerController,
   contractKeeper,
   addressables,
+  localNamespace(configNamespace),
   fromFlags({ checksDataPlane }, (given) => (given.checksDataPlane ? [checkedReceivers, volumeGeneration] : [])),
 ];

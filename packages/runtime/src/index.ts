@@ -1,6 +1,7 @@
 export { program } from './define-program.js';
 export { flag, listFlag } from './flag.js';
 export { fromFlags } from './from-flags.js';
+export { localNamespace } from './local.js';
 export { main } from './main.js';
 export { metrics, type Metrics } from './metrics/registry.js';
 export { outlineOf, type Outline, type OutlinedRule } from './outline.js';

@@ -1,4 +1,4 @@
-import type { Logger } from '@keelson/injection';
+import { provide, token, type Logger, type Provision, type Token } from '@keelson/injection';
 import {
   isAlreadyExists,
   KeelsonError,
@@ -21,6 +21,19 @@ export interface Installation {
   readonly cluster: Cluster;
   readonly log: Logger;
   readonly signal: AbortSignal;
+}
+
+export class LocalNamespace {
+  readonly name: Token<string>;
+
+  constructor(name: Token<string>) {
+    this.name = name;
+  }
+}
+
+/** A namespace that the program needs besides its system namespace. `--local` creates it if it is missing. */
+export function localNamespace(name: Token<string>): Provision {
+  return provide(token<void>(''), { inject: { name }, create: () => undefined, declares: [new LocalNamespace(name)] });
 }
 
 /** Reads first, so that a user who may not create can still run against what is there. */
@@ -102,10 +115,16 @@ async function needingStandIns(kinds: readonly Kind[], { cluster, signal }: Inst
 }
 
 /** Creates what a program's manifests would have, where it is missing. Nothing that exists is changed. */
-export async function install(namespace: string, kinds: readonly Kind[], installation: Installation): Promise<void> {
+export async function install(
+  namespaces: readonly string[],
+  kinds: readonly Kind[],
+  installation: Installation,
+): Promise<void> {
   const { cluster, log, signal } = installation;
-  if (await createIfMissing(cluster.client(Namespace, { signal }), { metadata: { name: namespace } }, namespace)) {
-    log.info('Created the system namespace', { name: namespace });
+  for (const name of new Set(namespaces)) {
+    if (await createIfMissing(cluster.client(Namespace, { signal }), { metadata: { name } }, name)) {
+      log.info('Created a namespace', { name });
+    }
   }
   const distinct = [...new Set(kinds)];
   const foreign = distinct.filter(({ crd, standIn }) => !crd && standIn);

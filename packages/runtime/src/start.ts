@@ -12,7 +12,7 @@ import {
 } from '@keelson/injection';
 import { abortable, Cluster, KeelsonError } from '@keelson/kube';
 import { DEFAULTS, environmentOf, hostOf, type EnvironmentOptions } from './environment.js';
-import { install } from './local.js';
+import { install, LocalNamespace } from './local.js';
 import { Exporter } from './metrics/exporter.js';
 import { Page } from './page.js';
 import { ProbeServer, sendText } from './probe-server.js';
@@ -100,7 +100,8 @@ class Instance implements RunningProgram {
     // The API server takes real time to serve a new kind, so this runs apart from a clock that a test has injected.
     const onRealTime = new Cluster({ transport: this.get(transport), fieldManager: program });
     this.#exporter.registry.observe(onRealTime);
-    return install(systemNamespace, kinds, {
+    const namespaces = this.#plan.declared(LocalNamespace).map(({ name }) => this.get(name));
+    return install([systemNamespace, ...namespaces], kinds, {
       cluster: onRealTime,
       log: this.get(logger),
       signal: this.#stopping.signal,

@@ -2,7 +2,7 @@ import { client, token, type Token } from '@keelson/injection';
 import { formatKey, isNotFound, type Frozen, type ObjectKey } from '@keelson/kube';
 import { Secret } from '@keelson/kube/kinds';
 import { lookup } from '@keelson/tracker';
-import { BrokerProblem } from './problem.js';
+import { SpecError } from '../problem.js';
 
 /** A Broker keeps its Secret with a finalizer, since it cannot delete its topic without it. */
 export interface AuthSecrets {
@@ -21,7 +21,7 @@ export const authSecrets: Token<AuthSecrets> = token('auth secrets', {
     async hold(key, brokerUid) {
       const secret = await cached.get(key);
       if (!secret) {
-        throw new BrokerProblem('AuthSecretNotFound', `The Secret ${formatKey(key)} does not exist. Create it.`);
+        throw new SpecError('AuthSecretNotFound', `The Secret ${formatKey(key)} does not exist. Create it.`);
       }
       const { finalizers = [], resourceVersion, deletionTimestamp } = secret.metadata;
       // An object that is being deleted takes no new finalizer.

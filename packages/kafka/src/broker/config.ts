@@ -1,7 +1,7 @@
 import { formatKey, type Frozen, type ObjectKey } from '@keelson/kube';
 import type { Settings } from '../config/index.js';
 import { STATUS_KEYS, type Broker } from '../kinds/index.js';
-import { BrokerProblem } from './problem.js';
+import { SpecError } from '../problem.js';
 import { serversOf, type ClusterRecord } from './record.js';
 
 const TOPIC_SETTING = 'default.topic.config.';
@@ -16,15 +16,15 @@ export function configKeyOf({ metadata, spec }: Frozen<Broker>, settings: Settin
   if (!spec?.config) return { namespace: settings.configNamespace, name: settings.generalConfigName };
   const { apiVersion, kind = '', namespace, name } = spec.config;
   if (kind.toLowerCase() !== 'configmap' || (apiVersion || 'v1') !== 'v1' || !name) {
-    throw new BrokerProblem('InvalidConfig', 'spec.config must have apiVersion v1, kind ConfigMap and a name.');
+    throw new SpecError('InvalidConfig', 'spec.config must have apiVersion v1, kind ConfigMap and a name.');
   }
   return { namespace: namespace || metadata.namespace, name };
 }
 
 /** Reads a Broker's ConfigMap, or the status annotations that stand in for it. */
 export function parseConfig(data: Readonly<Record<string, string>>, source: ObjectKey): BrokerConfig {
-  const invalid = (key: string, wanted: string): BrokerProblem =>
-    new BrokerProblem('InvalidConfig', `Set ${key} in the ConfigMap ${formatKey(source)} to ${wanted}.`);
+  const invalid = (key: string, wanted: string): SpecError =>
+    new SpecError('InvalidConfig', `Set ${key} in the ConfigMap ${formatKey(source)} to ${wanted}.`);
   const count = (key: string, max: number): number => {
     const text = data[key]?.trim() ?? '';
     if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= max) return Number(text);

@@ -7,10 +7,9 @@ import { ContractFullError } from '../contract/index.js';
 import { KafkaError, type KafkaCluster } from '../kafka/index.js';
 import { Broker, STATUS_KEYS } from '../kinds/index.js';
 import { deadLetterStatusOf, egressConfigOf } from '../trigger/delivery.js';
-import { SpecError } from '../trigger/problem.js';
 import { annotationsOf, configKeyOf, parseConfig, type BrokerConfig } from './config.js';
 import { othersOn, pathOf, type BrokerCondition, type Context, type Given } from './needs.js';
-import { BrokerProblem } from './problem.js';
+import { SpecError } from '../problem.js';
 import { RECEIVER } from './receivers.js';
 import { clusterRecordOf } from './record.js';
 import { chooseTopic, recordedTopic, TOPIC_ORIGIN, type Topic } from './topic.js';
@@ -43,7 +42,7 @@ async function readConfig(broker: Subject, { maps, settings }: Given): Promise<B
   const { annotations } = broker.status;
   if (annotations?.[STATUS_KEYS.servers])
     return { ...parseConfig(annotations, key), ...clusterRecordOf(broker), missing: formatKey(key) };
-  throw new BrokerProblem('ConfigNotFound', `The ConfigMap ${formatKey(key)} does not exist. Create it.`);
+  throw new SpecError('ConfigNotFound', `The ConfigMap ${formatKey(key)} does not exist. Create it.`);
 }
 
 /** Puts in the status what finalization will need. Returns whether it was there already. */
@@ -130,7 +129,7 @@ async function expose(broker: Subject, given: Given, { conditions, signal }: Con
 function reasonOf(error: unknown): string | undefined {
   if (error instanceof ContractFullError) return 'ContractFull';
   if (error instanceof DestinationError) return 'DeadLetterSinkNotResolved';
-  const hasOne = error instanceof BrokerProblem || error instanceof KafkaError || error instanceof SpecError;
+  const hasOne = error instanceof SpecError || error instanceof KafkaError;
   return hasOne ? error.reason : undefined;
 }
 

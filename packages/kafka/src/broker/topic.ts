@@ -1,7 +1,7 @@
 import type { Frozen } from '@keelson/kube';
 import { renderTemplate } from '../config/index.js';
 import { STATUS_KEYS, type Broker } from '../kinds/index.js';
-import { BrokerProblem } from './problem.js';
+import { SpecError } from '../problem.js';
 
 const EXTERNAL = 'kafka.eventing.knative.dev/external.topic';
 export const TOPIC_ORIGIN = 'keelson.dev/topic.origin';
@@ -23,7 +23,7 @@ export function recordedTopic({ metadata, status }: Frozen<Broker>): Topic | und
 
 function checked(topic: Topic, source: string): Topic {
   if (/^(?!\.\.?$)[\w.-]{1,249}$/.test(topic.name)) return topic;
-  throw new BrokerProblem(
+  throw new SpecError(
     'InvalidTopic',
     `"${topic.name}" cannot name a topic. Make ${source} give 1 to 249 letters, digits, dots, dashes and underscores.`,
   );

@@ -3,7 +3,7 @@ import type { Frozen, ObjectMeta } from '@keelson/kube';
 import { uriResolver, type Address, type UriResolver } from '@keelson/tracker';
 import type { Egress, EgressConfig } from '../contract/index.js';
 import type { DeadLetterStatus, DeliverySpec } from '../kinds/index.js';
-import { SpecError } from './problem.js';
+import { SpecError } from '../problem.js';
 
 const ORDER = 'kafka.eventing.knative.dev/delivery.order';
 /** The data plane reads `retry` into a Java int. */

@@ -1,6 +1,6 @@
 import type { DialectedFilter, Egress } from '../contract/index.js';
 import type { SubscriptionFilter, Trigger } from '../kinds/index.js';
-import { SpecError } from './problem.js';
+import { SpecError } from '../problem.js';
 
 const DIALECTS = ['all', 'any', 'not', 'exact', 'prefix', 'suffix', 'cesql'];
 /** Protobuf's JSON parser stops at 100 nested messages, and then the data plane loses the whole contract. */

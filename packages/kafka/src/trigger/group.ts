@@ -1,4 +1,4 @@
-import { formatKey } from '@keelson/kube';
+import { formatKey, messageOf } from '@keelson/kube';
 import { requeueAfter, type Outcome, type Reconciled } from '@keelson/reconciler';
 import { renderTemplate } from '../config/index.js';
 import { KafkaError, type KafkaCluster } from '../kafka/index.js';
@@ -6,8 +6,8 @@ import { STATUS_KEYS, type Trigger } from '../kinds/index.js';
 import type { BrokerView } from './broker.js';
 import { GROUP_ID, type Given } from './needs.js';
 import { startsAtLatest } from './offset-reset.js';
-import { SpecError } from './problem.js';
-import { messageOf, type Context } from './status.js';
+import { SpecError } from '../problem.js';
+import type { Context } from './status.js';
 
 const FAILURES = 'group.deletion.failures';
 const JUST_NAMED = 'ConsumerGroupNamed';

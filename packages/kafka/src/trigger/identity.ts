@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
+import { messageOf } from '@keelson/kube';
 import type { ServiceAccount } from '@keelson/kube/kinds';
 import type { Children, Reconciled } from '@keelson/reconciler';
 import type { Trigger } from '../kinds/index.js';
-import { messageOf, type Context } from './status.js';
+import type { Context } from './status.js';
 
 const SUFFIX = '-oidc-eventing.knative.dev-Trigger';
 

@@ -1,6 +1,6 @@
 import type { ReconcileContext } from '@keelson/reconciler';
 import { DestinationError } from '@keelson/tracker';
-import { SpecError } from './problem.js';
+import { SpecError } from '../problem.js';
 
 export const CONDITIONS = [
   'BrokerReady',
@@ -12,8 +12,6 @@ export const CONDITIONS = [
 ] as const;
 
 export type Context = ReconcileContext<(typeof CONDITIONS)[number]>;
-
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** Marks a condition False for a fault whose correction runs the key again. Any other is thrown, and so retried. */
 export function report({ conditions }: Context, type: (typeof CONDITIONS)[number], error: unknown): undefined {
