@@ -6,6 +6,7 @@ import { followClientAuthorities } from './certificates/client-authorities.js';
 import { CertificatesInFiles } from './certificates/in-files.js';
 import { InMemoryCertificates, LOOPBACK } from './certificates/in-memory.js';
 import { CertificatesInSecret } from './certificates/in-secret.js';
+import { NoCertificates } from './certificates/none.js';
 import { within } from './deadline.js';
 import {
   assertAuthorizerFiles,
@@ -60,8 +61,8 @@ export class WebhookHost implements Webhooks {
     const webhooks = this.admissions.map(({ webhook }) => webhook);
     const phases = phasesOf(webhooks, this.conversions);
     if (phases.length === 0 && this.authorizations.length === 0) return;
-    await this.#trustCallers();
-    const context = await this.#serve(signal);
+    const { inProcess } = this.#options;
+    const context = inProcess ? this.#serveInProcess(inProcess) : await this.#serve(signal);
     if (this.authorizations.length > 0) {
       const urls = this.authorizations.map(({ path }) => `${context.origin ?? ''}${path}`);
       context.log.info('Serving authorization webhooks', { at: urls.join(' ') });
@@ -131,7 +132,14 @@ export class WebhookHost implements Webhooks {
     await this.#clientAuthorities.run();
   }
 
+  #serveInProcess(caller: NonNullable<WebhookOptions['inProcess']>): RegistrationContext {
+    this.server.route(PROBE_PATH, probeRoute);
+    this.server.plugInto(caller);
+    return { ...this.#context, certificates: new NoCertificates(), origin: undefined };
+  }
+
   async #serve(signal: AbortSignal): Promise<RegistrationContext> {
+    await this.#trustCallers();
     const { clock, settings } = this.#context;
     const { certDir, host } = this.#options;
     const own = (): Certificates =>

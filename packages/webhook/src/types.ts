@@ -139,4 +139,9 @@ export interface WebhookOptions {
   readonly host?: string | undefined;
   /** How long to go on serving when asked to stop, while the Service learns of it. Default: 0. */
   readonly lingerMs?: number | undefined;
+  /** For tests: takes the place of the socket and the certificate. It returns a function that ends the serving. */
+  readonly inProcess?: ((answer: Answerer) => () => void) | undefined;
 }
+
+/** Answers the JSON that is posted to a path, with what would go over HTTP. */
+export type Answerer = (path: string, json: string, signal: AbortSignal) => Promise<{ status: number; body: string }>;
