@@ -19,6 +19,10 @@ export interface Settings {
   readonly disableHa?: boolean | undefined;
   /** How long running reconciles may go on once the program is told to stop. */
   readonly drainMs?: number | undefined;
+  /** How often every key runs again, for each controller that does not say. */
+  readonly resyncMs?: number | undefined;
+  /** Names this replica in its Leases. Default: the machine's name. */
+  readonly hostname?: string | undefined;
 }
 
 export const settings: Token<Settings> = token('settings');

@@ -53,7 +53,7 @@ function borrowed(lent: Transport): Transport {
 
 /** Provides what every program expects of its process. */
 export function environmentOf({ name, version }: Program, options: EnvironmentOptions): Part {
-  const { kubeconfig, context, namespace, qps } = options;
+  const { kubeconfig, context, namespace, qps, resyncMs, hostname } = options;
   const userAgent = version ? `${name}/${version}` : name;
   return [
     provide(settings, {
@@ -67,6 +67,8 @@ export function environmentOf({ name, version }: Program, options: EnvironmentOp
         drainMs: options.drainMs ?? DEFAULTS.drainMs,
         namespace,
         qps,
+        resyncMs,
+        hostname,
       },
     }),
     provide(webhookOptions, {

@@ -9,4 +9,4 @@ export { page, type PageOptions } from './page.js';
 export type { Program, ProgramOptions } from './program.js';
 export { remoteCluster, type RemoteCluster } from './remote-cluster.js';
 export { AggregatedRole, OptionalGrant } from './roles.js';
-export { start, type RunningProgram, type StartOptions } from './start.js';
+export { planFor, start, type RunningProgram, type StartOptions } from './start.js';

@@ -121,6 +121,12 @@ class Instance implements RunningProgram {
   }
 }
 
+/** What `start` would make, for tools that prepare a cluster for it. */
+export function planFor(app: Program, options: StartOptions): Plan {
+  const { overrides, disableControllers, disableHa } = options;
+  return planOf(app, { environment: environmentOf(app, options), overrides, disableControllers, disableHa });
+}
+
 /**
  * Runs a program inside this process, and resolves once it is ready. If it cannot start, nothing is left running.
  *
@@ -128,10 +134,7 @@ class Instance implements RunningProgram {
  */
 export async function start(app: Program, options: StartOptions = {}): Promise<RunningProgram> {
   options.signal?.throwIfAborted();
-  const { overrides, disableControllers, disableHa } = options;
-  const instance = new Instance(
-    planOf(app, { environment: environmentOf(app, options), overrides, disableControllers, disableHa }),
-  );
+  const instance = new Instance(planFor(app, options));
   try {
     await instance.start(options);
     return instance;

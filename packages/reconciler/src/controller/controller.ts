@@ -143,10 +143,13 @@ export class Controller implements Dependant, Candidate {
   }
 
   #scheduleResync(): void {
-    this.#cancelResync = this.#needs.clock.after(this.#job.resyncMs ?? RESYNC_MS, () => {
-      this.sweep();
-      this.#scheduleResync();
-    });
+    this.#cancelResync = this.#needs.clock.after(
+      this.#job.resyncMs ?? this.#needs.settings.resyncMs ?? RESYNC_MS,
+      () => {
+        this.sweep();
+        this.#scheduleResync();
+      },
+    );
   }
 
   /** Ends the runs of a term, or with none those that only observe. */

@@ -53,7 +53,7 @@ class Election implements Leadership {
     const common = {
       program,
       config,
-      identity: `${hostname()}_${id}`,
+      identity: `${given.settings.hostname ?? hostname()}_${id}`,
       clock: given.clock,
       board: new Board(given.clock),
     };
