@@ -1,0 +1,38 @@
+import type { Verdict } from './verdicts.js';
+
+/** A figure may end at most `factor` times as high as it began, plus `slack`. */
+const BOUNDS = {
+  heap: { title: 'Heap and buffers of the survivor, MiB', factor: 1.1, slack: 2 },
+  sockets: { title: 'Sockets and files of the survivor', factor: 1.1, slack: 8 },
+  informers: { title: 'Informers of the survivor', factor: 1.1, slack: 4 },
+  tracker: { title: 'Tracked reads of all replicas', factor: 1.1, slack: 5 },
+};
+
+export type Sample = Record<keyof typeof BOUNDS, number>;
+
+export const LEAST_SAMPLES = 5;
+
+/** Sums a metric over its labels. One that is absent is an error, because it would pass for a flat zero. */
+export function total(page: string, name: string): number {
+  const lines = [...page.matchAll(new RegExp(`^${name}(?:\\{.*\\})? (\\S+)$`, 'gm'))];
+  if (lines.length === 0) throw new Error(`/metrics has no ${name}.`);
+  return lines.reduce((sum, [, value]) => sum + Number(value), 0);
+}
+
+const median = (values: readonly number[]): number =>
+  values.length < LEAST_SAMPLES ? NaN : (values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN);
+
+const round = (value: number): number => Number(value.toFixed(1));
+
+/** Compares the medians of two windows. */
+export function judgeFlatness(early: readonly Sample[], late: readonly Sample[]): Verdict[] {
+  return (Object.keys(BOUNDS) as (keyof Sample)[]).map((figure) => {
+    const { title, factor, slack } = BOUNDS[figure];
+    const before = median(early.map((sample) => sample[figure]));
+    const after = median(late.map((sample) => sample[figure]));
+    const bound = before * factor + slack;
+    const found = `${round(before)} early, ${round(after)} late, at most ${round(bound)}`;
+    if (!(before > 0 && after > 0)) return { title, found, problems: ['A window measured nothing.'] };
+    return { title, found, problems: after <= bound ? [] : [`It grew from ${round(before)} to ${round(after)}.`] };
+  });
+}
