@@ -11,3 +11,27 @@ export {
   type RequestMatch,
 } from './faults/index.js';
 export { ManualClock } from './manual-clock.js';
+export {
+  simulate,
+  SimulationError,
+  type FaultKind,
+  type Invariant,
+  type OutsideOptions,
+  type Scenario,
+  type SimulatedState,
+  type SimulateOptions,
+  type SimulationCheck,
+  type SimulationResult,
+} from './simulation/index.js';
+export {
+  created,
+  deleted,
+  objectOf,
+  runRow,
+  updated,
+  type ExpectedChange,
+  type ExpectedEvent,
+  type ExpectedRun,
+  type InjectedFailure,
+  type Row,
+} from './table/index.js';

@@ -1,6 +1,7 @@
 import type { Part } from '@keelson/injection';
 import type { Client, Clock, Frozen, Kind, KubeObject, ObjectKey, Random } from '@keelson/kube';
-import type { Program, StartOptions } from '@keelson/runtime';
+import type { Program, RunningProgram, StartOptions } from '@keelson/runtime';
+import type { Commit, MemoryServerOptions } from '../memory/index.js';
 
 export const FAULT_KINDS = [
   'crash',
@@ -17,8 +18,10 @@ export type FaultKind = (typeof FAULT_KINDS)[number];
 
 /** The truth at one moment: what the API server holds, and what lies outside it. */
 export interface SimulatedState<Outside = undefined> {
-  get<T extends KubeObject>(kind: Kind<T>, key: ObjectKey): Frozen<T> | undefined;
-  list<T extends KubeObject>(kind: Kind<T>, namespace?: string): Frozen<T>[];
+  get<T extends KubeObject>(this: void, kind: Kind<T>, key: ObjectKey): Frozen<T> | undefined;
+  list<T extends KubeObject>(this: void, kind: Kind<T>, namespace?: string): Frozen<T>[];
+  /** The processes that are ready now, to look at their singletons. */
+  running(this: void): Pick<RunningProgram, 'get'>[];
   readonly outside: Outside;
   readonly clock: Clock;
 }
@@ -26,15 +29,15 @@ export interface SimulatedState<Outside = undefined> {
 /** The user's side of a run. The controllers may get ahead, or not, after each of its writes. */
 export interface Scenario<Outside = undefined> extends SimulatedState<Outside> {
   /** No fault strikes this client, and nothing comes between its read and its next write. */
-  client<T extends KubeObject>(kind: Kind<T>): Client<T>;
+  client<T extends KubeObject>(this: void, kind: Kind<T>): Client<T>;
   /** Waits until every fault under way has ended and the controllers have nothing more to change. */
-  settle(): Promise<void>;
+  settle(this: void): Promise<void>;
   /** Lets virtual time pass. */
-  sleep(ms: number): Promise<void>;
+  sleep(this: void, ms: number): Promise<void>;
 }
 
-/** Fails by throwing, or by returning `false`. */
-export type Invariant<Outside = undefined> = (state: SimulatedState<Outside>) => boolean | void;
+/** Fails by throwing, or by returning `false`. After a write to the cluster, `change` is that write. */
+export type Invariant<Outside = undefined> = (state: SimulatedState<Outside>, change?: Commit) => boolean | void;
 
 /** What lies outside the cluster, such as a fake cloud. It outlives crashes. */
 export interface OutsideOptions<Outside> {
@@ -73,6 +76,10 @@ export interface SimulateOptions<Outside = undefined> {
   normalize?(object: KubeObject): false | void;
   /** How long nothing must change for a run to have settled. Default: 20 minutes, longer than any retry waits. */
   readonly quietMs?: number | undefined;
+  /** With 2, every run has two replicas and an election. By default, only those that lose leadership do. */
+  readonly replicas?: 1 | 2 | undefined;
+  /** Answers reviews, such as a SubjectAccessReview, as for a `MemoryServer`. */
+  readonly review?: MemoryServerOptions['review'];
   /** As for `start`. */
   readonly start?: Pick<StartOptions, 'overrides' | 'disableControllers' | 'namespace' | 'systemNamespace' | 'workers'>;
 }

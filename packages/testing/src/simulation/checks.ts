@@ -1,0 +1,77 @@
+import { jsonEqual, messageOf } from '@keelson/kube';
+import { describeObject, diffObjects, diffValues, identify } from '../diff.js';
+import type { Commit, Stored } from '../memory/index.js';
+import type { Snapshot } from './normalize.js';
+import type { Invariant, SimulatedState, SimulationCheck } from './options.js';
+
+export interface Failure {
+  readonly check: SimulationCheck;
+  readonly message: string;
+  /** How much of the timeline leads up to it. */
+  readonly at: number;
+}
+
+type Finding = Omit<Failure, 'at'>;
+
+const MOST_DIFFS = 3;
+/** The garbage collector's, which only wait for those of other objects. */
+const COLLECTORS = ['foregroundDeletion', 'orphan'];
+
+/** Returns what is wrong with the first invariant that does not hold. */
+export function brokenInvariant<Outside>(
+  invariants: Readonly<Record<string, Invariant<Outside>>> | undefined,
+  state: SimulatedState<Outside>,
+  change?: Commit,
+): string | undefined {
+  for (const [name, holds] of Object.entries(invariants ?? {})) {
+    try {
+      const verdict: unknown = holds(state, change);
+      if (verdict === false) return `The invariant "${name}" does not hold.`;
+      if (verdict instanceof Promise) {
+        verdict.catch(() => {});
+        return `The invariant "${name}" returns a promise. Make it synchronous: its "get" and "list" need no await.`;
+      }
+    } catch (error) {
+      return `The invariant "${name}" does not hold: ${messageOf(error)}`;
+    }
+  }
+  return undefined;
+}
+
+/** A finalizer that the scenario put there is not the controllers' to remove. */
+export function stuckFinalizer(objects: readonly Stored[], usersOwn: ReadonlySet<string>): string | undefined {
+  for (const object of objects) {
+    const { deletionTimestamp, finalizers = [] } = object.metadata;
+    const stuck = finalizers.filter((name) => !usersOwn.has(name) && !COLLECTORS.includes(name));
+    if (deletionTimestamp && stuck.length > 0) {
+      return `${describeObject(object)} is deleted, but its finalizer ${stuck.join(', ')} is never removed.`;
+    }
+  }
+  return undefined;
+}
+
+export const sameSnapshot = (a: Snapshot, b: Snapshot | undefined): boolean =>
+  jsonEqual(a.objects, b?.objects) && jsonEqual(a.outside, b?.outside);
+
+/** How a run at rest differs from the undisturbed one, if it does. */
+export function difference(expected: Snapshot, actual: Snapshot): Finding | undefined {
+  const diffs = diffObjects(expected.objects, actual.objects);
+  if (!jsonEqual(expected.outside, actual.outside)) {
+    diffs.unshift(`The outside differs (- expected, + actual):\n${diffValues(expected.outside, actual.outside)}`);
+  }
+  if (diffs.length === 0) return undefined;
+  const more = diffs.length > MOST_DIFFS ? [`…and ${diffs.length - MOST_DIFFS} more.`] : [];
+  const details = [...diffs.slice(0, MOST_DIFFS), ...more].join('\n\n');
+  const known = new Set(expected.objects.map(identify));
+  const extras = actual.objects.filter((object) => !known.has(identify(object)));
+  const stuck = stuckFinalizer(extras, new Set());
+  if (stuck) return { check: 'no-stuck-finalizer', message: stuck };
+  if (extras.length > 0) {
+    const names = extras.slice(0, MOST_DIFFS).map(describeObject).join(', ');
+    return {
+      check: 'no-extra-child',
+      message: `It leaves ${names}, which the undisturbed run does not.\n\n${details}`,
+    };
+  }
+  return { check: 'same-end', message: `It settles in another state than the undisturbed run.\n\n${details}` };
+}

@@ -1,0 +1,73 @@
+import type { Clock } from '@keelson/kube';
+import { OCCASIONS, type Fault, type Occasion, type Span } from './faults.js';
+import type { Timeline } from './timeline.js';
+
+/** Counts the occasions of a run, says when a fault is due, and ends those that last. */
+export class Disturber {
+  readonly counts: Record<Occasion, number> = {
+    write: 0,
+    reply: 0,
+    event: 0,
+    'guarded write': 0,
+    request: 0,
+    recreatable: 0,
+  };
+  readonly fired = new Set<Fault>();
+  /** When a fault last began or ended. */
+  lastAt = 0;
+  readonly #faults: readonly Fault[];
+  readonly #clock: Clock;
+  readonly #timeline: Timeline;
+  readonly #lasting = new Set<{ userSteps: number; end(): void }>();
+
+  constructor(faults: readonly Fault[], clock: Clock, timeline: Timeline) {
+    this.#faults = faults;
+    this.#clock = clock;
+    this.#timeline = timeline;
+  }
+
+  get active(): boolean {
+    return this.#lasting.size > 0;
+  }
+
+  /** Counts one occasion, and returns the fault that strikes at it. */
+  meet(occasion: Occasion): Fault | undefined {
+    const count = this.counts[occasion]++;
+    return this.#faults.find(
+      ({ kind, at, times }) =>
+        OCCASIONS[kind] === occasion &&
+        count >= at &&
+        count < at + (kind === 'conflict' || kind === 'throttle' ? times : 1),
+    );
+  }
+
+  struck(fault: Fault, what: string): void {
+    this.fired.add(fault);
+    this.lastAt = this.#clock.monotonic();
+    this.#timeline.add('FAULT', `${fault.kind}: ${what}`);
+  }
+
+  /** Calls back when the span is over. */
+  last({ ms, userSteps }: Span, then: () => void): void {
+    const lasting = {
+      userSteps,
+      end: (): void => {
+        cancel();
+        this.#lasting.delete(lasting);
+        this.lastAt = this.#clock.monotonic();
+        then();
+      },
+    };
+    const cancel = this.#clock.after(ms, lasting.end);
+    this.#lasting.add(lasting);
+    if (userSteps === 0) void this.#clock.breathe().then(() => this.#lasting.has(lasting) && lasting.end());
+  }
+
+  endAll(): void {
+    for (const lasting of this.#lasting) lasting.end();
+  }
+
+  userStepped(): void {
+    for (const lasting of this.#lasting) if (--lasting.userSteps === 0) lasting.end();
+  }
+}

@@ -1,0 +1,80 @@
+import type { Random } from '@keelson/kube';
+import type { FaultKind } from './options.js';
+import { below, oneOf, seededRandom } from './random.js';
+
+/** How long a fault lasts: until this time has passed or the user has taken this many steps. */
+export interface Span {
+  readonly ms: number;
+  readonly userSteps: number;
+}
+
+/** The things that a run counts. A fault strikes at the nth of one of them. */
+export type Occasion = 'write' | 'reply' | 'event' | 'guarded write' | 'request' | 'recreatable';
+
+export const OCCASIONS: Readonly<Record<FaultKind, Occasion>> = {
+  crash: 'write',
+  'lost-leadership': 'write',
+  'lost-reply': 'reply',
+  lag: 'event',
+  relist: 'event',
+  conflict: 'guarded write',
+  throttle: 'request',
+  recreate: 'recreatable',
+};
+
+export interface Fault {
+  readonly kind: FaultKind;
+  /** Counted from 0. */
+  readonly at: number;
+  readonly span: Span;
+  /** For conflicts and 429s: how many in a row. The most outlast the library's own retries. */
+  readonly times: number;
+}
+
+/** All that decides a run. */
+export interface Trial {
+  /** Seeds the controllers' `random`, and the server's. */
+  readonly seed: number;
+  /** Seeds the order of steps. With 0 they come in turn, and the user waits for the controllers. */
+  readonly order: number;
+  readonly faults: readonly Fault[];
+}
+
+export type Counts = Readonly<Record<Occasion, number>>;
+
+export const UNDISTURBED: Trial = { seed: 0, order: 0, faults: [] };
+
+const MOST_FAULTS = 4;
+const AT_ONCE: Span = { ms: 0, userSteps: 0 };
+
+function drawFault(kind: FaultKind, counts: Counts, random: Random): Fault {
+  return {
+    kind,
+    at: below(random, counts[OCCASIONS[kind]]),
+    span: { ms: oneOf(random, [20, 2000, 30_000, 90_000]), userSteps: oneOf(random, [1, 2, 3, Infinity]) },
+    times: oneOf(random, [1, 1, 2, 6]),
+  };
+}
+
+/**
+ * What a seed stands for, given what the undisturbed run counted. Odd seeds go through its writes and crash after each:
+ * first with nothing else amiss, and in later rounds among other faults.
+ */
+export function drawTrial(seed: number, kinds: readonly FaultKind[], counts: Counts): Trial {
+  const random = seededRandom('faults', seed);
+  const possible = kinds.filter((kind) => counts[OCCASIONS[kind]] > 0);
+  const faults: Fault[] = [];
+  if (seed % 2 === 1 && possible.includes('crash')) {
+    const turn = (seed - 1) / 2;
+    const crash = { ...drawFault('crash', counts, random), at: turn % counts.write };
+    if (turn < counts.write) return { seed, order: 0, faults: [{ ...crash, span: AT_ONCE }] };
+    faults.push(crash);
+  }
+  for (let left = 1 + below(random, MOST_FAULTS) - faults.length; left > 0 && possible.length > 0; left--) {
+    const kind = oneOf(random, possible);
+    // Each re-creation has a run of its own to be compared with, and pairs would need too many.
+    if (kind !== 'recreate' || !faults.some((fault) => fault.kind === kind))
+      faults.push(drawFault(kind, counts, random));
+  }
+  return { seed, order: 1, faults };
+}

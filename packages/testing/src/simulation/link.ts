@@ -1,0 +1,134 @@
+import { ConnectionError, formatKey, type ApiRequest, type ApiResponse, type Transport } from '@keelson/kube';
+import { encodeReply, parseRequest, type MemoryReply } from '../memory/index.js';
+import { isBookkeeping, type Peer, type Stage } from './stage.js';
+import { WatchStream } from './watch-stream.js';
+
+type Target = NonNullable<ReturnType<typeof parseRequest>>;
+
+/** Who causes conflicts. */
+export const RIVAL = 'rival';
+
+const THROTTLED: ApiResponse<Buffer> = {
+  status: 429,
+  headers: { 'retry-after': '1', 'content-type': 'text/plain' },
+  body: Buffer.from('Too many requests, please try again later.\n'),
+};
+
+const describe = ({ verb, plural, subresource, namespace, name }: Target): string =>
+  `${verb} of ${plural}${subresource ? `/${subresource}` : ''}${name ? ` ${formatKey({ namespace, name })}` : ''}`;
+
+async function* once(chunk: Buffer): AsyncIterable<Buffer> {
+  yield chunk;
+}
+
+const streamed = (response: ApiResponse<Buffer>): ApiResponse<AsyncIterable<Buffer>> => ({
+  ...response,
+  body: once(response.body),
+});
+
+/** One process's connection to the server. A request arrives in one step, and its reply in another. */
+export class Link implements Transport {
+  readonly server = 'the simulated API server';
+  readonly #stage: Stage;
+  readonly #peer: Peer;
+
+  constructor(stage: Stage, peer: Peer) {
+    this.#stage = stage;
+    this.#peer = peer;
+  }
+
+  request(request: ApiRequest): Promise<ApiResponse<Buffer>> {
+    return this.#exchange(request, async (target) => {
+      if (target && this.#throttles(target)) return THROTTLED;
+      const writes = target && request.method !== 'GET' && !request.path.includes('dryRun=');
+      if (writes) this.#contest(request, target);
+      const reply = await this.#stage.server.handleAsync(request, this.#peer.name);
+      if (writes && !this.#peer.dead) this.#answer(target, reply);
+      return encodeReply(reply);
+    });
+  }
+
+  watch(request: ApiRequest): Promise<ApiResponse<AsyncIterable<Buffer>>> {
+    return this.#exchange(request, (target) => {
+      if (target && this.#throttles(target)) return Promise.resolve(streamed(THROTTLED));
+      const stream = new WatchStream(this.#stage, this.#peer, target?.plural);
+      // A watch that ends in time is resumed where it was, which would only slow the run down.
+      const path = request.path.replace(/&timeoutSeconds=\d+/, '');
+      const watch = this.#stage.server.watch({ ...request, path }, stream);
+      if (watch.status !== 200) return Promise.resolve(streamed(encodeReply(watch)));
+      stream.opened(() => watch.close(), request.signal);
+      return Promise.resolve({ status: 200, headers: {}, body: stream });
+    });
+  }
+
+  close(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  /** `serve` is told what the request is about, if faults may strike it. What was sent arrives even after an abort. */
+  #exchange<T>(request: ApiRequest, serve: (target: Target | undefined) => Promise<T>): Promise<T> {
+    const { signal } = request;
+    const peer = this.#peer;
+    return new Promise((resolve, reject) => {
+      if (peer.dead) return;
+      signal?.throwIfAborted();
+      request.beforeSend?.();
+      const abort = (): void => reject(signal?.reason);
+      signal?.addEventListener('abort', abort);
+      const reply = (settle: () => void): void =>
+        peer.deliver(() => {
+          signal?.removeEventListener('abort', abort);
+          settle();
+        });
+      this.#stage.scheduler.add({
+        run: () => {
+          if (peer.dead) return;
+          const target = parseRequest(request);
+          serve(target && !isBookkeeping(target) ? target : undefined).then(
+            (response) => reply(() => resolve(response)),
+            (error: unknown) => reply(() => reject(error)),
+          );
+        },
+      });
+    });
+  }
+
+  #throttles(target: Target): boolean {
+    const fault = this.#stage.disturber.meet('request');
+    if (fault) this.#stage.disturber.struck(fault, `${this.#peer.name}'s ${describe(target)} gets a 429`);
+    return fault !== undefined;
+  }
+
+  /** A conflict is real: someone else changes the object first, and changes it back. Watches see both. */
+  #contest({ method, path, body }: ApiRequest, target: Target): void {
+    const { disturber, server } = this.#stage;
+    if (method === 'POST' || !/[/"]resourceVersion"/.test(body ?? '')) return;
+    const fault = disturber.meet('guarded write');
+    if (!fault) return;
+    const [resource = ''] = path.split('?');
+    const object = target.subresource ? resource.slice(0, resource.lastIndexOf('/')) : resource;
+    const label = (value: string | null): MemoryReply => {
+      const patch = JSON.stringify({ metadata: { labels: { 'keelson.dev/simulated-conflict': value } } });
+      return server.handle(
+        { method: 'PATCH', path: object, contentType: 'application/merge-patch+json', body: patch },
+        RIVAL,
+      );
+    };
+    const { admission } = server;
+    server.admission = undefined;
+    if (label('true').status === 200 && label(null).status === 200) {
+      disturber.struck(fault, `someone else writes just before ${this.#peer.name}'s ${describe(target)}`);
+    }
+    server.admission = admission;
+  }
+
+  /** Throws if the reply is lost. */
+  #answer(target: Target, { status }: MemoryReply): void {
+    const { disturber, timeline } = this.#stage;
+    if (status >= 300) return timeline.add(this.#peer.name, `${describe(target)} is refused with ${status}`);
+    const fault = disturber.meet('reply');
+    if (!fault) return;
+    disturber.struck(fault, `${this.#peer.name} gets no answer to its ${describe(target)}`);
+    throw new ConnectionError('The connection broke before the reply came.', { maybeSent: true });
+  }
+}

@@ -1,0 +1,89 @@
+import { clock, provide, random, type LogFields, type Logger, type Part } from '@keelson/injection';
+import { messageOf, type Clock, type Random } from '@keelson/kube';
+import { activity } from '@keelson/reconciler';
+import { start, type Program, type RunningProgram, type StartOptions } from '@keelson/runtime';
+import { Link } from './link.js';
+import type { Peer, Stage } from './stage.js';
+
+/** Only warnings and errors are kept, for the timeline. */
+function loggerTo(write: (line: string) => void, common: LogFields = {}): Logger {
+  const keep = (message: string, fields?: LogFields): void => {
+    const { key, error } = { ...common, ...fields };
+    write(`logs: ${message}${typeof key === 'string' ? ` (${key})` : ''}${error ? `: ${messageOf(error)}` : ''}`);
+  };
+  const drop = (): void => {};
+  return { debug: drop, info: drop, warn: keep, error: keep, with: (more) => loggerTo(write, { ...common, ...more }) };
+}
+
+/** One process of the program. It is never stopped: once dead, nothing reaches it and nothing leaves it. */
+export class Replica implements Peer {
+  readonly name: string;
+  dead = false;
+  /** Set once it is ready. */
+  running: RunningProgram | undefined;
+  readonly #stage: Stage;
+  /** While it is frozen: the timers that fell due. */
+  #overdue: Set<() => void> | undefined;
+
+  constructor(name: string, stage: Stage) {
+    this.name = name;
+    this.#stage = stage;
+  }
+
+  get frozen(): boolean {
+    return this.#overdue !== undefined;
+  }
+
+  /** The controllers that have a run which has not ended. */
+  get busy(): string[] {
+    const controllers = this.running?.get(activity).controllers ?? [];
+    return controllers.filter(({ runningMs }) => runningMs.length > 0).map(({ name }) => name);
+  }
+
+  async start(app: Program, options: StartOptions, chance: Random, parts: Part): Promise<void> {
+    this.running = await start(app, {
+      ...options,
+      transport: new Link(this.#stage, this),
+      log: loggerTo((line) => this.dead || this.#stage.timeline.add(this.name, line)),
+      hostname: this.name,
+      // A controller that only the resync saves would be wrong for ten hours.
+      resyncMs: Infinity,
+      overrides: [
+        options.overrides ?? [],
+        parts,
+        provide(clock, { value: this.#clock() }),
+        provide(random, { value: chance }),
+      ],
+    });
+  }
+
+  deliver(run: () => void): void {
+    if (!this.dead) this.#stage.scheduler.add({ run: () => this.dead || run(), blocked: () => this.frozen });
+  }
+
+  freeze(): void {
+    this.#overdue = new Set();
+  }
+
+  thaw(): void {
+    const overdue = this.#overdue ?? [];
+    for (const callback of overdue) if (!this.dead) callback();
+    this.#overdue = undefined;
+  }
+
+  #clock(): Clock {
+    const shared = this.#stage.scheduler.clock;
+    return {
+      ...shared,
+      breathe: () => new Promise((resolve) => this.deliver(resolve)),
+      after: (ms, callback) => {
+        const fire = (): void => callback();
+        const cancel = shared.after(ms, () => this.dead || (this.#overdue ? this.#overdue.add(fire) : fire()));
+        return () => {
+          cancel();
+          this.#overdue?.delete(fire);
+        };
+      },
+    };
+  }
+}

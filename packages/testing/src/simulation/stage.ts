@@ -1,0 +1,29 @@
+import type { MemoryServer } from '../memory/index.js';
+import type { Disturber } from './disturber.js';
+import type { SimulationCheck } from './options.js';
+import type { Scheduler } from './scheduler.js';
+import type { Timeline } from './timeline.js';
+
+/** What the parts of one run share. */
+export interface Stage {
+  readonly server: MemoryServer;
+  readonly scheduler: Scheduler;
+  readonly disturber: Disturber;
+  readonly timeline: Timeline;
+  /** Ends the run. The first failure counts. */
+  fail(check: SimulationCheck, message: string): void;
+}
+
+/** A process, as its connections see it. */
+export interface Peer {
+  readonly name: string;
+  readonly dead: boolean;
+  /** Does something in the process as a step of its own: later if it is frozen, and never if it has died. */
+  deliver(run: () => void): void;
+}
+
+/** Events and Leases depend on timing by their nature, so they are neither disturbed nor compared. */
+export function isBookkeeping({ group, plural }: { group: string; plural?: string | undefined }): boolean {
+  if (plural === 'leases') return group === 'coordination.k8s.io';
+  return plural === 'events' && (group === '' || group === 'events.k8s.io');
+}

@@ -1,0 +1,89 @@
+import { Cluster, sleep, type ApiRequest, type ApiResponse, type Random, type Transport } from '@keelson/kube';
+import { encodeReply, type MemoryReply, type MemoryRequest } from '../memory/index.js';
+import type { Scenario, SimulatedState } from './options.js';
+import type { Settling } from './settling.js';
+import type { Stage } from './stage.js';
+
+export const USER = 'user';
+
+const RETRY_MS = 5000;
+const MOST_TRIES = 120;
+
+export interface UserHooks {
+  wrote(request: MemoryRequest, reply: MemoryReply): void;
+  /** The scenario is about to go on, and waits for nothing else. */
+  between(): Promise<void>;
+  settled(): void;
+}
+
+/** The scenario's side. Its requests are served at once, and it is the reply to a write that waits for its turn. */
+export class User {
+  readonly #stage: Stage;
+  readonly #settling: Settling;
+  readonly #hooks: UserHooks;
+  #waits = 0;
+
+  constructor(stage: Stage, settling: Settling, hooks: UserHooks) {
+    this.#stage = stage;
+    this.#settling = settling;
+    this.#hooks = hooks;
+  }
+
+  scenario<Outside>(state: SimulatedState<Outside>, random: Random): Scenario<Outside> {
+    const transport: Transport = {
+      server: 'the simulated API server',
+      request: (request) => this.#request(request),
+      watch: () => Promise.reject(new Error('A scenario does not watch.')),
+      close: () => Promise.resolve(),
+    };
+    const cluster = new Cluster({ transport, clock: state.clock, random, fieldManager: USER });
+    return {
+      ...state,
+      client: (kind) => cluster.client(kind),
+      settle: () => this.#step(this.#settling.settled().then(() => this.#hooks.settled())),
+      sleep: (ms) => {
+        if (!(ms >= 0 && ms < Infinity))
+          return Promise.reject(new Error(`Cannot sleep ${ms} ms. Give a finite time of 0 or more.`));
+        this.#stage.timeline.add(USER, `waits ${ms / 1000} s`);
+        return this.#step(this.#settling.sleep(ms));
+      },
+    };
+  }
+
+  /** Tries again, as a user would, while a webhook is down. */
+  async send(request: MemoryRequest): Promise<MemoryReply> {
+    const { server, scheduler, disturber } = this.#stage;
+    for (let tries = 1; ; tries++) {
+      const reply = await server.handleAsync(request, USER);
+      if (reply.status !== 500 || tries === MOST_TRIES) {
+        this.#settling.userActed();
+        disturber.userStepped();
+        return reply;
+      }
+      await sleep(scheduler.clock, RETRY_MS);
+    }
+  }
+
+  /** Lets the controllers get ahead, or not. */
+  turn(blocked?: () => boolean): Promise<void> {
+    return new Promise((run) => this.#stage.scheduler.addLeisurely({ run, ...(blocked && { blocked }) }));
+  }
+
+  async #request(request: ApiRequest): Promise<ApiResponse<Buffer>> {
+    if (request.method === 'GET') return encodeReply(this.#stage.server.handle(request, USER));
+    const write = async (): Promise<MemoryReply> => {
+      const reply = await this.send(request);
+      this.#hooks.wrote(request, reply);
+      await this.turn();
+      return reply;
+    };
+    return encodeReply(await this.#step(write()));
+  }
+
+  async #step<T>(waiting: Promise<T>): Promise<T> {
+    this.#waits++;
+    const result = await waiting;
+    if (--this.#waits === 0) await this.#hooks.between();
+    return result;
+  }
+}
