@@ -1,0 +1,2 @@
+export type { Endpoint } from './replicas.js';
+export { MemoryWebhooks } from './webhooks.js';

@@ -1,0 +1,78 @@
+import { provide, settings, type Part } from '@keelson/injection';
+import { abortable, KeelsonError, type Clock } from '@keelson/kube';
+import { webhookOptions, type WebhookOptions } from '@keelson/webhook';
+
+type Answerer = Parameters<NonNullable<WebhookOptions['inProcess']>>[0];
+
+export type Deliver = (run: () => void) => void;
+
+/** Where one replica serves its webhooks. */
+export interface Endpoint {
+  /** Goes into the replica's overrides. */
+  readonly part: Part;
+  /** Ends the serving as a crash does: what is being answered fails. */
+  disconnect(this: void): void;
+}
+
+interface Replica {
+  readonly program: string;
+  readonly answer: Answerer;
+  readonly calls: Set<AbortController>;
+}
+
+/** The replicas that serve webhooks now. They are called in turn, as through a Service. */
+export class Replicas {
+  readonly #clock: Clock;
+  readonly #serving = new Set<Replica>();
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  endpoint(deliver: Deliver): Endpoint {
+    const travel = (): Promise<void> => new Promise((resolve) => deliver(resolve));
+    let replica: Replica | undefined;
+    let disconnected = false;
+    const leave = (): void => void (replica && this.#serving.delete(replica));
+    const part = provide(webhookOptions, {
+      inject: { settings },
+      create: ({ settings: { program } }): WebhookOptions => ({
+        inProcess: (serve) => {
+          const answer: Answerer = async (path, json, signal) => {
+            await travel();
+            signal.throwIfAborted();
+            return await serve(path, json, signal).finally(travel);
+          };
+          if (!disconnected) this.#serving.add((replica = { program, answer, calls: new Set() }));
+          return leave;
+        },
+      }),
+    });
+    const disconnect = (): void => {
+      disconnected = true;
+      leave();
+      for (const call of replica?.calls ?? []) call.abort(new KeelsonError('connection reset by peer'));
+    };
+    return { part, disconnect };
+  }
+
+  /** Returns the reply's JSON. Throws unless a replica answers in time with 200. */
+  async post(program: string, path: string, body: object, timeoutMs: number): Promise<unknown> {
+    const replica = [...this.#serving].find((each) => each.program === program);
+    if (!replica) throw new KeelsonError(`no endpoints available for service "${program}"`);
+    this.#serving.delete(replica);
+    this.#serving.add(replica);
+
+    const call = new AbortController();
+    const cancel = this.#clock.after(timeoutMs, () => call.abort(new KeelsonError('context deadline exceeded')));
+    replica.calls.add(call);
+    try {
+      const reply = await abortable(replica.answer(path, JSON.stringify(body), call.signal), call.signal);
+      if (reply.status !== 200) throw new KeelsonError(`it answered ${reply.status}: ${reply.body}`);
+      return JSON.parse(reply.body);
+    } finally {
+      cancel();
+      replica.calls.delete(call);
+    }
+  }
+}
