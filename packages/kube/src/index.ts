@@ -50,6 +50,7 @@ export {
   formatSelector,
   isDnsSubdomain,
   isLabelValue,
+  matchesFields,
   matchesSelector,
   selectorProblems,
   type FieldSelector,

@@ -35,3 +35,12 @@ export {
   type InjectedFailure,
   type Row,
 } from './table/index.js';
+export {
+  MemoryServer,
+  NotModelledError,
+  type Admission,
+  type AdmissionAttempt,
+  type Commit,
+  type MemoryServerOptions,
+  type Review,
+} from './memory/index.js';

@@ -54,15 +54,22 @@ export interface AdmissionAttempt {
   readonly operation: 'CREATE' | 'UPDATE' | 'DELETE';
   readonly kind: Kind;
   readonly subresource: string | undefined;
+  readonly namespace: string | undefined;
+  /** Empty while a name is still to be generated. */
+  readonly name: string;
   readonly user: string;
   readonly dryRun: boolean;
   /** Absent for a delete. */
   readonly object: Stored | undefined;
-  readonly oldObject: Stored | undefined;
+  readonly old: Stored | undefined;
 }
 
-/** Returns a changed copy of the object, or nothing to let it pass. Throws an `ApiError` to refuse. */
-export type Admit = (attempt: AdmissionAttempt) => Stored | undefined | Promise<Stored | undefined>;
+/** Each refuses by throwing an `ApiError`. If the stored object changes meanwhile, the write begins again. */
+export interface Admission {
+  /** Returns a changed copy of the object, or nothing to let it pass. */
+  mutate?(attempt: AdmissionAttempt): Stored | undefined | Promise<Stored | undefined>;
+  validate?(attempt: AdmissionAttempt): void | Promise<void>;
+}
 
 /** A POST that stores nothing, such as a SubjectAccessReview, or a TokenRequest to a ServiceAccount's `token`. */
 export interface Review {
@@ -81,10 +88,12 @@ export interface MemoryServerOptions {
   readonly objects?: readonly Stored[] | undefined;
   readonly clock?: Clock | undefined;
   readonly random?: Random | undefined;
+  /** Gives a new object its UID, in place of a random one. It is also asked for creates that store nothing. */
+  readonly uid?: ((object: Stored) => string) | undefined;
   /** With `manual`, nothing is collected until a step of `garbage()` is run. */
   readonly garbageCollection?: 'automatic' | 'manual' | undefined;
   /** Stands in for admission webhooks. */
-  readonly admit?: Admit | undefined;
+  readonly admission?: Admission | undefined;
   /** Returns the `status` of a review. A review that gets none is not modelled. */
   readonly review?: ((review: Review) => object | undefined) | undefined;
 }

@@ -1,0 +1,54 @@
+import { isRecord, ownValue, thaw } from '@keelson/kube';
+
+/** The part of a structural schema that decides how a value is pruned, defaulted and merged. */
+export interface Schema {
+  readonly type?: string;
+  readonly properties?: Readonly<Record<string, Schema>>;
+  readonly additionalProperties?: Schema | boolean;
+  readonly items?: Schema;
+  readonly default?: unknown;
+  readonly nullable?: boolean;
+  readonly 'x-kubernetes-preserve-unknown-fields'?: boolean;
+  readonly 'x-kubernetes-embedded-resource'?: boolean;
+  readonly 'x-kubernetes-list-type'?: string;
+  readonly 'x-kubernetes-list-map-keys'?: readonly string[];
+  readonly 'x-kubernetes-map-type'?: string;
+  /** Ours, for built-in kinds: the schema of every field that `properties` does not name. */
+  readonly otherFields?: Schema;
+}
+
+export const ANYTHING: Schema = { 'x-kubernetes-preserve-unknown-fields': true };
+
+/** The schema of a field of a struct, as opposed to an entry of a map. */
+export function declaredField(schema: Schema, key: string): Schema | undefined {
+  return ownValue(schema.properties, key) ?? schema.otherFields;
+}
+
+function knownField(schema: Schema, key: string): Schema | undefined {
+  const others = schema.additionalProperties;
+  return declaredField(schema, key) ?? (others === true ? ANYTHING : others || undefined);
+}
+
+export const fieldOf = (schema: Schema, key: string): Schema => knownField(schema, key) ?? ANYTHING;
+
+const ENVELOPE = new Set(['apiVersion', 'kind', 'metadata']);
+
+/** A copy without unknown fields and forbidden nulls, and with defaults. */
+export function conform(value: unknown, schema: Schema, isResource = false): unknown {
+  if (Array.isArray(value)) return value.map((item) => conform(item, schema.items ?? ANYTHING));
+  if (!isRecord(value) || schema === ANYTHING) return value;
+  const fields: [string, unknown][] = [];
+  const enveloped = isResource || schema['x-kubernetes-embedded-resource'];
+  for (const [key, item] of Object.entries(value)) {
+    const field = enveloped && ENVELOPE.has(key) ? ANYTHING : knownField(schema, key);
+    if (!field) {
+      if (schema['x-kubernetes-preserve-unknown-fields']) fields.push([key, item]);
+    } else if (item !== null || field.nullable || field === ANYTHING) fields.push([key, conform(item, field)]);
+  }
+  const result = Object.fromEntries(fields);
+  for (const key in schema.properties) {
+    const field = schema.properties[key];
+    if (field?.default !== undefined && !Object.hasOwn(result, key)) result[key] = conform(thaw(field.default), field);
+  }
+  return result;
+}

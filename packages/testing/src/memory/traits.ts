@@ -1,0 +1,83 @@
+import type { Stored } from './types.js';
+
+/** Where the real server treats kinds differently. */
+export interface Traits {
+  /** The part whose change raises the generation. Without it, the kind has none. */
+  readonly generation?: ((object: Stored) => unknown) | undefined;
+  /** An update must name a resourceVersion. */
+  readonly needsVersion: boolean;
+  readonly createsOnUpdate: boolean;
+  /** A delete is answered with the object, not a Status. */
+  readonly returnsDeleted: boolean;
+  readonly names: 'subdomain' | 'label' | 'path';
+  /** What a field selector may name, beside name and namespace. */
+  readonly selectable: readonly string[];
+}
+
+export const partOf = (object: Stored | undefined, key: string): unknown =>
+  (object as Readonly<Record<string, unknown>> | undefined)?.[key];
+
+const content = (object: Stored): unknown => ({ ...object, apiVersion: undefined, metadata: undefined });
+const spec = (object: Stored): unknown => partOf(object, 'spec');
+const webhooks = (object: Stored): unknown => partOf(object, 'webhooks');
+
+const GENERATIONS: Readonly<Record<string, Traits['generation']>> = {
+  Deployment: (object) => [spec(object), object.metadata.annotations],
+  EndpointSlice: (object) => [content(object), object.metadata.labels],
+  MutatingWebhookConfiguration: webhooks,
+  ValidatingWebhookConfiguration: webhooks,
+  PriorityClass: () => undefined,
+  Pod: spec,
+  StatefulSet: spec,
+  DaemonSet: spec,
+  ReplicaSet: spec,
+  Job: spec,
+  CronJob: spec,
+  PodDisruptionBudget: spec,
+  Ingress: spec,
+  IngressClass: spec,
+  NetworkPolicy: spec,
+  CustomResourceDefinition: spec,
+};
+
+const SELECTABLE: Readonly<Record<string, string>> = {
+  Secret: 'type',
+  Namespace: 'status.phase',
+  Node: 'spec.unschedulable',
+  Service: 'spec.clusterIP spec.type',
+  Job: 'status.successful',
+  CertificateSigningRequest: 'spec.signerName',
+  Pod:
+    'spec.nodeName spec.restartPolicy spec.schedulerName spec.serviceAccountName spec.hostNetwork status.phase ' +
+    'status.podIP status.nominatedNodeName',
+  Event:
+    'involvedObject.kind involvedObject.namespace involvedObject.name involvedObject.uid involvedObject.apiVersion ' +
+    'involvedObject.resourceVersion involvedObject.fieldPath reason reportingComponent source type',
+};
+
+export function builtinTraits(kind: string): Traits {
+  const isRbac = /^(Cluster)?Role(Binding)?$/.test(kind);
+  return {
+    generation: GENERATIONS[kind],
+    needsVersion: /^(Lease|PodDisruptionBudget|CustomResourceDefinition|\w+WebhookConfiguration)$/.test(kind),
+    createsOnUpdate: isRbac || /^(Lease|Event|Service|LimitRange)$/.test(kind),
+    returnsDeleted: /^(Pod|Service|ServiceAccount|PersistentVolume(Claim)?|ResourceQuota|StorageClass)$/.test(kind),
+    names: /^(Namespace|Service)$/.test(kind)
+      ? 'label'
+      : isRbac || /^(Event|CertificateSigningRequest|PodDisruptionBudget)$/.test(kind)
+        ? 'path'
+        : 'subdomain',
+    selectable: SELECTABLE[kind]?.split(' ') ?? [],
+  };
+}
+
+export function customTraits(selectable: readonly string[]): Traits {
+  return {
+    generation: content,
+    needsVersion: true,
+    createsOnUpdate: false,
+    returnsDeleted: false,
+    names: 'subdomain',
+    selectable,
+  };
+}
