@@ -62,6 +62,10 @@ function withoutCounters(object: KubeObject): string {
   const metadata = { ...rest, finalizers: finalizers?.toSorted() };
   return JSON.stringify({ ...object, metadata }, (key, value: unknown) => {
     if (key === 'resourceVersion') return undefined;
+    // The path of the webhooks' probe counts the writes of their configuration.
+    if (key === 'path' && typeof value === 'string' && object.kind.endsWith('WebhookConfiguration')) {
+      return value.replace(/^\/probe\/\d+$/, '/probe/(revision)');
+    }
     if (key === 'observedGeneration') return value === generation ? '(current)' : '(earlier)';
     // A patch that removes the last entry leaves an empty map in a custom object.
     const empty = (key === 'labels' || key === 'annotations') && isRecord(value) && Object.keys(value).length === 0;
