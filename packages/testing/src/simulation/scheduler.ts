@@ -89,6 +89,10 @@ export class Scheduler {
     return true;
   }
 
+  advance(ms: number): void {
+    this.#time.advance(ms);
+  }
+
   fireTimer(): void {
     this.#time.advance(this.nextTimerInMs);
   }

@@ -10,9 +10,10 @@ const MOST_PERIODS = 10;
 
 /**
  * A stale cache can make a loop for as long as it is stale: a child is made for an owner that is gone, and collected.
- * Real time would pass meanwhile, so after this many rounds the fault is over.
+ * Real time would pass meanwhile, so after this many changes the fault is over, and the clock moves on a little.
  */
-const ROUNDS_IN_FAULT = 16;
+const ROUNDS_IN_FAULT = 8;
+const ROUNDS_MS = 2500;
 
 /** Moves a run on, and tells when it has come to rest. */
 export class Settling {
@@ -40,7 +41,7 @@ export class Settling {
     const since = Math.max(this.#userAt, this.#stage.disturber.lastAt);
     this.#changes.set(what, count);
     this.stirred();
-    if (count % ROUNDS_IN_FAULT === 0) this.#stage.scheduler.add({ run: () => this.#stage.disturber.endAll() });
+    if (count % ROUNDS_IN_FAULT === 0 && this.#stage.disturber.fired.size > 0) this.#hurry();
     if (count > MOST_CHANGES || (this.#sleepers === 0 && this.#changedAt - since > MOST_PERIODS * this.#quietMs)) {
       this.#stage.fail(
         'settles',
@@ -86,6 +87,15 @@ export class Settling {
       if (due || disturber.active || this.#sleepers > 0) scheduler.fireTimer();
       else this.#rest(atRest);
     }
+  }
+
+  #hurry(): void {
+    const { scheduler, disturber } = this.#stage;
+    const run = (): void => {
+      disturber.endAll();
+      scheduler.advance(ROUNDS_MS);
+    };
+    scheduler.add({ run });
   }
 
   #rest(atRest: (awaited: boolean) => void): void {
