@@ -1,9 +1,11 @@
 import { availableParallelism } from 'node:os';
 import { configDefaults, defineConfig } from 'vitest/config';
+import { sharingTests } from './test/support/sharing.js';
 
 const conditions = ['keelson-source', 'node'];
 
-export default defineConfig({
+/** All but the choice of files. */
+export const common = defineConfig({
   resolve: { conditions },
   ssr: { resolve: { conditions } },
   // The global setup runs in an environment of its own.
@@ -11,15 +13,36 @@ export default defineConfig({
   // tsconfig.json leaves tests out, so its decorator setting does not reach them.
   oxc: { decorator: { legacy: true } },
   test: {
-    include: ['packages/*/src/**/*.test.ts', 'scripts/**/*.test.ts', 'test/**/*.test.ts'],
-    // These need kcat and Node 24: see `npm run test:kafka`.
-    exclude: [...configDefaults.exclude, '**/*.mock.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
-    // Tests mostly wait for servers, so even two cores keep three files going.
+    // Tests often wait for servers, so even two cores keep three files going.
     maxWorkers: Math.max(3, Math.floor(availableParallelism() / 2)),
+    // The Go programs are short-lived here, so they may spend memory to save time.
+    env: { GOGC: '400' },
     // Generous, because real servers share two cores with the tests. A passing test never waits for these.
     testTimeout: 120_000,
     hookTimeout: 240_000,
     expect: { poll: { timeout: 30_000 } },
+  },
+});
+
+const sharing = sharingTests();
+
+// Projects start in the order of their names, so the short files come last and no core waits for a long one.
+export default defineConfig({
+  ...common,
+  test: {
+    ...common.test,
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: 'isolated',
+          include: ['packages/*/src/**/*.test.ts', 'scripts/**/*.test.ts', 'test/**/*.test.ts'],
+          // The mock tests need kcat and Node 24: see `npm run test:kafka`.
+          exclude: [...configDefaults.exclude, '**/*.mock.test.ts', ...sharing],
+        },
+      },
+      { extends: true, test: { name: 'shared', include: sharing, isolate: false } },
+    ],
   },
 });

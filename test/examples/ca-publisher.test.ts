@@ -1,11 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
-import { Cluster, connect } from '@keelson/kube';
+import type { Cluster } from '@keelson/kube';
 import { ConfigMap, Namespace } from '@keelson/kube/kinds';
-import { eventually, startControlPlane, startFaultProxy, type ControlPlane } from '@keelson/testing';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { freshNamespace, install, runBinary, scratchFolder } from '../support/index.js';
+import { eventually, startFaultProxy, type ControlPlane } from '@keelson/testing';
+import { expect, it, onTestFinished } from 'vitest';
+import { freshNamespace, install, runBinary, scratchFolder, useControlPlane } from '../support/index.js';
 
 const PROGRAM = 'examples/ca-publisher/main.ts';
 const DESCRIPTION = 'kubernetes.io/description';
@@ -13,15 +13,7 @@ const name = 'kube-root-ca.crt';
 let plane: ControlPlane;
 let admin: Cluster;
 
-beforeAll(async () => {
-  plane = await startControlPlane();
-  admin = new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) });
-});
-
-afterAll(async () => {
-  await admin?.close();
-  await plane?.stop();
-});
+useControlPlane((started) => ({ plane, admin } = started));
 
 const launch = async (...args: string[]) => (await install(plane, PROGRAM, { args })).start();
 

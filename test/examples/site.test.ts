@@ -1,22 +1,13 @@
-import { Cluster, connect } from '@keelson/kube';
 import { ConfigMap, Deployment, ReplicaSet } from '@keelson/kube/kinds';
-import { eventually, startControlPlane } from '@keelson/testing';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { eventually } from '@keelson/testing';
+import { expect, it } from 'vitest';
 import { Site } from '../../examples/site/generated/site.js';
-import { freshNamespace, install, repository } from '../support/index.js';
+import { freshNamespace, install, repository, useControlPlane } from '../support/index.js';
 
 let plane;
 let admin;
 
-beforeAll(async () => {
-  plane = await startControlPlane({ controllers: ['deployment'] });
-  admin = new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) });
-});
-
-afterAll(async () => {
-  await admin?.close();
-  await plane?.stop();
-});
+useControlPlane((started) => ({ plane, admin } = started), { controllers: ['deployment'] });
 
 it.each([
   { form: 'function', entry: 'examples/site/main.ts' },

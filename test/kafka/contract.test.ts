@@ -1,11 +1,11 @@
 import { clock, provide, token } from '@keelson/injection';
-import { Cluster, connect, systemClock } from '@keelson/kube';
+import { systemClock } from '@keelson/kube';
 import { ConfigMap, Pod, ServiceAccount } from '@keelson/kube/kinds';
 import { syncController } from '@keelson/reconciler';
 import { program, start } from '@keelson/runtime';
-import { eventually, startControlPlane } from '@keelson/testing';
+import { eventually } from '@keelson/testing';
 import { Subject } from 'rxjs';
-import { afterAll, beforeAll, it } from 'vitest';
+import { it } from 'vitest';
 import { settings, settingsFrom } from '../../packages/kafka/src/config/index.js';
 import { egressOf, resourceOf } from '../../packages/kafka/src/contract/fixtures/entries.js';
 import { parseStrictly } from '../../packages/kafka/src/contract/fixtures/proto.js';
@@ -20,20 +20,12 @@ import { kafkaControllers } from '../../packages/kafka/src/controllers.js';
 import { FakeKafka } from '../../packages/kafka/src/kafka/fixtures/fake-kafka.js';
 import { kafkaAdmin } from '../../packages/kafka/src/kafka/index.js';
 import { volumeGeneration } from '../../packages/kafka/src/data-plane/index.js';
-import { freshNamespace, recordingLog } from '../support/index.js';
+import { freshNamespace, recordingLog, useControlPlane } from '../support/index.js';
 
 let plane;
 let admin;
 
-beforeAll(async () => {
-  plane = await startControlPlane();
-  admin = new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) });
-});
-
-afterAll(async () => {
-  await admin?.close();
-  await plane?.stop();
-});
+useControlPlane((started) => ({ plane, admin } = started));
 
 /** A contract in a namespace of its own, and processes in which each key makes the one change that a test gives it. */
 async function setUp({ expect, onTestFinished }, chosen?: string) {

@@ -1,27 +1,19 @@
 import { configStore, informer, provide, token, type Part } from '@keelson/injection';
-import { Cluster, connect } from '@keelson/kube';
+import type { Cluster } from '@keelson/kube';
 import { ConfigMap, Event, Secret, ValidatingWebhookConfiguration } from '@keelson/kube/kinds';
 import { reconcilerFor } from '@keelson/reconciler';
-import { eventually, startControlPlane, type ControlPlane } from '@keelson/testing';
+import { eventually, type ControlPlane } from '@keelson/testing';
 import { config } from '@keelson/tracker';
 import { converting, validating } from '@keelson/webhook';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { startFaultProxy } from '../../packages/testing/src/faults/index.js';
-import { freshNamespace, installParts, replica, startController } from '../support/index.js';
+import { freshNamespace, installParts, replica, startController, useControlPlane } from '../support/index.js';
 import { installCrd, widgetsOf } from '../webhook/fixtures.js';
 
 let plane: ControlPlane;
 let admin: Cluster;
 
-beforeAll(async () => {
-  plane = await startControlPlane();
-  admin = new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) });
-});
-
-afterAll(async () => {
-  await admin?.close();
-  await plane?.stop();
-});
+useControlPlane((started) => ({ plane, admin } = started));
 
 function parse({ max = '3', ...others }: Record<string, string>) {
   if (Object.keys(others).length > 0) throw new Error(`Remove ${Object.keys(others).join()}.`);

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Cluster, connect } from '@keelson/kube';
+import type { Cluster } from '@keelson/kube';
 import { ConfigMap, Event as KubeEvent } from '@keelson/kube/kinds';
-import { startControlPlane, startFaultProxy, type ControlPlane } from '@keelson/testing';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { freshNamespace, repository, startController } from '../support/index.js';
+import { startFaultProxy, type ControlPlane } from '@keelson/testing';
+import { expect, it, onTestFinished } from 'vitest';
+import { freshNamespace, repository, startController, useControlPlane } from '../support/index.js';
 import { Exposition } from './fixtures/exposition.js';
 
 const MAPS = { controller: 'maps' };
@@ -14,15 +14,7 @@ const QUEUE = { controller: 'maps', name: 'maps' };
 let plane: ControlPlane;
 let admin: Cluster;
 
-beforeAll(async () => {
-  plane = await startControlPlane();
-  admin = new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) });
-});
-
-afterAll(async () => {
-  await admin?.close();
-  await plane?.stop();
-});
+useControlPlane((started) => ({ plane, admin } = started));
 
 async function proxied() {
   const proxy = await startFaultProxy(plane);

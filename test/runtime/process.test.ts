@@ -3,12 +3,12 @@ import { readFile } from 'node:fs/promises';
 import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { clock, informer, OwnKind, provide, systemNamespace, token } from '@keelson/injection';
-import { Cluster, connect, type Kind } from '@keelson/kube';
+import { connect, type Cluster, type Kind } from '@keelson/kube';
 import { ConfigMap, CustomResourceDefinition, Event as KubeEvent, Namespace, Secret } from '@keelson/kube/kinds';
 import { flag, program, start } from '@keelson/runtime';
-import { eventually, ManualClock, startControlPlane, type ControlPlane } from '@keelson/testing';
+import { eventually, ManualClock, type ControlPlane } from '@keelson/testing';
 import { validating, webhookOptions } from '@keelson/webhook';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { startFaultProxy } from '../../packages/testing/src/faults/index.js';
 import { DAY_MS, issue } from '../../packages/webhook/src/certificates/issue.js';
 import {
@@ -19,6 +19,7 @@ import {
   scratchFolder,
   startBinary,
   startController,
+  useControlPlane,
 } from '../support/index.js';
 import { noteKind } from './fixtures/notes.js';
 
@@ -30,15 +31,9 @@ const ONLY_MAPS = ['--bind-address=127.0.0.1', '--disable-controllers=notes'];
 let plane: ControlPlane;
 let admin: Cluster;
 
+useControlPlane((started) => ({ plane, admin } = started));
 beforeAll(async () => {
-  plane = await startControlPlane();
-  admin = new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) });
   await admin.client(Namespace).create({ metadata: { name: 'keelson-system' } });
-});
-
-afterAll(async () => {
-  await admin?.close();
-  await plane?.stop();
 });
 
 async function get(url: string) {

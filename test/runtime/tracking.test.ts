@@ -12,29 +12,21 @@ import {
   type Injected,
   type Part,
 } from '@keelson/injection';
-import { Cluster, connect, messageOf } from '@keelson/kube';
+import { messageOf, type Cluster } from '@keelson/kube';
 import { ConfigMap, CustomResourceDefinition, Deployment, Secret, ServiceAccount } from '@keelson/kube/kinds';
 import { reconcilerFor } from '@keelson/reconciler';
 import { program, start, type StartOptions } from '@keelson/runtime';
-import { ManualClock, startControlPlane, type ControlPlane } from '@keelson/testing';
+import { ManualClock, type ControlPlane } from '@keelson/testing';
 import { lister, lookup, PodSpecable, tracker, type Lister } from '@keelson/tracker';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { startFaultProxy } from '../../packages/testing/src/faults/index.js';
-import { freshNamespace } from '../support/index.js';
+import { freshNamespace, useControlPlane } from '../support/index.js';
 import { noteKind } from './fixtures/notes.js';
 
 let plane: ControlPlane;
 let admin: Cluster;
 
-beforeAll(async () => {
-  plane = await startControlPlane();
-  admin = new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) });
-});
-
-afterAll(async () => {
-  await admin?.close();
-  await plane?.stop();
-});
+useControlPlane((started) => ({ plane, admin } = started));
 
 /** ServiceAccounts stand in for the reconciled kind. The clock is manual, so no timer can be what reruns a key. */
 async function setUp() {

@@ -2,6 +2,7 @@ export { freePort } from '../../packages/testing/src/process/ports.js';
 export { startBalancer } from './balancer.js';
 export { runBinary, startBinary, type BinaryOptions } from './binary.js';
 export { bundled, repository } from './bundled.js';
+export { useControlPlane } from './control-plane.js';
 export { startController, type ControllerOptions, type RunningController } from './controller.js';
 export { installParts, recordingLog, replica, type InstalledParts, type ReplicaOptions } from './in-process.js';
 export { install, type InstalledProgram, type InstallOptions } from './install.js';

@@ -7,6 +7,7 @@ import { onTestFinished, TestRunner } from 'vitest';
 import { parse } from 'yaml';
 import { deriveManifests } from '../../packages/codegen/src/manifests/derive.js';
 import { startBalancer, type Balancer } from './balancer.js';
+import { inEffect } from './effective.js';
 
 export const listOf = (items: readonly object[]): string => JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
 
@@ -76,10 +77,11 @@ export async function prepare(
     if (items.length > 0) await plane.kubectl([...args, '-f', '-'], { input: listOf(items) });
   };
 
-  await kubectl(['apply', '--server-side', '--force-conflicts'], [...crds, ...ofKind(/^ServiceAccount$|Role/)]);
+  const groundwork = [...crds, ...ofKind(/^ServiceAccount$|Role/)];
+  await kubectl(['apply', '--server-side', '--force-conflicts'], groundwork);
   const [kubeconfig] = await Promise.all([
     plane.kubeconfigFor({ namespace, serviceAccount: name }),
-    kubectl(['wait', '--for=condition=Established'], crds),
+    inEffect(plane, groundwork),
   ]);
 
   const { users } = parse(await readFile(kubeconfig, 'utf8')) as { users: [{ user: { token: string } }] };

@@ -1,5 +1,6 @@
 import { defineKind, systemClock, type Clock, type KubeObject } from '@keelson/kube';
 import { ManualClock, type ControlPlane } from '@keelson/testing';
+import { inEffect } from '../support/effective.js';
 
 export interface Widget extends KubeObject {
   spec: { size?: number; colour?: string };
@@ -36,7 +37,7 @@ export function widgetsOf(group: string) {
 
 export async function installCrd(plane: ControlPlane, crd: KubeObject) {
   await plane.kubectl(['apply', '-f', '-'], { input: JSON.stringify(crd) });
-  await plane.kubectl(['wait', '--for=condition=Established', `crd/${crd.metadata.name}`]);
+  await inEffect(plane, [crd]);
 }
 
 /** Long timers wait for the test. Short ones, such as retries and the deadlines of requests, run in real time. */

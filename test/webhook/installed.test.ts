@@ -3,28 +3,21 @@ import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { connect as handshake } from 'node:tls';
 import { informer, provide, token } from '@keelson/injection';
-import { Cluster, connect } from '@keelson/kube';
+import type { Cluster } from '@keelson/kube';
 import { ConfigMap, MutatingWebhookConfiguration, Secret, ValidatingWebhookConfiguration } from '@keelson/kube/kinds';
-import { eventually, startControlPlane, type ControlPlane } from '@keelson/testing';
+import { eventually, type ControlPlane } from '@keelson/testing';
 import { converting, defaulting, mutating, validating, webhooks, type WebhookScope } from '@keelson/webhook';
 import { BehaviorSubject } from 'rxjs';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { DAY_MS, issue } from '../../packages/webhook/src/certificates/issue.js';
 import { NOTICES } from '../../packages/webhook/src/registration/notices.js';
-import { freshNamespace, installParts, recordingLog, scratchFolder } from '../support/index.js';
+import { freshNamespace, installParts, recordingLog, scratchFolder, useControlPlane } from '../support/index.js';
 import { installCrd, SlowClock, widgetsOf } from './fixtures.js';
 
 let plane: ControlPlane;
 let cluster: Cluster;
 
-beforeAll(async () => {
-  plane = await startControlPlane();
-  cluster = new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) });
-});
-afterAll(async () => {
-  await cluster.close();
-  await plane.stop();
-});
+useControlPlane((started) => ({ plane, admin: cluster } = started));
 
 const validations = () => cluster.client(ValidatingWebhookConfiguration);
 const mutations = () => cluster.client(MutatingWebhookConfiguration);

@@ -1,5 +1,5 @@
 import { informer, provide, token } from '@keelson/injection';
-import { Cluster, connect, KeelsonError, type Transport } from '@keelson/kube';
+import { connect, KeelsonError, type Cluster, type Transport } from '@keelson/kube';
 import {
   ConfigMap,
   CustomResourceDefinition,
@@ -7,10 +7,10 @@ import {
   Secret,
   ValidatingWebhookConfiguration,
 } from '@keelson/kube/kinds';
-import { eventually, startControlPlane, type ControlPlane } from '@keelson/testing';
+import { eventually, type ControlPlane } from '@keelson/testing';
 import { converting, defaulting, mutating, validating, webhooks, type WebhookScope } from '@keelson/webhook';
 import { BehaviorSubject, firstValueFrom, Subject } from 'rxjs';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import {
   freePort,
   freshNamespace,
@@ -18,6 +18,7 @@ import {
   replica,
   startBalancer,
   type ReplicaOptions,
+  useControlPlane,
 } from '../support/index.js';
 import { installCrd, widgetsOf } from './fixtures.js';
 
@@ -26,14 +27,9 @@ let cluster: Cluster;
 const { Widget, V2, V3, crd } = widgetsOf('local.example.com');
 const usesWebhooks = provide(token('user'), { inject: { webhooks }, create: () => undefined });
 
+useControlPlane((started) => ({ plane, admin: cluster } = started));
 beforeAll(async () => {
-  plane = await startControlPlane();
-  cluster = new Cluster({ transport: connect({ kubeconfig: plane.kubeconfig }) });
   await installCrd(plane, crd);
-});
-afterAll(async () => {
-  await cluster.close();
-  await plane.stop();
 });
 
 const local = (parts: Parameters<typeof replica>[1], options: ReplicaOptions = {}) =>

@@ -1,4 +1,4 @@
 import { defineConfig } from 'vitest/config';
-import base from '../../../vitest.config.js';
+import { common } from '../../../vitest.config.js';
 
-export default defineConfig({ ...base, test: { ...base.test, include: ['test/kafka/*.mock.test.ts'], exclude: [] } });
+export default defineConfig({ ...common, test: { ...common.test, include: ['test/kafka/*.mock.test.ts'] } });
