@@ -1,0 +1,102 @@
+import { Readable } from 'node:stream';
+import type { ApiRequest, ApiResponse, KubeObject, Transport } from '@keelson/kube';
+import type { Event } from '@keelson/kube/kinds';
+import type { RunReport } from '@keelson/reconciler';
+import { identify } from '../diff.js';
+import type { Commit, MemoryServer, Stored } from '../memory/index.js';
+import type { Snapshot } from './changes.js';
+import { callOf, describeCall, Failures, type Call } from './failures.js';
+import type { InjectedFailure } from './row.js';
+
+export interface RecordedEvent {
+  readonly type: string;
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** All that one run did. */
+export interface RunRecord {
+  readonly report: RunReport;
+  readonly before: Snapshot;
+  readonly after: Snapshot;
+  /** The objects for which the server took a write, even one that changed nothing. */
+  readonly written: Snapshot;
+  /** The writes that it did not take. */
+  readonly refused: readonly string[];
+  readonly events: readonly RecordedEvent[];
+  /** Whether an injected failure fired. */
+  readonly struck: boolean;
+  readonly unfired: readonly string[];
+}
+
+const isEvent = ({ apiVersion, kind }: Stored): boolean => apiVersion === 'v1' && kind === 'Event';
+
+/** Stands between a program and its server, to inject failures and to note what each run does. */
+export class Journal {
+  readonly transport: Transport;
+  readonly #server: MemoryServer;
+  #failures = new Failures();
+  #written = new Map<string, Stored>();
+  #refused: string[] = [];
+  #events: RecordedEvent[] = [];
+
+  constructor(server: MemoryServer) {
+    const inner = server.transport();
+    this.#server = server;
+    server.onCommit((commit) => this.#committed(commit));
+    this.transport = {
+      server: inner.server,
+      request: (request) => this.#request(inner, request),
+      watch: async (request) => {
+        const call = callOf(request);
+        const reply = call && this.#failures.strike(call);
+        return reply ? { ...reply, body: Readable.from([reply.body]) } : await inner.watch(request);
+      },
+      close: () => inner.close(),
+    };
+  }
+
+  async record(run: () => Promise<RunReport>, injected?: readonly InjectedFailure[]): Promise<RunRecord> {
+    const before = this.#snapshot();
+    this.#begin(injected);
+    const report = await run();
+    const { struck, unfired } = this.#failures;
+    const notes = { written: this.#written, refused: this.#refused, events: this.#events, struck, unfired };
+    this.#begin();
+    return { report, before, after: this.#snapshot(), ...notes };
+  }
+
+  #begin(injected?: readonly InjectedFailure[]): void {
+    this.#failures = new Failures(injected);
+    this.#written = new Map();
+    this.#refused = [];
+    this.#events = [];
+  }
+
+  #snapshot(): Snapshot {
+    return new Map(this.#server.objects().map((object) => [identify(object), object]));
+  }
+
+  async #request(inner: Transport, request: ApiRequest): Promise<ApiResponse<Buffer>> {
+    const call = callOf(request);
+    const reply = (call && this.#failures.strike(call)) ?? (await inner.request(request));
+    if (call && request.method !== 'GET' && !call.query.has('dryRun')) this.#answered(call, reply);
+    return reply;
+  }
+
+  /** A write that changes nothing makes no commit. What is created and not stored is a review, which is a read. */
+  #answered(call: Call, { status, body }: ApiResponse<Buffer>): void {
+    if (status >= 300) return void this.#refused.push(describeCall(call));
+    const object = JSON.parse(body.toString()) as KubeObject;
+    if (call.verb === 'create' || object.kind === 'Status' || isEvent(object)) return;
+    this.#written.set(identify(object), object);
+  }
+
+  #committed({ before, after }: Commit): void {
+    const object = after ?? before;
+    if (!object) return;
+    if (!after || !isEvent(after)) return void this.#written.set(identify(object), object);
+    const { type = '', reason = '', message = '' } = after as Event;
+    this.#events.push({ type, reason, message });
+  }
+}

@@ -1,0 +1,62 @@
+import type { Part } from '@keelson/injection';
+import { KeelsonError } from '@keelson/kube';
+import type { Program } from '@keelson/runtime';
+import type { RunRecord } from './journal.js';
+import { Rig } from './rig.js';
+import type { ExpectedRun, Row } from './row.js';
+import { hasFailed, repeatProblems, runProblems } from './verdict.js';
+
+/** How many runs a key gets to finish what a row does not describe. */
+const MOST_RUNS = 10;
+
+const isUnfinished = ({ struck, report }: RunRecord): boolean => struck || report.requeueAfterMs === 0;
+
+function check(heading: string, problems: readonly string[], { report }: RunRecord): void {
+  if (problems.length === 0) return;
+  throw new KeelsonError([heading, ...problems].join('\n\n'), hasFailed(report) ? { cause: report.error } : undefined);
+}
+
+async function settle(rig: Rig): Promise<void> {
+  for (let runs = 1; ; runs++) {
+    const run = await rig.run();
+    if (run.written.size === 0 && !isUnfinished(run)) return;
+    if (runs === MOST_RUNS) {
+      check(`${rig.subject} has not settled after ${runs} runs. In the last:`, repeatProblems(run, run), run);
+      return;
+    }
+  }
+}
+
+/**
+ * Runs one key of a controller on an in-memory API server, and rejects with a diff unless the run does just what the
+ * row wants. Then it runs the key again, which must write nothing.
+ *
+ * A run that met an injected failure or returned `requeueAfter(0)` has work left, so it may finish that first.
+ */
+export async function runRow(controllers: Program | Part, row: Row): Promise<void> {
+  const [first, ...later]: ExpectedRun[] = [row.want ?? []].flat();
+  if (!first) throw new KeelsonError('The row has no "want". Give it {} to expect a run that does nothing.');
+  const rig = new Rig(controllers, row);
+  try {
+    await rig.start();
+    if (row.afterSettling) {
+      await settle(rig);
+      await rig.asUser((cluster) => row.afterSettling?.(cluster));
+    }
+    let last = await rig.run(row.failures);
+    check(`The run of ${rig.subject} is not as the row wants.`, [...last.unfired, ...runProblems(first, last)], last);
+    for (const [index, want] of later.entries()) {
+      last = await rig.run();
+      check(`Run ${index + 2} of ${rig.subject} is not as the row wants.`, runProblems(want, last), last);
+    }
+    for (let runs = 0; runs < MOST_RUNS && isUnfinished(last); runs++) last = await rig.run();
+    const repeat = await rig.run();
+    check(
+      `Another run of ${rig.subject} should write nothing. If it has work left, make "want" a list of runs.`,
+      repeatProblems(repeat, last),
+      repeat,
+    );
+  } finally {
+    await rig.stop();
+  }
+}
