@@ -6,7 +6,7 @@ import { npmInstall, proved, run } from './shell.js';
 
 export function checkProject(project: string): void {
   npmInstall(project);
-  match(run(project, 'npm', 'test'), /Tests +2 passed/);
+  match(run(project, 'npm', 'test'), /Tests +5 passed/);
   run(project, 'npm', 'run', 'manifests', '--', '--image', 'greeter:1');
   match(readFileSync(join(project, 'config/program.yaml'), 'utf8'), /image: greeter:1/);
   proved(`npm install, npm test and npm run manifests pass in ${basename(project)}`);

@@ -22,7 +22,7 @@ const MAX_NAME_LENGTH = 40;
 /** `keelson init`. It prints through commander's `configureOutput`, and fails by throwing a `KeelsonError`. */
 export function initCommand(options: InitOptions): Command {
   return new Command('init')
-    .description('write a new project: a CRD, its reconciler, a test and a Dockerfile')
+    .description('write a new project: a CRD, its reconciler, tests and a Dockerfile')
     .argument('<dir>', 'the folder to write to, which also names the program; no file is ever replaced')
     .option('--group <domain>', 'the API group of the CRD', 'example.com')
     .action(async (folder: string, { group }: { group: string }, command: Command) => {

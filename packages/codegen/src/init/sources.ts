@@ -1,4 +1,5 @@
 // What a new project's controller is made of. `npm run check:install` compiles, tests and runs it.
+import { TEST_FILES } from './tests.js';
 
 const crd = (group: string): string => `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -86,62 +87,11 @@ import app from './program.js';
 main(app);
 `;
 
-const TEST = `import { Cluster, connect, start, type RunningProgram } from 'keelson';
-import { ConfigMap } from 'keelson/kinds';
-import { eventually, startControlPlane, type ControlPlane } from 'keelson/testing';
-import { afterAll, beforeAll, expect, test } from 'vitest';
-import { Greeting } from '../src/generated/greeting.js';
-import app from '../src/program.js';
-
-const namespace = 'default';
-let plane: ControlPlane;
-let cluster: Cluster;
-let controller: RunningProgram;
-
-beforeAll(async () => {
-  plane = await startControlPlane();
-  const { kubeconfig } = plane;
-  cluster = new Cluster({ transport: connect({ kubeconfig }) });
-  controller = await start(app, { kubeconfig, local: true, disableHa: true, logLevel: 'warn' });
-});
-
-afterAll(async () => {
-  await controller?.stop();
-  await cluster?.close();
-  await plane?.stop();
-});
-
-const published = async (name: string): Promise<string | undefined> =>
-  (await cluster.client(ConfigMap).get({ namespace, name: \`\${name}-greeting\` }))?.data?.['message'];
-
-test('publishes a greeting, and says so in its status', async () => {
-  const greetings = cluster.client(Greeting);
-  await greetings.create({ metadata: { namespace, name: 'ada' }, spec: { name: 'Ada' } });
-
-  await eventually(async () => {
-    const status = (await greetings.get({ namespace, name: 'ada' }))?.status;
-    expect(status?.conditions).toContainEqual(expect.objectContaining({ type: 'Ready', status: 'True' }));
-    expect(status?.message).toBe('Hello, Ada!');
-  });
-  expect(await published('ada')).toBe('Hello, Ada!');
-});
-
-test('puts back a ConfigMap that someone deletes', async () => {
-  const spec = { name: 'Grace', salutation: 'Welcome' };
-  await cluster.client(Greeting).create({ metadata: { namespace, name: 'grace' }, spec });
-  await eventually(async () => expect(await published('grace')).toBe('Welcome, Grace!'));
-
-  await cluster.client(ConfigMap).delete({ namespace, name: 'grace-greeting' });
-
-  await eventually(async () => expect(await published('grace')).toBe('Welcome, Grace!'));
-});
-`;
-
 /** Text by path. `name` and `group` are DNS names, so they need no escaping. */
 export const sourceFiles = (name: string, group: string): Record<string, string> => ({
   'crds/greeting.yaml': crd(group),
   'examples/greeting.yaml': example(group),
   'src/main.ts': MAIN,
   'src/program.ts': program(name),
-  'test/greeting.test.ts': TEST,
+  ...TEST_FILES,
 });

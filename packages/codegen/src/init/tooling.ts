@@ -77,7 +77,7 @@ A Kubernetes controller, built on Keelson. It publishes each Greeting in a Confi
 
 \`\`\`sh
 npm install
-npm test      # on a real etcd and kube-apiserver, which the first run downloads
+npm test      # in memory, and on a real etcd and kube-apiserver, which the first run downloads
 npm run dev   # a local control plane, and the controller, which restarts on each edit
 \`\`\`
 
@@ -94,7 +94,7 @@ kubectl get greetings
 | \`src/generated/\` | Their types and shells, from \`npm run generate\`. Commit, but do not edit |
 | \`src/program.ts\` | The reconciler                                                           |
 | \`src/main.ts\`    | The entry file, which \`npm run build\` bundles into \`dist/main.mjs\`       |
-| \`test/\`          | Tests                                                                    |
+| \`test/\`          | Table tests, a simulation of faults, and tests on a real API server      |
 ${vendored ? VENDOR_NOTE : ''}
 ## Deploying
 
