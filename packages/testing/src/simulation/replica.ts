@@ -1,19 +1,10 @@
-import { clock, provide, random, type LogFields, type Logger, type Part } from '@keelson/injection';
-import { messageOf, type Clock, type Random } from '@keelson/kube';
+import { clock, provide, random, type Part } from '@keelson/injection';
+import type { Clock, Random } from '@keelson/kube';
 import { activity } from '@keelson/reconciler';
 import { start, type Program, type RunningProgram, type StartOptions } from '@keelson/runtime';
+import { loggerTo } from '../under-test.js';
 import { Link } from './link.js';
 import type { Peer, Stage } from './stage.js';
-
-/** Only warnings and errors are kept, for the timeline. */
-function loggerTo(write: (line: string) => void, common: LogFields = {}): Logger {
-  const keep = (message: string, fields?: LogFields): void => {
-    const { key, error } = { ...common, ...fields };
-    write(`logs: ${message}${typeof key === 'string' ? ` (${key})` : ''}${error ? `: ${messageOf(error)}` : ''}`);
-  };
-  const drop = (): void => {};
-  return { debug: drop, info: drop, warn: keep, error: keep, with: (more) => loggerTo(write, { ...common, ...more }) };
-}
 
 /** One process of the program. It is never stopped: once dead, nothing reaches it and nothing leaves it. */
 export class Replica implements Peer {

@@ -1,6 +1,7 @@
-import { ForeignKind, OwnKind, type Plan } from '@keelson/injection';
+import type { Plan } from '@keelson/injection';
 import { KeelsonError, type Kind, type KubeObject } from '@keelson/kube';
-import { planFor, program, type Program, type StartOptions } from '@keelson/runtime';
+import type { Program, StartOptions } from '@keelson/runtime';
+import { underTest } from '../under-test.js';
 import { FAULT_KINDS, type FaultKind, type SimulateOptions } from './options.js';
 import { seededRandom } from './random.js';
 import { Scheduler } from './scheduler.js';
@@ -48,11 +49,10 @@ export function setUp<Outside>(options: SimulateOptions<Outside>): Setup<Outside
   for (const kind of faults)
     check(FAULT_KINDS.includes(kind), `"${kind}" is no fault. Choose from: ${FAULT_KINDS.join(', ')}.`);
 
-  const app = 'parts' in controllers ? controllers : program('simulated', controllers);
-  const start = { ...options.start, systemNamespace: options.start?.systemNamespace ?? 'keelson-system' };
   const sample = outside?.provide(outside.create({ clock: new Scheduler().clock, random: seededRandom() })) ?? [];
-  const plan = planFor(app, { ...start, overrides: [start.overrides ?? [], sample] });
-  const declared = [...plan.declared(OwnKind), ...plan.declared(ForeignKind)].map(({ kind }) => kind);
+  const overrides = [options.start?.overrides ?? [], sample];
+  const { app, plan, kinds, systemNamespace } = underTest(controllers, { ...options.start, overrides }, options.kinds);
+  const start = { ...options.start, systemNamespace };
   const leaseSeconds = Math.min(3600, Math.max(1, Math.floor(quietMs / 4000)));
   const share = (part: number): string => `${Math.round(leaseSeconds * 1000 * part)}ms`;
   const electionConfig = {
@@ -61,6 +61,5 @@ export function setUp<Outside>(options: SimulateOptions<Outside>): Setup<Outside
     metadata: { namespace: start.systemNamespace, name: 'config-leader-election' },
     data: { 'lease-duration': share(1), 'renew-deadline': share(0.8), 'retry-period': share(0.5) },
   };
-  const kinds = [...new Set([...declared, ...(options.kinds ?? [])])];
   return { options, app, plan, start, kinds, faults, quietMs, leaseMs: leaseSeconds * 1000, electionConfig };
 }
