@@ -13,7 +13,7 @@ export const METADATA: Schema = {
 };
 
 const ATOMIC_FIELDS =
-  'selector labelSelector namespaceSelector objectSelector podSelector nodeSelector roleRef scopeSelector claimRef ' +
+  'selector labelSelector namespaceSelector objectSelector podSelector nodeSelector roleRef scopeSelector ' +
   'configMapKeyRef secretKeyRef fieldRef resourceFieldRef fileKeyRef secretRef nodePublishSecretRef dataSource';
 const LISTS_BY_NAME =
   'containers initContainers ephemeralContainers env volumes resourceClaims claims schedulingGates webhooks ' +
@@ -70,6 +70,14 @@ const SCHEMAS: Readonly<Record<string, Schema>> = {
   Service: byName(() => ({ ports: keyed(PORT, 'port', 'protocol') })),
   ServiceAccount: byName(() => ({ secrets: keyed(ATOMIC, 'name'), imagePullSecrets: {} })),
   Node: byName((any) => ({ podCIDRs: SET, addresses: keyed(any, 'type') })),
+  PersistentVolume: byName(() => ({
+    controllerExpandSecretRef: ATOMIC,
+    controllerPublishSecretRef: ATOMIC,
+    nodeExpandSecretRef: ATOMIC,
+    nodeStageSecretRef: ATOMIC,
+    required: ATOMIC,
+  })),
+  Ingress: byName(() => ({ resource: ATOMIC, port: ATOMIC })),
   Event: byName(() => ({ involvedObject: ATOMIC, related: ATOMIC })),
 };
 

@@ -11,11 +11,12 @@ export type Writer = Pick<Call, 'resource' | 'clock' | 'subresource'> & { readon
 
 const fieldsOf = (entry: Entry | undefined): FieldSet => parseFields(entry?.fieldsV1 ?? {});
 
-/** What can have an owner. */
-function ownable(object: Stored | undefined): object {
+/** What this writer can come to own. Through `/status` that includes metadata, even where it is not stored. */
+function ownable({ resource, subresource }: Writer, object: Stored | undefined): object {
   const { labels, annotations, finalizers, ownerReferences, generateName } = object?.metadata ?? {};
   const metadata = { labels, annotations, finalizers, ownerReferences, generateName };
-  return { ...object, apiVersion: undefined, kind: undefined, metadata };
+  const ignored = resource.hasStatus && { [subresource ? 'spec' : 'status']: undefined };
+  return { ...object, ...ignored, apiVersion: undefined, kind: undefined, metadata };
 }
 
 function entryOf({ manager, resource, clock, subresource }: Writer, operation: string, fields: FieldSet): Entry {
@@ -58,7 +59,7 @@ function afterUpdate(
   old: Stored | undefined,
   next: Stored,
 ): Entry[] | undefined {
-  const difference = compare(ownable(old), ownable(next), writer.resource.schema);
+  const difference = compare(ownable(writer, old), ownable(writer, next), writer.resource.schema);
   const rest = entries.map((entry) => dispossess(entry, difference));
   if (difference.changed.size === 0) return ordered(rest);
   const own = findOwn(rest, writer, 'Update');
@@ -106,13 +107,13 @@ export function apply(writer: Writer, old: Stored | undefined, applied: Stored, 
   const entries = old?.metadata.managedFields ?? (old && afterUpdate(earlier, [], undefined, old)) ?? [];
   const own = findOwn(entries, writer, 'Apply');
   const others = entries.filter((entry) => entry !== own);
-  const claims = claimsOf(ownable(applied), schema);
+  const claims = claimsOf(ownable(writer, applied), schema);
   claims.delete(`${STEP}f:metadata`);
   let next = merge(old, applied, schema) as Stored;
   if ([...fieldsOf(own)].some((path) => !claims.has(path))) {
     next = prune(next, schema, fieldsOf(own), [claims, ...others.map(fieldsOf)]) as Stored;
   }
-  const difference = compare(ownable(old), ownable(next), schema);
+  const difference = compare(ownable(writer, old), ownable(writer, next), schema);
   if (!force) assertNoConflict(others, difference);
   const managedFields = ordered([
     ...others.map((entry) => dispossess(entry, difference)),

@@ -84,10 +84,10 @@ export function prune(object: unknown, schema: Schema, last: FieldSet, owned: re
       }
       const isDropped = part.declared ? !aroundOwned.has(path) : last.has(path) && !owned.some((set) => set.has(path));
       if (isDropped && path !== `${STEP}f:metadata`) continue;
-      const rest = visit(part.value, part.schema, path);
-      if (rest !== undefined) kept.push([step, rest]);
+      kept.push([step, visit(part.value, part.schema, path)]);
     }
-    return kept.length > 0 ? assemble(value, kept) : undefined;
+    // The real server leaves a null, which most schemas then drop.
+    return kept.length > 0 ? assemble(value, kept) : null;
   };
   return visit(object, schema, '');
 }

@@ -5,7 +5,6 @@ import { assertKind, decode } from './decode.js';
 import { badRequest, cause, conflict, failure, invalid, NotModelledError, parseBody } from './failures.js';
 import { apply, trackUpdate, type Writer } from './managers.js';
 import { applyJsonPatch, mergePatch } from './patches.js';
-import { confine } from './prepare.js';
 import { isSet } from './route.js';
 import { ANYTHING, fieldOf, declaredField, type Schema } from './schema.js';
 import { withMetadata } from './store.js';
@@ -74,10 +73,7 @@ function applied(call: Call, writer: Writer, old: Stored | undefined): Stored {
   const { managedFields, uid, resourceVersion } = whole.metadata;
   if (managedFields) throw badRequest('metadata.managedFields must be nil');
   assertTyped(call, whole);
-  const intent: object = subresource
-    ? { metadata: { name, resourceVersion }, status: sent['status'] }
-    : { ...whole, ...(resource.hasStatus && { status: undefined }) };
-  const result = apply(writer, old, intent as Stored, isSet(query, 'force'));
+  const result = apply(writer, old, whole, isSet(query, 'force'));
   if (!old && uid) {
     throw conflict(
       resource.kind,
@@ -105,10 +101,5 @@ export function propose(call: Call, old: Stored | undefined): Stored {
     throw new NotModelledError(`bodies of type ${request.contentType}`);
   }
   const next = placed(call, decode(resource, verb === 'patch' ? patched(call, old) : parseBody(request.body)));
-  const owned = old
-    ? confine(resource, subresource, next, old)
-    : resource.hasStatus
-      ? { ...next, status: undefined }
-      : next;
-  return withMetadata(next, { managedFields: trackUpdate(writer, old, owned) });
+  return withMetadata(next, { managedFields: trackUpdate(writer, old, next) });
 }

@@ -117,7 +117,8 @@ export function* remove(call: Call): Steps<MemoryReply> {
     const policy = options.propagationPolicy ?? (orphans ? 'Orphan' : undefined);
     const marked = markDeleted(call, resource, old, policy);
     const left = dryRun ? !isReleased(resource, marked) && marked : destroy(call, resource, old, policy, user);
-    if (left || resource.returnsDeleted) return { status: 200, body: viewOf(call)(left || old) };
+    if (left || resource.returnsDeleted)
+      return { status: 200, body: viewOf(call)(left || (resource.id === 'pods' ? marked : old)) };
     const { group, plural } = resource.kind;
     const details = { name, ...(group && { group }), kind: plural, uid: old.metadata.uid };
     return { status: 200, body: { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Success', details } };

@@ -9,6 +9,8 @@ export interface Traits {
   readonly createsOnUpdate: boolean;
   /** A delete is answered with the object, not a Status. */
   readonly returnsDeleted: boolean;
+  /** A finalizer of one's own must have a domain. */
+  readonly qualifiesFinalizers: boolean;
   readonly names: 'subdomain' | 'label' | 'path';
   /** What a field selector may name, beside name and namespace. */
   readonly selectable: readonly string[];
@@ -60,6 +62,9 @@ export function builtinTraits(kind: string): Traits {
   return {
     generation: GENERATIONS[kind],
     needsVersion: /^(Lease|PodDisruptionBudget|CustomResourceDefinition|\w+WebhookConfiguration)$/.test(kind),
+    qualifiesFinalizers: !/^(Event|Lease|PodDisruptionBudget|CustomResourceDefinition|\w+WebhookConfiguration)$/.test(
+      kind,
+    ),
     createsOnUpdate: isRbac || /^(Lease|Event|Service|LimitRange)$/.test(kind),
     returnsDeleted: /^(Pod|Service|ServiceAccount|PersistentVolume(Claim)?|ResourceQuota|StorageClass)$/.test(kind),
     names: /^(Namespace|Service)$/.test(kind)
@@ -77,6 +82,7 @@ export function customTraits(selectable: readonly string[]): Traits {
     needsVersion: true,
     createsOnUpdate: false,
     returnsDeleted: false,
+    qualifiesFinalizers: false,
     names: 'subdomain',
     selectable,
   };

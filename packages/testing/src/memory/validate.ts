@@ -23,7 +23,7 @@ function* nameProblems({ names }: Resource, name: string | undefined): Generator
   }
 }
 
-function* metadataProblems(metadata: Metadata): Generator<Cause> {
+function* metadataProblems({ qualifiesFinalizers }: Resource, metadata: Metadata): Generator<Cause> {
   const { labels, annotations = {}, finalizers = [], ownerReferences = [] } = metadata;
   for (const { message } of selectorProblems({ matchLabels: labels }))
     yield cause('Invalid', 'metadata.labels', message);
@@ -36,6 +36,13 @@ function* metadataProblems(metadata: Metadata): Generator<Cause> {
   if (bytes > MOST_ANNOTATION_BYTES)
     yield cause('TooLong', 'metadata.annotations', `may not be more than ${MOST_ANNOTATION_BYTES} bytes`);
   for (const name of finalizers) {
+    if (qualifiesFinalizers && !/\/|^(kubernetes|orphan|foregroundDeletion)$/.test(name)) {
+      yield cause(
+        'Invalid',
+        'metadata.finalizers',
+        `"${name}" is neither a standard finalizer name nor fully qualified`,
+      );
+    }
     if (!isQualified(name)) yield cause('Invalid', 'metadata.finalizers', `"${name}" is not a qualified name`);
   }
   if (finalizers.includes('orphan') && finalizers.includes('foregroundDeletion')) {
@@ -84,7 +91,7 @@ function* keyProblems(object: Stored): Generator<Cause> {
 export function validate(resource: Resource, object: Stored, old?: Stored): void {
   const causes = [
     ...(old ? changeProblems(resource, object, old) : nameProblems(resource, object.metadata.name)),
-    ...metadataProblems(object.metadata),
+    ...metadataProblems(resource, object.metadata),
     ...(resource.id === 'secrets' || resource.id === 'configmaps' ? keyProblems(object) : []),
     ...(resource.custom ? schemaProblems(resource, object, old) : []),
   ];
