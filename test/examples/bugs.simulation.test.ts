@@ -36,9 +36,7 @@ const bugs = [
     title: 'a child with a random name',
     ...randomChildName,
     happy: {
-      // The ID in status is random, so this row begins after it is saved.
-      afterSettling: async (cluster) => expect(await cluster.client(ConfigMap).list()).toHaveLength(1),
-      want: {},
+      want: { changes: [created(ConfigMap, { metadata: { generateName: 'photos-' } }), status({ id: /^photos-/ })] },
     },
     found: { fault: 'crash', check: 'no-extra-child', says: /ConfigMap default\/photos-/ },
   },

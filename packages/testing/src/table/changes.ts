@@ -23,7 +23,9 @@ function inStoredOrder(named: unknown, actual: unknown): unknown {
 /** `base` with the named fields set. What a list's item does not name is taken from `actual`. */
 function overlay(base: unknown, named: unknown, actual: unknown): unknown {
   if (named === undefined) return base;
+  if (named instanceof RegExp) return typeof actual === 'string' && actual.search(named) >= 0 ? actual : String(named);
   if (Array.isArray(named)) {
+    if (named.length === 0 && actual === undefined) return undefined;
     const items: unknown[] = Array.isArray(actual) ? actual : [];
     return named.map((item, index) => overlay(items[index], item, items[index]));
   }
@@ -32,7 +34,9 @@ function overlay(base: unknown, named: unknown, actual: unknown): unknown {
     const wanted = key === 'conditions' ? inStoredOrder(at(named, key), at(actual, key)) : at(named, key);
     return [key, overlay(at(base, key), wanted, at(actual, key))] as const;
   });
-  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  const kept = entries.filter(([, value]) => value !== undefined);
+  // The server drops a map with its last entry, and a list with its last item.
+  return kept.length === 0 && entries.length > 0 && actual === undefined ? undefined : Object.fromEntries(kept);
 }
 
 /** What follows from any change of an object, unless the row says otherwise. */

@@ -6,6 +6,7 @@ const metadata = { name: 'web' };
 created(Deployment, { metadata, spec: { template: { spec: { containers: [{ image: 'nginx' }] } } } });
 created(ConfigMap, { metadata: { generateName: 'web-' } });
 updated(ConfigMap, { metadata: { name: 'web', labels: { old: null } }, data: null });
+updated(ConfigMap, { metadata, data: { id: /^disk-/ } });
 
 // @ts-expect-error A misspelt field.
 created(Deployment, { metadata, spec: { replica: 1 } });

@@ -2,12 +2,12 @@ import type { Cluster, Draft, Frozen, Kind, KubeObject, ObjectKey } from '@keels
 import type { StartOptions } from '@keelson/runtime';
 import type { MemoryServerOptions } from '../memory/index.js';
 
-/** Some fields of a value, at any depth. `null` says that a field is absent. */
+/** Some fields of a value, at any depth. `null` says that a field is absent, and a RegExp can stand for text. */
 export type Fields<T> = T extends readonly (infer Item)[]
   ? readonly Fields<Item>[]
   : T extends object
     ? { readonly [K in keyof T]?: Fields<T[K]> | null }
-    : T;
+    : T | (T extends string ? RegExp : never);
 
 type Named<T, Name> = Fields<T> & { readonly metadata: Name };
 

@@ -8,8 +8,24 @@ import { hasFailed, repeatProblems, runProblems } from './verdict.js';
 
 /** How many runs a key gets to finish what a row does not describe. */
 const MOST_RUNS = 10;
+const WANTABLE: string[] = [
+  'changes',
+  'events',
+  'error',
+  'permanent',
+  'requeueAfterMs',
+] satisfies (keyof ExpectedRun)[];
 
 const isUnfinished = ({ struck, report }: RunRecord): boolean => struck || report.requeueAfterMs === 0;
+
+/** A test runner's table is often untyped, and a misspelt expectation would check nothing. */
+function wantsOf({ want }: Row): [ExpectedRun, ...ExpectedRun[]] {
+  const [first, ...later]: ExpectedRun[] = [want ?? []].flat();
+  if (!first) throw new KeelsonError('The row has no "want". Give it {} to expect a run that does nothing.');
+  const odd = [first, ...later].flatMap(Object.keys).find((field) => !WANTABLE.includes(field));
+  if (odd) throw new KeelsonError(`A row cannot want "${odd}". Choose from: ${WANTABLE.join(', ')}.`);
+  return [first, ...later];
+}
 
 function check(heading: string, problems: readonly string[], { report }: RunRecord): void {
   if (problems.length === 0) return;
@@ -34,8 +50,7 @@ async function settle(rig: Rig): Promise<void> {
  * A run that met an injected failure or returned `requeueAfter(0)` has work left, so it may finish that first.
  */
 export async function runRow(controllers: Program | Part, row: Row): Promise<void> {
-  const [first, ...later]: ExpectedRun[] = [row.want ?? []].flat();
-  if (!first) throw new KeelsonError('The row has no "want". Give it {} to expect a run that does nothing.');
+  const [first, ...later] = wantsOf(row);
   const rig = new Rig(controllers, row);
   try {
     await rig.start();

@@ -2,6 +2,7 @@ import { clock, client, informer, provide, token } from '@keelson/injection';
 import { ConfigMap, Deployment, Secret } from '@keelson/kube/kinds';
 import { PermanentError, reconcilerFor, requeueAfter, syncController, wakeKeys } from '@keelson/reconciler';
 import { lookup } from '@keelson/tracker';
+import { defaulting } from '@keelson/webhook';
 import { describe, expect, it } from 'vitest';
 import { Store } from '../../../../examples/bugs/kinds.js';
 import classForm from '../../../../examples/site/class-form.js';
@@ -120,6 +121,12 @@ const permanently = () => Promise.reject(new PermanentError('Never.'));
 
 it.each([
   ['a field that goes', patchOnce({ one: null }), changes(updated(ConfigMap, { metadata, data: { one: null } }))],
+  ['text that matches', patchOnce({ one: 'x7' }), changes(updated(ConfigMap, { metadata, data: { one: /^x\d$/ } }))],
+  [
+    'an empty map or list for none',
+    patchOnce(null),
+    changes(updated(ConfigMap, { metadata: { name: 'a', finalizers: [] }, data: { one: null, two: null } })),
+  ],
   ['a deletion', once(({ maps }) => maps.delete(key)), changes(deleted(ConfigMap, key))],
   [
     'a generated name',
@@ -249,6 +256,13 @@ it.each([
     {},
     'Store',
   ],
+  [
+    'text that does not match',
+    patchOnce({ one: 'x' }),
+    changes(updated(ConfigMap, { metadata, data: { one: /y/ } })),
+    '-   one: /y/',
+  ],
+  ['a misspelt expectation', idle, { want: { change: [] } }, 'cannot want "change"'],
   ['a misspelt key', idle, { key: 'kye' }, 'There is no key kye; there is key of job'],
   ['a key that two controllers have', [idle, job(() => {}, 'other')], {}, 'Choose one'],
   ['a misspelt controller', idle, { controller: 'jbo' }, 'Choose from: job'],
@@ -257,6 +271,12 @@ it.each([
   ['an object given twice', idle, { objects: [map, map] }, 'ConfigMap default/a twice'],
 ])('fails on %s', async (_, controller, row, message) => {
   await expect(runRow(controller, { objects: [map], want: {}, ...row })).rejects.toThrow(message);
+});
+
+it("passes a run's writes through the program's webhooks", () => {
+  const stamp = defaulting(ConfigMap, { default: (object) => void (object.data.stamp = 'yes') });
+  const want = { changes: [updated(ConfigMap, { metadata, data: { one: 'x', stamp: 'yes' } })] };
+  return runRow([patchOnce({ one: 'x' }), stamp], { objects: [map], want });
 });
 
 it('shows a diff that names the object', async () => {
