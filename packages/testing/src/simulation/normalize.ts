@@ -66,6 +66,10 @@ function withoutCounters(object: KubeObject): string {
     if (key === 'path' && typeof value === 'string' && object.kind.endsWith('WebhookConfiguration')) {
       return value.replace(/^\/probe\/\d+$/, '/probe/(revision)');
     }
+    // Only runs that hold an election guard its ConfigMap.
+    if (key === 'webhooks' && Array.isArray(value) && object.kind === 'ValidatingWebhookConfiguration') {
+      return (value as { name: string }[]).filter(({ name }) => !name.startsWith('config-leader-election.'));
+    }
     if (key === 'observedGeneration') return value === generation ? '(current)' : '(earlier)';
     // A patch that removes the last entry leaves an empty map in a custom object.
     const empty = (key === 'labels' || key === 'annotations') && isRecord(value) && Object.keys(value).length === 0;

@@ -40,7 +40,7 @@ export class User {
     return {
       ...state,
       client: (kind) => cluster.client(kind),
-      settle: () => this.#step(this.#settling.settled().then(() => this.#hooks.settled())),
+      settle: () => this.#settle(),
       sleep: (ms) => {
         if (!(ms >= 0 && ms < Infinity))
           return Promise.reject(new Error(`Cannot sleep ${ms} ms. Give a finite time of 0 or more.`));
@@ -67,6 +67,19 @@ export class User {
   /** Lets the controllers get ahead, or not. */
   turn(blocked?: () => boolean): Promise<void> {
     return new Promise((run) => this.#stage.scheduler.addLeisurely({ run, ...(blocked && { blocked }) }));
+  }
+
+  /** A re-creation may follow the rest, and the scenario counts on having settled. */
+  async #settle(): Promise<void> {
+    const { fired } = this.#stage.disturber;
+    let before = 0;
+    await this.#step(
+      this.#settling.settled().then(() => {
+        before = fired.size;
+        this.#hooks.settled();
+      }),
+    );
+    if (fired.size > before) await this.#settling.settled();
   }
 
   async #request(request: ApiRequest): Promise<ApiResponse<Buffer>> {
