@@ -13,6 +13,7 @@ import { events, MERGE, pathOf, send } from './fixtures/wire.js';
 import { MemoryServer } from './index.js';
 
 const { ConfigMap, CustomResourceDefinition, Deployment, Namespace, Secret } = kinds;
+const { KEELSON_DIFFERENTIAL_RUNS: runs = 40, KEELSON_DIFFERENTIAL_SEED: seed = 9 } = process.env;
 const HOLD = ['keelson.dev/hold'];
 
 let plane, real, minor;
@@ -169,6 +170,17 @@ describe.each(['memory', 'real'])('the %s server', (which) => {
     await refuses(maps.apply(meta('b', { uid: 'gone' })), 409, 'Conflict');
   });
 
+  it('stores a custom object anew when the same empty labels are applied again', async () => {
+    const version = async () => (await widgets.apply(meta('a', { labels: {} }))).metadata.resourceVersion;
+    const first = await version();
+    await expect.poll(version).not.toBe(first);
+  });
+
+  it('refuses an apply that empties a struct of a custom object', async () => {
+    await widgets.apply({ ...meta('a'), spec: { nested: { a: 'x' } } });
+    await refuses(widgets.apply({ ...meta('a'), spec: { nested: {} } }), 422, 'Invalid');
+  });
+
   it('holds an object until its finalizers are gone', async () => {
     await widgets.create(meta('a', { finalizers: HOLD }));
     await refuses(widgets.delete(key('a'), { preconditions: { uid: 'other' } }), 409, 'Conflict');
@@ -271,12 +283,11 @@ describe('both servers', () => {
     return [await run(inMemory(), namespace), await run(real, namespace)];
   };
 
-  it('give the same answers to random operations', async () => {
+  it('give the same answers to random operations', { timeout: Number(runs) * 3000 }, async () => {
     const agree = fc.asyncProperty(scripts, async (script) => {
       const [ours, theirs] = await both((transport, namespace) => play(transport, namespace, script));
       expect(ours).toEqual(theirs);
     });
-    const { KEELSON_DIFFERENTIAL_RUNS: runs = 40, KEELSON_DIFFERENTIAL_SEED: seed = 9 } = process.env;
     await fc.assert(agree, { seed: Number(seed), numRuns: Number(runs) });
   });
 

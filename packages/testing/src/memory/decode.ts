@@ -1,7 +1,7 @@
 import { isRecord, isSecretKind, type ObjectMeta } from '@keelson/kube';
 import type { Resource } from './catalog.js';
 import { badRequest } from './failures.js';
-import { conform } from './schema.js';
+import { conform, type Nulls } from './schema.js';
 import type { Stored } from './types.js';
 
 type Json = Record<string, unknown>;
@@ -67,12 +67,12 @@ export function assertKind({ kind: { apiVersion, kind } }: Resource, sent: unkno
 }
 
 /** What the server makes of JSON that it is sent, before it judges it. */
-export function decode(resource: Resource, sent: unknown): Stored {
+export function decode(resource: Resource, sent: unknown, nulls: Nulls = 'drop'): Stored {
   assertKind(resource, sent);
   const { apiVersion, kind } = resource.kind;
   const { metadata: meta, ...body } = sent;
   const metadata = metadataOf(meta ?? {});
-  let content = (resource.custom ? conform(body, resource.schema, true) : omitEmpty(body)) as Json;
+  let content = (resource.custom ? conform(body, resource.schema, nulls, true) : omitEmpty(body)) as Json;
   if (isSecretKind(resource.kind)) content = completeSecret(content);
   if (resource.id === 'namespaces' && metadata['name']) {
     metadata['labels'] = { ...(metadata['labels'] as Json), 'kubernetes.io/metadata.name': metadata['name'] };

@@ -86,7 +86,7 @@ export function prune(object: unknown, schema: Schema, last: FieldSet, owned: re
       if (isDropped && path !== `${STEP}f:metadata`) continue;
       kept.push([step, visit(part.value, part.schema, path)]);
     }
-    // The real server leaves a null, which most schemas then drop.
+    // The real server leaves a null, even where a CRD's schema then refuses it.
     return kept.length > 0 ? assemble(value, kept) : null;
   };
   return visit(object, schema, '');

@@ -14,6 +14,14 @@ import { duplicates, schemaProblems } from './validate-schema.js';
 export const APPLY_PATCH = 'application/apply-patch+yaml';
 const PATCH_OPTIONS = { kind: 'PatchOptions', group: 'meta.k8s.io' };
 
+export interface Proposal {
+  readonly object: Stored;
+  /** An apply left an empty or null list or map in a custom object's metadata. It is stored, though no read shows it. */
+  readonly hasBlanks: boolean;
+}
+
+const isBlank = (value: unknown): boolean => typeof value === 'object' && Object.keys(value ?? {}).length === 0;
+
 function placed({ namespace, name }: Call, object: Stored): Stored {
   const { metadata } = object;
   if (namespace && metadata.namespace && metadata.namespace !== namespace) {
@@ -62,7 +70,7 @@ function parseApplied(body = ''): unknown {
   }
 }
 
-function applied(call: Call, writer: Writer, old: Stored | undefined): Stored {
+function applied(call: Call, writer: Writer, old: Stored | undefined): Proposal {
   const { resource, query, subresource, name = '' } = call;
   if (!query.get('fieldManager'))
     throw invalid(PATCH_OPTIONS, '', [cause('Required', 'fieldManager', 'is required for apply patch')]);
@@ -81,7 +89,8 @@ function applied(call: Call, writer: Writer, old: Stored | undefined): Stored {
       `uid mismatch: the provided object specified UID ${uid}, and no existing object was found`,
     );
   }
-  return placed(call, decode(resource, result));
+  const hasBlanks = resource.custom && !subresource && Object.values(result.metadata).some(isBlank);
+  return { object: placed(call, decode(resource, result, 'keep')), hasBlanks };
 }
 
 function patched({ request: { contentType, body }, query }: Call, old: Stored | undefined): unknown {
@@ -93,7 +102,7 @@ function patched({ request: { contentType, body }, query }: Call, old: Stored | 
 }
 
 /** The object that a create, update or patch asks for, with its managers. */
-export function propose(call: Call, old: Stored | undefined): Stored {
+export function propose(call: Call, old: Stored | undefined): Proposal {
   const { resource, clock, subresource, request, verb } = call;
   const writer = { resource, clock, subresource, manager: call.query.get('fieldManager') || 'unknown' };
   if (verb === 'patch' && request.contentType === APPLY_PATCH) return applied(call, writer, old);
@@ -101,5 +110,5 @@ export function propose(call: Call, old: Stored | undefined): Stored {
     throw new NotModelledError(`bodies of type ${request.contentType}`);
   }
   const next = placed(call, decode(resource, verb === 'patch' ? patched(call, old) : parseBody(request.body)));
-  return withMetadata(next, { managedFields: trackUpdate(writer, old, next) });
+  return { object: withMetadata(next, { managedFields: trackUpdate(writer, old, next) }), hasBlanks: false };
 }

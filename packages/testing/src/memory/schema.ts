@@ -31,11 +31,13 @@ function knownField(schema: Schema, key: string): Schema | undefined {
 
 export const fieldOf = (schema: Schema, key: string): Schema => knownField(schema, key) ?? ANYTHING;
 
+export type Nulls = 'drop' | 'keep';
+
 const ENVELOPE = new Set(['apiVersion', 'kind', 'metadata']);
 
-/** A copy without unknown fields and forbidden nulls, and with defaults. */
-export function conform(value: unknown, schema: Schema, isResource = false): unknown {
-  if (Array.isArray(value)) return value.map((item) => conform(item, schema.items ?? ANYTHING));
+/** A copy without unknown fields, and with defaults. A forbidden null is dropped, or kept for validation to refuse. */
+export function conform(value: unknown, schema: Schema, nulls: Nulls, isResource = false): unknown {
+  if (Array.isArray(value)) return value.map((item) => conform(item, schema.items ?? ANYTHING, nulls));
   if (!isRecord(value) || schema === ANYTHING) return value;
   const fields: [string, unknown][] = [];
   const enveloped = isResource || schema['x-kubernetes-embedded-resource'];
@@ -43,12 +45,20 @@ export function conform(value: unknown, schema: Schema, isResource = false): unk
     const field = enveloped && ENVELOPE.has(key) ? ANYTHING : knownField(schema, key);
     if (!field) {
       if (schema['x-kubernetes-preserve-unknown-fields']) fields.push([key, item]);
-    } else if (item !== null || field.nullable || field === ANYTHING) fields.push([key, conform(item, field)]);
+    } else if (
+      item !== null ||
+      field.nullable ||
+      field === ANYTHING ||
+      (nulls === 'keep' && field.default === undefined)
+    ) {
+      fields.push([key, conform(item, field, nulls)]);
+    }
   }
   const result = Object.fromEntries(fields);
   for (const key in schema.properties) {
     const field = schema.properties[key];
-    if (field?.default !== undefined && !Object.hasOwn(result, key)) result[key] = conform(thaw(field.default), field);
+    if (field?.default !== undefined && !Object.hasOwn(result, key))
+      result[key] = conform(thaw(field.default), field, nulls);
   }
   return result;
 }

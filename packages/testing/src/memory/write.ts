@@ -8,16 +8,24 @@ import { confine, prepareCreate, prepareUpdate } from './prepare.js';
 import { APPLY_PATCH, propose } from './proposal.js';
 import { inVersion, viewOf } from './read.js';
 import { isReleased } from './remove.js';
-import type { Author } from './store.js';
+import { withMetadata, type Author } from './store.js';
 import type { MemoryReply, Stored } from './types.js';
 import { validate } from './validate.js';
 
 const MODIFIED = 'the object has been modified; please apply your changes to the latest version and try again';
 
+/** The real server compares bytes to tell whether a write changes anything, and blanks make those differ. */
+const withBlanks = new WeakSet<Stored>();
+
+function noteBlanks(stored: Stored, hasBlanks: boolean): Stored {
+  if (hasBlanks) withBlanks.add(stored);
+  return stored;
+}
+
 function* create(call: Call, author: Author): Steps<Stored | undefined> {
   const { store, resource, verb } = call;
   const dryRun = call.query.has('dryRun');
-  const proposed = propose(call, undefined);
+  const { object: proposed, hasBlanks } = propose(call, undefined);
   assertNamespaceOpen(call, proposed.metadata.name ?? proposed.metadata.generateName);
   const mutated = (yield* mutating(call, { object: proposed, old: undefined, dryRun })) ?? proposed;
   const object = prepareCreate(call, resource, confine(resource, undefined, mutated, undefined));
@@ -27,7 +35,8 @@ function* create(call: Call, author: Author): Steps<Stored | undefined> {
     throw failure(500, '', 'resourceVersion should not be set on objects to be created');
   }
   const taken = store.get(resource.id, object.metadata);
-  if (!taken) return dryRun ? object : store.put(resource, object, author);
+  if (!taken && dryRun) return withMetadata(object, { resourceVersion: mutated.metadata.resourceVersion });
+  if (!taken) return noteBlanks(store.put(resource, object, author), hasBlanks);
   if (verb !== 'create') return undefined;
   const prefix = taken.metadata.deletionTimestamp ? 'object is being deleted: ' : '';
   throw failure(
@@ -49,7 +58,7 @@ function* update(call: Call, stored: Stored, author: Author): Steps<Stored | und
   const dryRun = call.query.has('dryRun');
   const old = inVersion(resource, stored);
   const { name, uid, resourceVersion } = old.metadata;
-  const proposed = propose(call, old);
+  const { object: proposed, hasBlanks } = propose(call, old);
   if (verb === 'update' && (proposed.metadata.uid ?? uid) !== uid) {
     throw conflict(
       resource.kind,
@@ -69,8 +78,8 @@ function* update(call: Call, stored: Stored, author: Author): Steps<Stored | und
   validate(resource, object, old);
   yield* validating(call, { object, old, dryRun });
   if (store.get(resource.id, old.metadata) !== stored) return undefined;
-  if (isSame(old, object)) return old;
-  return dryRun ? object : replace(call, resource, stored, object, author);
+  if (!hasBlanks && !withBlanks.has(stored) && isSame(old, object)) return old;
+  return dryRun ? object : noteBlanks(replace(call, resource, stored, object, author), hasBlanks);
 }
 
 /** A create, update or patch. It begins again whenever another write overtakes it during admission. */
