@@ -78,7 +78,7 @@ function applied(call: Call, writer: Writer, old: Stored | undefined): Proposal 
   assertKind(resource, sent);
   if (!sent['apiVersion'] || !sent['kind']) throw badRequest('an applied object needs its apiVersion and kind');
   const whole = { metadata: {}, ...sent } as Stored;
-  const { managedFields, uid, resourceVersion } = whole.metadata;
+  const { managedFields, uid } = whole.metadata;
   if (managedFields) throw badRequest('metadata.managedFields must be nil');
   assertTyped(call, whole);
   const result = apply(writer, old, whole, isSet(query, 'force'));

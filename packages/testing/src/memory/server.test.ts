@@ -44,7 +44,7 @@ it('tells who changed what, and is silent about writes that change nothing', asy
   const commits = [];
   server.onCommit(({ user, verb, before, after }) => commits.push([user, verb, before?.data, after?.data]));
   await maps.apply({ ...map('a'), data: { a: '1' } });
-  await clock.advance(5000);
+  clock.advance(5000);
   await maps.apply({ ...map('a'), data: { a: '1' } });
   await maps.delete(key('a'));
   expect(commits).toEqual([
@@ -90,7 +90,7 @@ describe('history', () => {
     expect(server.handle({ method: 'GET', path: at(`?limit=1&continue=${token}`) }).status).toBe(410);
   });
 
-  it('is marked after a streaming list, and before a watch ends', async () => {
+  it('is marked after a streaming list, and before a watch ends', () => {
     const { server, clock } = setUp({ objects: [map('a')] });
     const from = server.version;
     const { seen } = watching(
@@ -98,7 +98,7 @@ describe('history', () => {
       'sendInitialEvents=true&resourceVersionMatch=NotOlderThan&allowWatchBookmarks=true&timeoutSeconds=5',
     );
     server.seed({ ...map('other'), kind: 'Secret' });
-    await clock.advance(5000);
+    clock.advance(5000);
     expect(seen).toEqual([`ADDED ${from}`, `BOOKMARK ${from}`, `BOOKMARK ${from + 1}`, 'end']);
   });
 
