@@ -100,6 +100,16 @@ it('takes over from the originals, step by step as the manual says', async () =>
   );
 
   await space.kubectl(['delete'], ...upstream);
+  // Until the program has taken the kinds over, no webhook would see the approval.
+  for (const kind of kinds) {
+    await eventually(async () => {
+      const tried = await space.kubectl(['create', '--dry-run=server', '-o=json'], {
+        ...binding(kind),
+        metadata: { name: 'new' },
+      });
+      expect(tried).toContain('bindings.keelson.dev/reviewed');
+    });
+  }
   await space.kubectl(['annotate', all, '--all', '--overwrite', 'bindings.keelson.dev/reviewed=now']);
   await allAre({ status: 'False', reason: 'Clash', message: expect.stringContaining('--adopt') });
   expect((await space.get(Deployment, 'orders')).spec).toEqual(old.spec);
@@ -128,13 +138,13 @@ it('takes over from the originals, step by step as the manual says', async () =>
   const volumeMounts = [{ name: 'sql-binding', mountPath: '/mine' }];
   podOf(mounting).containers = [{ ...podOf(mounting).containers[0], volumeMounts }];
   await space.kubectl(['apply'], mounting);
-  await space.kubectl(['delete', all, '--all', '--timeout=20s']);
+  await space.kubectl(['delete', all, '--all', '--timeout=60s']);
   expect(podOf(await space.get(Deployment, 'orders'))).toEqual({
     ...podOf(original),
     containers: [{ ...podOf(original).containers[0], volumeMounts }],
     volumes: [{ name: 'sql-binding', emptyDir: {} }],
   });
-}, 90_000);
+});
 
 it("runs the example of a user's own kind, which fits in 30 lines", async () => {
   const example = (file) => readFile(new URL(`../../examples/proxy-binding/${file}`, import.meta.url), 'utf8');
@@ -149,6 +159,6 @@ it("runs the example of a user's own kind, which fits in 30 lines", async () => 
     { name: 'NO_PROXY', value: '.cluster.local' },
     { name: 'MODE', value: 'test' },
   ]);
-  await space.kubectl(['delete', 'proxybinding/egress', '--timeout=20s']);
+  await space.kubectl(['delete', 'proxybinding/egress', '--timeout=60s']);
   expect((await space.get(Deployment, 'orders')).spec).toEqual(original.spec);
 });

@@ -215,7 +215,7 @@ async function asksAboutTheAuthor() {
     space.create(broker({ url: 'https://example.com', audience: 'a' })),
   ]);
   const claiming = { ...sink(toBroker), metadata: { name: 'events', annotations: { [consent]: 'true' } } };
-  await space.kubectl(['create', '--as=dev'], claiming);
+  await eventually(() => space.kubectl(['create', '--as=dev'], claiming));
   await ready(space, { status: 'False', reason: 'AuthorNotAllowed' });
   await expect(space.get(ServiceAccount, account)).rejects.toThrow('There is no');
 
@@ -277,7 +277,7 @@ it('mints, renews and removes OIDC tokens, as far as the operator and the author
   await eventually(() => tokenIn(space));
   const told = JSON.stringify([logged(), await space.events(), await ready(space)]);
   expect(told).not.toMatch(/eyJhbGci|ZXlKaGJHY2/);
-  expect(await minted()).toBe(4);
+  await expect.poll(minted).toBe(4);
   expect((await space.get(Deployment, 'web')).metadata.generation).toBe(generation);
 
   await system.patch(ConfigMap, 'config-features', { data: { 'authentication-oidc': 'disabled' } });

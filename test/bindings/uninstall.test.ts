@@ -85,12 +85,13 @@ it('finishes an uninstall that removed the program first, once it is installed a
     expect((await workload.space.get(GoogleCloudSQLBinding, 'db')).metadata.deletionTimestamp).toBeDefined();
   });
   expect(hasProxy(await workload.current())).toBe(true);
+  // A CRD that went only after it was applied again would be missing.
+  const name = `${GoogleCloudSQLBinding.plural}.${GoogleCloudSQLBinding.group}`;
+  const definitions = world.cluster.client(CustomResourceDefinition);
+  await expect.poll(async () => (await definitions.list()).map(({ metadata }) => metadata.name)).toEqual([name]);
 
   const replica = await (await installed()).start({ wait: false });
 
-  const name = `${GoogleCloudSQLBinding.plural}.${GoogleCloudSQLBinding.group}`;
-  await replica.until(async () => {
-    expect(await world.cluster.client(CustomResourceDefinition).get({ name })).toBeUndefined();
-  });
+  await replica.until(async () => expect(await definitions.get({ name })).toBeUndefined());
   await workload.expectOriginal();
 });

@@ -73,7 +73,8 @@ test('a Broker waits for a Ready receiver and its probe, and keeps its topic whi
 describe('with --no-data-plane-check', () => {
   beforeAll(() => world.start(unchecked));
 
-  test.concurrent('a Broker gets its topic and resource, and says what was skipped', async () => {
+  // These take their own `expect`, since the shared one cannot poll once any of them has ended.
+  test.concurrent('a Broker gets its topic and resource, and says what was skipped', async ({ expect }) => {
     const project = await world.project();
     const { namespace } = project;
     const secret = await secretIn(project);
@@ -111,7 +112,7 @@ describe('with --no-data-plane-check', () => {
     expect((await project.ready(Broker, 'b')).status.deadLetterSinkUri).toBeUndefined();
   });
 
-  test.concurrent('a Secret is awaited, followed, and released when the configuration drops it', async () => {
+  test.concurrent('a Secret is awaited, followed, and released when the configuration drops it', async ({ expect }) => {
     const project = await world.project();
     const broker = await project.broker('b', { config: AUTH });
     await project.condition(Broker, 'b', 'ConfigParsed', { status: 'False', reason: 'AuthSecretNotFound' });
@@ -124,11 +125,13 @@ describe('with --no-data-plane-check', () => {
 
     await project.patch(ConfigMap, 'b', { data: { 'auth.secret.ref.name': null } });
     await expect.poll(async () => (await resourceOf(broker)).authSecret).toBeUndefined();
-    expect(await finalizersOf(project, 'auth')).toEqual([]);
-    expect((await project.get(Broker, 'b')).status.annotations).not.toHaveProperty(['auth.secret.ref.name']);
+    await expect.poll(() => finalizersOf(project, 'auth')).toEqual([]);
+    await expect
+      .poll(async () => (await project.get(Broker, 'b')).status.annotations)
+      .not.toHaveProperty(['auth.secret.ref.name']);
   });
 
-  test.concurrent('a bad configuration is named, and a deleted one is remembered', async () => {
+  test.concurrent('a bad configuration is named, and a deleted one is remembered', async ({ expect }) => {
     const project = await world.project();
     const broker = await project.broker('b', { config: { 'default.topic.partitions': '0' } });
     const message = expect.stringContaining('Set default.topic.partitions in the ConfigMap');
@@ -144,7 +147,9 @@ describe('with --no-data-plane-check', () => {
     await project.condition(Broker, 'b', 'ConfigParsed', { status: 'True', reason: 'ConfigRemembered' });
   });
 
-  test.concurrent('an external topic is checked and never deleted, even once the annotation has gone', async () => {
+  test.concurrent('an external topic is checked and never deleted, even once the annotation has gone', async ({
+    expect,
+  }) => {
     const project = await world.project();
     const annotations = { [EXTERNAL]: 'theirs' };
     await project.broker('early', { annotations });
@@ -162,7 +167,7 @@ describe('with --no-data-plane-check', () => {
     expect(world.kafka.callsTo({ topic: 'theirs' }).filter(({ method }) => method !== 'checkTopic')).toEqual([]);
   });
 
-  test.concurrent('Brokers whose names render alike get a topic each', async () => {
+  test.concurrent('Brokers whose names render alike get a topic each', async ({ expect }) => {
     await Promise.all(['twin', 'twin-a'].map((name) => world.plane.kubectl(['create', 'namespace', name])));
     const twins = [
       [new Project(world.cluster, 'twin'), 'a-b'],
@@ -174,7 +179,7 @@ describe('with --no-data-plane-check', () => {
     for (const topic of topics) expect(topic).toMatch(/^knative-broker-twin-a-b/);
   });
 
-  test.concurrent('a topic that another Broker uses outlives its creator', async () => {
+  test.concurrent('a topic that another Broker uses outlives its creator', async ({ expect }) => {
     const project = await world.project();
     await project.broker('owner');
     const topic = topicOf(await project.ready(Broker, 'owner'));
@@ -185,7 +190,9 @@ describe('with --no-data-plane-check', () => {
     expect(world.kafka.topics.has(topic)).toBe(true);
   });
 
-  test.concurrent('an unreachable cluster gets five retries, and the Secret is released all the same', async () => {
+  test.concurrent('an unreachable cluster gets five retries, and the Secret is released all the same', async ({
+    expect,
+  }) => {
     const project = await world.project();
     const server = 'down.invalid:9092';
     await secretIn(project);
@@ -199,7 +206,7 @@ describe('with --no-data-plane-check', () => {
     await told(project, 'TopicNotDeleted');
   });
 
-  test.concurrent('a Broker of another class is left alone', async () => {
+  test.concurrent('a Broker of another class is left alone', async ({ expect }) => {
     const project = await world.project();
     const other = await project.broker('other', { annotations: { [BROKER_CLASS.annotation]: 'MTChannelBasedBroker' } });
     await project.broker('marker');

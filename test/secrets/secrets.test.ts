@@ -60,8 +60,11 @@ it('keeps a Secret from an env file with --local, through deletion, edits and a 
   await secrets.delete(key);
   await holds(key, data);
 
-  const events = JSON.stringify(await admin.client(Event).list({ namespace: key.namespace }));
-  expect(events).toContain('SourceUnusable');
+  const events = await eventually(async () => {
+    const text = JSON.stringify(await admin.client(Event).list({ namespace: key.namespace }));
+    for (const part of ['SourceUnusable', 'ENOENT']) expect(text).toContain(part);
+    return text;
+  });
   const told = running.output + events + (await (await fetch(`${running.url}/metrics`)).text());
   for (const value of [data, encode(data)].flatMap(Object.values)) expect(told).not.toContain(value);
 });

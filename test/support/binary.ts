@@ -1,4 +1,4 @@
-import { onTestFailed, onTestFinished, TestRunner } from 'vitest';
+import { TestRunner } from 'vitest';
 import { Sandbox } from '../../packages/testing/src/process/sandbox.js';
 import { bundled } from './bundled.js';
 import { Running } from './running.js';
@@ -10,7 +10,7 @@ export interface BinaryOptions {
   readonly cwd?: string;
   /** All of standard input. */
   readonly input?: string;
-  /** Lets a process that a test starts outlive that test. */
+  /** Lets a process that a test starts outlive that test. A concurrent test must set it, and stop the process itself. */
   readonly keep?: boolean;
 }
 
@@ -28,7 +28,8 @@ const NO_CLUSTER = {
  */
 export async function startBinary(program: string, options: BinaryOptions = {}): Promise<Running> {
   const { args = [], env, cwd, input, keep = false } = options;
-  const inTest = TestRunner.getCurrentTest() !== undefined;
+  // Read at once: vitest forgets the current test when a concurrent one ends.
+  const test = TestRunner.getCurrentTest()?.context;
   const file = await bundled(program);
   const sandbox = await Sandbox.open();
   const child = sandbox.spawn(process.execPath, [file, ...args], {
@@ -37,8 +38,8 @@ export async function startBinary(program: string, options: BinaryOptions = {}):
   });
   child.stdin.end(input);
   const running = new Running(program, child, () => sandbox.close());
-  if (inTest) onTestFailed(() => console.error(running.describe()));
-  if (inTest && !keep) onTestFinished(() => sandbox.close());
+  test?.onTestFailed(() => console.error(running.describe()));
+  if (!keep) test?.onTestFinished(() => sandbox.close());
   return running;
 }
 

@@ -73,6 +73,8 @@ it('hands over on stop without any timer, after the running reconcile and its Ev
   const t = await setUp(GLACIAL);
   const { open, opened } = gate();
   const first = await t.replica('x', {
+    // By a real clock, it would wait only a second for its Events.
+    overrides: provide(clock, { value: new ManualClock() }),
     async reconcile(_, { maps }, { events }) {
       await opened;
       await maps.create({ metadata: t.key('last-words') });
