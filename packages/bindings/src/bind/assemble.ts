@@ -49,11 +49,20 @@ function choose({ type }: Slot, place: string, wanted: Item, digest: string, { n
   return from(before, true) ?? from(now, true) ?? wanted;
 }
 
-function positionOf({ type }: Slot, place: string, { now, before }: History): number | undefined {
+function positionOf(slot: Slot, place: string, { now, before }: History): number | undefined {
+  const { type } = slot;
   // `$(NAME)` expands only earlier variables, and an init container can use only earlier sidecars.
   if (type === 'env' || type === 'nativeSidecar') return 0;
   const found = now.found.get(place) ?? before?.found.get(place);
-  return found?.slot.type === type ? found.after : undefined;
+  if (found?.slot.type !== type) return undefined;
+  // Containers start in order. A manifest that adds one rolls the pods anyway, so the old place saves nothing.
+  if (type === 'sidecar' && before && !now.found.has(place) && hasNewItem(slot, now, before)) return undefined;
+  return found.after;
+}
+
+function hasNewItem(slot: Slot, now: Stripped, before: Stripped): boolean {
+  const known = new Set(readSlot(before.original, slot).map((item) => item['name']));
+  return readSlot(now.original, slot).some((item) => !known.has(item['name']));
 }
 
 /** A new entry goes before the next of ours, so the order in which bindings arrived leaves no trace. */

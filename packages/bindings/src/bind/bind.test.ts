@@ -55,6 +55,22 @@ describe('a clash', () => {
 });
 
 describe('a sidecar', () => {
+  const app = (...containers) => custom(deployment({ containers: containers.map((name) => ({ name })) }));
+
+  it('follows the containers that a replacing manifest adds, as it does when that is bound afresh', () => {
+    const previous = bind(app('app'), [db]).workload;
+    const { workload } = bind(app('app', 'logs'), [db], { previous });
+    expect(names(podOf(workload).containers)).toEqual(['app', 'logs', 'proxy']);
+    expect(workload.spec).toEqual(bind(app('app', 'logs'), [db]).workload.spec);
+  });
+
+  it('keeps its place before an injected container when the manifest adds none', () => {
+    const injected = edit(bind(app('app'), [db]).workload, (pod) => pod.containers.push({ name: 'mesh' }));
+    const previous = bind(injected, [db]).workload;
+    const { workload } = bind(app('app', 'mesh'), [db], { previous });
+    expect(names(podOf(workload).containers)).toEqual(['app', 'proxy', 'mesh']);
+  });
+
   it('is native and first on built-in kinds, even after the user adds an init container', () => {
     const edited = edit(boundTo(db), (pod) => pod.initContainers.unshift({ name: 'migrate' }));
     expect(podOf(bind(edited, [db]).workload).initContainers).toEqual([
