@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { Command, InvalidArgumentError } from 'commander';
 import { soak, type SoakOptions } from './soak.js';
 import { allHold, formatVerdicts } from './verdicts.js';
@@ -21,6 +22,8 @@ function say(message: string): void {
 
 // Exiting is the clean-up, whatever is under way: the sandboxes then end their processes and remove their files.
 const failure = new AbortController();
+// Every namespace's writer listens.
+setMaxListeners(0, failure.signal);
 failure.signal.addEventListener('abort', () => {
   console.error('The soak test failed:', failure.signal.reason);
   process.exit(1);
