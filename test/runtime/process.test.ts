@@ -257,6 +257,14 @@ describe('--local', () => {
   const startLocal = (kind: Kind) =>
     start(owning(kind), { kubeconfig: plane.kubeconfig, local: true, logLevel: 'error' });
 
+  it('starts on a new CRD with a clock that stands still', async () => {
+    const options = { kubeconfig: plane.kubeconfig, local: true, logLevel: 'error' } as const;
+    const kind = noteKind('still.example.com');
+    const running = await start(owning(kind), { ...options, overrides: provide(clock, { value: new ManualClock() }) });
+    onTestFinished(() => running.stop());
+    expect(running.get(informer(kind)).status.phase).toBe('current');
+  });
+
   it('creates the namespace and CRDs, and listens on loopback at the port that it logs', async () => {
     const args = [`--kubeconfig=${plane.kubeconfig}`, '--local', '--port=0', '--system-namespace=made-here'];
     const running = await startBinary(SAMPLE, { args });

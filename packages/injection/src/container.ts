@@ -22,6 +22,7 @@ function unlessPromise(value: unknown, name: string): unknown {
 export class Container {
   readonly #plan: Plan;
   readonly #inversify = new Inversify();
+  readonly #singletons = new Map<Node, unknown>();
   readonly #stopping = new AbortController();
   readonly #starts = new Map<Node, Promise<void>>();
   readonly #begun = new Set<Node>();
@@ -34,7 +35,7 @@ export class Container {
     this.#plan = plan;
     setMaxListeners(0, this.#stopping.signal);
     for (const node of plan.nodes) this.#bind(node);
-    for (const node of plan.nodes) if (!node.perRun) this.#valueOf(node);
+    for (const node of plan.nodes) if (!node.perRun) this.#singletons.set(node, this.#make(node));
   }
 
   /** The names of the parts that are starting or stopping now. */
@@ -98,16 +99,33 @@ export class Container {
     if (failures.length > 0) throw failures[0];
   }
 
-  #valueOf({ tokens: [token] }: Node): unknown {
-    return this.#inversify.get(identifier(token));
+  #valueOf(node: Node): unknown {
+    return this.#singletons.get(node);
   }
 
-  #bind({ name: label, tokens: [token, ...aliases], provider, perRun }: Node): void {
+  /** The plan has ordered the factories already, and inversify would plan all that lies below each of them again. */
+  #make({ name, tokens: [token], provider, needs }: Node): unknown {
+    if (typeof provider === 'string' || 'makes' in provider || 'class' in provider) {
+      return this.#inversify.get(identifier(token));
+    }
+    if ('value' in provider) return provider.value;
+    const injected = Object.keys(provider.inject ?? {}).map((key, index) => [key, this.#valueOf(needs[index] as Node)]);
+    return unlessPromise(provider.create(Object.fromEntries(injected) as Injected<Dependencies>), name);
+  }
+
+  #bind(node: Node): void {
+    const {
+      name: label,
+      tokens: [token, ...aliases],
+      provider,
+      perRun,
+    } = node;
     for (const alias of aliases) this.#inversify.bind(identifier(alias)).toService(identifier(token));
     const to = this.#inversify.bind(identifier(token));
     if (provider === 'current run') to.toResolvedValue(() => this.#run).inRequestScope();
     else if ('makes' in provider) to.toConstantValue((run: Run) => this.#makeFor(run, provider.makes));
     else if ('value' in provider) to.toConstantValue(unlessPromise(provider.value, label));
+    else if (!perRun && !('class' in provider)) to.toResolvedValue(() => this.#valueOf(node)).inSingletonScope();
     else {
       const names = 'class' in provider ? [] : Object.keys(provider.inject ?? {});
       const binding =

@@ -1,5 +1,6 @@
 import { provide, token, type Logger, type Provision, type Token } from '@keelson/injection';
 import {
+  abortable,
   isAlreadyExists,
   KeelsonError,
   KindNotServedError,
@@ -86,13 +87,26 @@ async function isServed(kind: Kind, { cluster, signal }: Installation): Promise<
   return await isDiscovered(kind, cluster);
 }
 
+/**
+ * The server answers the first watches of a new kind with 429. An informer on a clock that a test holds still would
+ * never try again, so one on real time goes first. Any other failure is for the program's own to report.
+ */
+async function awaitWatchable(kind: Kind, { cluster, signal }: Installation): Promise<void> {
+  const informer = cluster.informer(kind, { metadataOnly: true });
+  const started = informer.start().catch(() => {});
+  await abortable(started, signal).finally(() => informer.stop());
+}
+
 async function installKind(kind: Kind, installation: Installation): Promise<void> {
   const { cluster, log, signal } = installation;
   const name = resourceName(kind);
   const definitions = cluster.client(CustomResourceDefinition, { signal });
-  if (await createIfMissing(definitions, (kind.crd ?? kind.standIn) as Draft<CustomResourceDefinition>, name)) {
-    log.info('Created a CustomResourceDefinition', { name });
-  }
+  const created = await createIfMissing(
+    definitions,
+    (kind.crd ?? kind.standIn) as Draft<CustomResourceDefinition>,
+    name,
+  );
+  if (created) log.info('Created a CustomResourceDefinition', { name });
   const deadline = systemClock.monotonic() + PATIENCE_MS;
   while (!(await isServed(kind, installation))) {
     if (systemClock.monotonic() > deadline) {
@@ -102,6 +116,7 @@ async function installKind(kind: Kind, installation: Installation): Promise<void
     }
     await sleep(systemClock, POLL_MS, signal);
   }
+  if (created) await awaitWatchable(kind, installation);
 }
 
 /** None, if one of the kinds is served without a CRD: the real server is there, and lacks the others by choice. */

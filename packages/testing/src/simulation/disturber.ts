@@ -6,6 +6,7 @@ import type { Timeline } from './timeline.js';
 export class Disturber {
   readonly counts: Record<Occasion, number> = {
     write: 0,
+    attempt: 0,
     reply: 0,
     event: 0,
     'guarded write': 0,
@@ -34,10 +35,7 @@ export class Disturber {
   meet(occasion: Occasion): Fault | undefined {
     const count = this.counts[occasion]++;
     return this.#faults.find(
-      ({ kind, at, times }) =>
-        OCCASIONS[kind] === occasion &&
-        count >= at &&
-        count < at + (kind === 'conflict' || kind === 'throttle' ? times : 1),
+      ({ kind, at, times }) => OCCASIONS[kind] === occasion && count >= at && count < at + times,
     );
   }
 

@@ -9,7 +9,7 @@ export interface Span {
 }
 
 /** The things that a run counts. A fault strikes at the nth of one of them. */
-export type Occasion = 'write' | 'reply' | 'event' | 'guarded write' | 'request' | 'recreatable';
+export type Occasion = 'write' | 'attempt' | 'reply' | 'event' | 'guarded write' | 'request' | 'recreatable';
 
 export const OCCASIONS: Readonly<Record<FaultKind, Occasion>> = {
   crash: 'write',
@@ -19,6 +19,7 @@ export const OCCASIONS: Readonly<Record<FaultKind, Occasion>> = {
   relist: 'event',
   conflict: 'guarded write',
   throttle: 'request',
+  'server-error': 'attempt',
   recreate: 'recreatable',
 };
 
@@ -27,7 +28,7 @@ export interface Fault {
   /** Counted from 0. */
   readonly at: number;
   readonly span: Span;
-  /** For conflicts and 429s: how many in a row. The most outlast the library's own retries. */
+  /** How often it strikes in a row. The most outlast the library's own retries. */
   readonly times: number;
 }
 
@@ -45,6 +46,7 @@ export type Counts = Readonly<Record<Occasion, number>>;
 export const UNDISTURBED: Trial = { seed: 0, order: 0, faults: [] };
 
 const MOST_FAULTS = 4;
+const REPEATING: readonly FaultKind[] = ['conflict', 'throttle', 'server-error'];
 const AT_ONCE: Span = { ms: 0, userSteps: 0 };
 
 function drawFault(kind: FaultKind, counts: Counts, random: Random): Fault {
@@ -52,7 +54,7 @@ function drawFault(kind: FaultKind, counts: Counts, random: Random): Fault {
     kind,
     at: below(random, counts[OCCASIONS[kind]]),
     span: { ms: oneOf(random, [20, 2000, 30_000, 90_000]), userSteps: oneOf(random, [1, 2, 3, Infinity]) },
-    times: oneOf(random, [1, 1, 2, 6]),
+    times: REPEATING.includes(kind) ? oneOf(random, [1, 1, 2, 6]) : 1,
   };
 }
 

@@ -14,6 +14,8 @@ const THROTTLED: ApiResponse<Buffer> = {
   body: Buffer.from('Too many requests, please try again later.\n'),
 };
 
+const BROKEN: ApiResponse<Buffer> = { status: 500, headers: {}, body: Buffer.from('etcdserver: leader changed\n') };
+
 const describe = ({ verb, plural, subresource, namespace, name }: Target): string =>
   `${verb} of ${plural}${subresource ? `/${subresource}` : ''}${name ? ` ${formatKey({ namespace, name })}` : ''}`;
 
@@ -39,8 +41,9 @@ export class Link implements Transport {
 
   request(request: ApiRequest): Promise<ApiResponse<Buffer>> {
     return this.#exchange(request, async (target) => {
-      if (target && this.#throttles(target)) return THROTTLED;
+      if (target && this.#refuses('request', target, 429)) return THROTTLED;
       const writes = target && request.method !== 'GET' && !request.path.includes('dryRun=');
+      if (writes && this.#refuses('attempt', target, 500)) return BROKEN;
       if (writes) this.#contest(request, target);
       const reply = await this.#stage.server.handleAsync(request, this.#peer.name);
       if (writes && !this.#peer.dead) this.#answer(target, reply);
@@ -50,7 +53,7 @@ export class Link implements Transport {
 
   watch(request: ApiRequest): Promise<ApiResponse<AsyncIterable<Buffer>>> {
     return this.#exchange(request, (target) => {
-      if (target && this.#throttles(target)) return Promise.resolve(streamed(THROTTLED));
+      if (target && this.#refuses('request', target, 429)) return Promise.resolve(streamed(THROTTLED));
       const stream = new WatchStream(this.#stage, this.#peer, target?.plural);
       // A watch that ends in time is resumed where it was, which would only slow the run down.
       const path = request.path.replace(/&timeoutSeconds=\d+/, '');
@@ -93,9 +96,9 @@ export class Link implements Transport {
     });
   }
 
-  #throttles(target: Target): boolean {
-    const fault = this.#stage.disturber.meet('request');
-    if (fault) this.#stage.disturber.struck(fault, `${this.#peer.name}'s ${describe(target)} gets a 429`);
+  #refuses(occasion: 'request' | 'attempt', target: Target, code: number): boolean {
+    const fault = this.#stage.disturber.meet(occasion);
+    if (fault) this.#stage.disturber.struck(fault, `${this.#peer.name}'s ${describe(target)} gets a ${code}`);
     return fault !== undefined;
   }
 

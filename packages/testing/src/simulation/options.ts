@@ -10,6 +10,7 @@ export const FAULT_KINDS = [
   'relist',
   'conflict',
   'throttle',
+  'server-error',
   'lost-leadership',
   'recreate',
 ] as const;

@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { ConnectionError } from '@keelson/kube';
 import type { Peer, Stage } from './stage.js';
 
@@ -42,12 +43,20 @@ export interface OutsideWatch {
 /** What one process is given in place of the outside: it notices changes, delays results, and goes dead with it. */
 export function standIn<Outside>(outside: Outside, stage: Stage, peer: Peer, watch: OutsideWatch): Outside {
   const originals = new WeakMap<object, unknown>();
+  const remote = new WeakSet<Method>();
   const original = (value: unknown): unknown => originals.get(value as object) ?? value;
   const result = (value: unknown, name: string): unknown => (isCollection(value) ? value : wrap(value, name));
 
   function call(method: Method, self: unknown, args: unknown[], name: string): unknown {
     // An error would let a loop of retries spin.
     if (peer.dead) return new Promise(() => {});
+    // Only a method that answers with a promise stands for a request, which could fail.
+    const refusal = remote.has(method) || types.isAsyncFunction(method) ? stage.disturber.meet('attempt') : undefined;
+    if (refusal) {
+      stage.disturber.struck(refusal, `${peer.name}'s call of ${name}() fails without effect`);
+      const error = new ConnectionError(`The call of ${name}() failed.`, { maybeSent: false });
+      return new Promise((_, reject) => peer.deliver(() => reject(error)));
+    }
     let known = watch.read();
     const changed = (): boolean => {
       const before = known;
@@ -63,6 +72,7 @@ export function standIn<Outside>(outside: Outside, stage: Stage, peer: Peer, wat
       wrote = changed();
     }
     if (!(returned instanceof Promise)) return result(returned, name);
+    remote.add(method);
     const pending: Promise<unknown> = returned;
     return new Promise((resolve, reject) => {
       const succeed = (value: unknown): void => {

@@ -126,8 +126,9 @@ export class Run<Outside> implements Stage {
       wrote: (request, reply) => this.recreation.wrote(request, reply),
       settled: () => this.#record(),
       between: async () => {
-        if (this.recreation.pause() !== opening?.pause || !fault) return;
+        if (this.recreation.pause() !== opening?.pause || !fault) return false;
         await this.recreation.strike(fault, opening.id, this, user, calmly ? this.#settling : undefined);
+        return true;
       },
     });
     await this.#fleet.start();

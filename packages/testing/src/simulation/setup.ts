@@ -35,7 +35,9 @@ export function seedsOf({ seeds = DEFAULT_SEEDS }: Pick<SimulateOptions, 'seeds'
   }
   const valid = (least: number, value: number): boolean => Number.isSafeInteger(value) && value >= least;
   check(
-    typeof seeds === 'number' ? valid(1, seeds) : seeds.length > 0 && seeds.every((seed) => valid(0, seed)),
+    typeof seeds === 'number'
+      ? valid(1, seeds)
+      : Array.isArray(seeds) && seeds.length > 0 && seeds.every((seed: number) => valid(0, seed)),
     `"seeds" is ${JSON.stringify(seeds)}. Give how many to run, such as 200, or which, such as [17].`,
   );
   return typeof seeds === 'number' ? Array.from({ length: seeds }, (_, index) => index + 1) : seeds;
@@ -53,13 +55,13 @@ export function setUp<Outside>(options: SimulateOptions<Outside>): Setup<Outside
   const overrides = [options.start?.overrides ?? [], sample];
   const { app, plan, kinds, systemNamespace } = underTest(controllers, { ...options.start, overrides }, options.kinds);
   const start = { ...options.start, systemNamespace };
-  const leaseSeconds = Math.min(3600, Math.max(1, Math.floor(quietMs / 4000)));
+  const leaseSeconds = Math.min(3600, Math.max(1, Math.floor(quietMs / 2000)));
   const share = (part: number): string => `${Math.round(leaseSeconds * 1000 * part)}ms`;
   const electionConfig = {
     apiVersion: 'v1',
     kind: 'ConfigMap',
     metadata: { namespace: start.systemNamespace, name: 'config-leader-election' },
-    data: { 'lease-duration': share(1), 'renew-deadline': share(0.8), 'retry-period': share(0.5) },
+    data: { 'lease-duration': share(1), 'renew-deadline': share(0.8), 'retry-period': share(0.6) },
   };
   return { options, app, plan, start, kinds, faults, quietMs, leaseMs: leaseSeconds * 1000, electionConfig };
 }

@@ -6,11 +6,13 @@ interface Entry {
   readonly who: string;
   /** Most runs pass, so a change is put into words only when it is shown. */
   readonly what: string | Commit;
+  times: number;
 }
 
 const MOST_LINES = 40;
+const FOLDED_LINES = 8;
 const LONGEST_LINE = 220;
-const UNREMARKABLE = new Set(['resourceVersion', 'generation', 'managedFields', 'observedGeneration']);
+const UNREMARKABLE = new Set(['resourceVersion', 'generation', 'managedFields']);
 
 function conditionsOf(object: Stored): string[] {
   const { status } = object as { status?: { conditions?: unknown } };
@@ -47,6 +49,7 @@ function describeCommit({ verb, kind, before, after }: Commit): string {
 export class Timeline {
   readonly #clock: Clock;
   readonly #entries: Entry[] = [];
+  #sinceChange = 0;
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -57,7 +60,12 @@ export class Timeline {
   }
 
   add(who: string, what: string | Commit): void {
-    this.#entries.push({ at: this.#clock.monotonic(), who, what });
+    // Retries say the same again and again, and several keys may take turns at it.
+    const recent = this.#entries.slice(Math.max(this.#sinceChange, this.length - FOLDED_LINES));
+    const same = recent.find((entry) => entry.what === what && entry.who === who);
+    if (same) return void same.times++;
+    this.#entries.push({ at: this.#clock.monotonic(), who, what, times: 1 });
+    if (typeof what !== 'string' || who === '') this.#sinceChange = this.length;
   }
 
   /** The first `length` entries. Of many, those that are closest to a fault or to the end. */
@@ -67,11 +75,11 @@ export class Timeline {
     const distance = (index: number): number => Math.min(...marks.map((mark) => Math.abs(mark - index)));
     const nearest = [...entries.keys()].sort((a, b) => distance(a) - distance(b));
     const shown = new Set(nearest.slice(0, MOST_LINES));
-    return entries.flatMap(({ at, who, what }, index) => {
+    return entries.flatMap(({ at, who, what, times }, index) => {
       if (!shown.has(index)) return index === 0 || shown.has(index - 1) ? '…'.padStart(10) : [];
       const text = (typeof what === 'string' ? what : describeCommit(what)).replace(/\p{Cc}+/gu, ' ');
       const short = text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}…` : text;
-      return `${(at / 1000).toFixed(3).padStart(9)}s  ${who.padEnd(9)}  ${short}`;
+      return `${(at / 1000).toFixed(3).padStart(9)}s  ${who.padEnd(9)}  ${short}${times > 1 ? ` (${times} times)` : ''}`;
     });
   }
 }

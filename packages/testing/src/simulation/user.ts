@@ -6,13 +6,13 @@ import type { Stage } from './stage.js';
 
 export const USER = 'user';
 
-const RETRY_MS = 5000;
+const RETRY_MS = 10_000;
 const MOST_TRIES = 120;
 
 export interface UserHooks {
   wrote(request: MemoryRequest, reply: MemoryReply): void;
-  /** The scenario is about to go on, and waits for nothing else. */
-  between(): Promise<void>;
+  /** The scenario is about to go on, and waits for nothing else. Resolves to whether anything was done. */
+  between(): Promise<boolean>;
   settled(): void;
 }
 
@@ -40,7 +40,10 @@ export class User {
     return {
       ...state,
       client: (kind) => cluster.client(kind),
-      settle: () => this.#settle(),
+      settle: () => {
+        const rest = this.#settling.settled().then(() => this.#hooks.settled());
+        return this.#step(rest, true);
+      },
       sleep: (ms) => {
         if (!(ms >= 0 && ms < Infinity))
           return Promise.reject(new Error(`Cannot sleep ${ms} ms. Give a finite time of 0 or more.`));
@@ -69,19 +72,6 @@ export class User {
     return new Promise((run) => this.#stage.scheduler.addLeisurely({ run, ...(blocked && { blocked }) }));
   }
 
-  /** A re-creation may follow the rest, and the scenario counts on having settled. */
-  async #settle(): Promise<void> {
-    const { fired } = this.#stage.disturber;
-    let before = 0;
-    await this.#step(
-      this.#settling.settled().then(() => {
-        before = fired.size;
-        this.#hooks.settled();
-      }),
-    );
-    if (fired.size > before) await this.#settling.settled();
-  }
-
   async #request(request: ApiRequest): Promise<ApiResponse<Buffer>> {
     if (request.method === 'GET') return encodeReply(this.#stage.server.handle(request, USER));
     const write = async (): Promise<MemoryReply> => {
@@ -93,10 +83,11 @@ export class User {
     return encodeReply(await this.#step(write()));
   }
 
-  async #step<T>(waiting: Promise<T>): Promise<T> {
+  /** A re-creation may follow a step. After one that `settles`, the scenario still counts on being at rest. */
+  async #step<T>(waiting: Promise<T>, settles = false): Promise<T> {
     this.#waits++;
     const result = await waiting;
-    if (--this.#waits === 0) await this.#hooks.between();
+    if (--this.#waits === 0 && (await this.#hooks.between()) && settles) await this.#settling.settled();
     return result;
   }
 }
