@@ -4,7 +4,8 @@ import type { Verdict } from './verdicts.js';
 const BOUNDS = {
   heap: { title: 'Heap and buffers of the survivor, MiB', factor: 1.1, slack: 2 },
   sockets: { title: 'Sockets and files of the survivor', factor: 1.1, slack: 8 },
-  informers: { title: 'Informers of the survivor', factor: 1.1, slack: 4 },
+  // Which informers it needs depends on which buckets it happens to hold.
+  informers: { title: 'Informers of the survivor', factor: 1.25, slack: 5 },
   tracker: { title: 'Tracked reads of all replicas', factor: 1.1, slack: 5 },
 };
 

@@ -91,7 +91,7 @@ describe('flatness', () => {
   const samples = (change = {}, length = 5) => Array.from({ length }, () => ({ ...steady, ...change }));
   const failures = (early, late) => judgeFlatness(early, late).flatMap(({ problems }) => problems);
 
-  it.each(Object.entries({ heap: 112, sockets: 118, informers: 114, tracker: 115 }))('lets %s reach %d', (of, most) => {
+  it.each(Object.entries({ heap: 112, sockets: 118, informers: 130, tracker: 115 }))('lets %s reach %d', (of, most) => {
     expect(failures(samples(), samples({ [of]: most }))).toEqual([]);
     expect(failures(samples(), samples({ [of]: most + 1 }))).toEqual([`It grew from 100 to ${most + 1}.`]);
   });
