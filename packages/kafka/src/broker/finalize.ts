@@ -1,4 +1,4 @@
-import { formatKey } from '@keelson/kube';
+import { formatKey, type Frozen } from '@keelson/kube';
 import { requeueAfter, type Outcome, type Reconciled } from '@keelson/reconciler';
 import { KafkaError } from '../kafka/index.js';
 import type { Broker } from '../kinds/index.js';
@@ -25,23 +25,29 @@ async function stillReceives(broker: Subject, { receivers, run }: Given, { signa
   return !!receivers?.areAvailable() && (await run.park(receivers.probe(pathOf(broker), signal))) === undefined;
 }
 
+/** One that only claims the name will give way. Of owners that are deleted together, the last deletes the topic. */
+function keepsTopic(other: Frozen<Broker>): boolean {
+  const origin = recordedTopic(other)?.origin;
+  return origin === 'external' || (origin === 'created' && !other.metadata.deletionTimestamp);
+}
+
 /** Returns false if it should be tried again. */
 async function deleteTopic(broker: Subject, given: Given, context: Context): Promise<boolean> {
-  const { conditions, events, signal } = context;
+  const { conditions, events } = context;
   const topic = recordedTopic(broker);
-  if (!topic || topic.origin === 'external') return true;
+  if (topic?.origin !== 'created') return true;
   const abandon = (why: string): true => {
     events.warning('TopicNotDeleted', `The topic ${topic.name} is left in Kafka. ${why}`);
     return true;
   };
-  if (othersOn(topic.name, broker, given).some(({ metadata }) => !metadata.deletionTimestamp)) {
+  if (othersOn(topic.name, broker, given).some(keepsTopic)) {
     return abandon('Another Broker uses it.');
   }
   const { bootstrapServers, secretKey } = clusterRecordOf(broker);
   const secret = secretKey && (await given.secrets.read(secretKey));
   if (secretKey && !secret) return abandon(`The Secret ${formatKey(secretKey)} does not exist.`);
   try {
-    await given.run.park(given.kafka.deleteTopic({ bootstrapServers, secret }, topic.name, signal));
+    await given.kafka.deleteTopic({ bootstrapServers, secret }, topic.name);
     return true;
   } catch (error) {
     if (!(error instanceof KafkaError)) throw error;

@@ -5,7 +5,7 @@ import type { ReconcileContext } from '@keelson/reconciler';
 import { config, lister, lookup } from '@keelson/tracker';
 import { features, kafkaFeatures, settings } from '../config/index.js';
 import { contract } from '../contract/index.js';
-import { kafkaAdmin } from '../kafka/index.js';
+import { kafka } from '../kafka/index.js';
 import { Broker, isKafkaBroker, STATUS_KEYS } from '../kinds/index.js';
 import { destinations } from '../trigger/delivery.js';
 import { authSecrets } from './auth-secret.js';
@@ -34,7 +34,7 @@ export const needs = {
   secrets: authSecrets,
   features: config(features),
   templates: config(kafkaFeatures),
-  kafka: kafkaAdmin,
+  kafka,
   contract,
   destinations,
   ingressOrigin,

@@ -26,6 +26,8 @@ export const probeOrigin: Token<string> = token('probe origin', {
   create: (given) => given.ingressOrigin,
 });
 
+export const sendProbe: Token<typeof probe> = token('probe', { value: probe });
+
 export interface Receivers {
   /** Whether any pod is Ready. This read is tracked. */
   areAvailable(): boolean;
@@ -44,10 +46,11 @@ export const checkedReceivers: Provision = provide(receivers, {
   inject: {
     pods: lister(Pod, { namespace: dataPlaneNamespace, selector: { matchLabels: { app: RECEIVER } } }),
     probeOrigin,
+    sendProbe,
     clock,
   },
   create: (given): Receivers => ({
     areAvailable: () => given.pods.list({}, { select: isReady }).includes(true),
-    probe: (path, signal) => probe(given.probeOrigin + path, given.clock, signal),
+    probe: (path, signal) => given.sendProbe(given.probeOrigin + path, given.clock, signal),
   }),
 });

@@ -62,16 +62,10 @@ async function record(broker: Subject, config: BrokerConfig, topic: Topic, { sec
   return isDeepStrictEqual(before, broker.status.annotations);
 }
 
-function ensureTopic(
-  cluster: KafkaCluster,
-  topic: Topic,
-  config: BrokerConfig,
-  { kafka }: Given,
-  signal: AbortSignal,
-): Promise<void> {
-  if (topic.origin === 'external') return kafka.checkTopic(cluster, topic.name, signal);
+function ensureTopic(cluster: KafkaCluster, topic: Topic, config: BrokerConfig, { kafka }: Given): Promise<void> {
+  if (topic.origin === 'external') return kafka.checkTopic(cluster, topic.name);
   const { partitions, replicationFactor, topicConfig } = config;
-  return kafka.createTopic(cluster, { name: topic.name, partitions, replicationFactor, config: topicConfig }, signal);
+  return kafka.createTopic(cluster, { name: topic.name, partitions, replicationFactor, config: topicConfig });
 }
 
 const identityOf = ({
@@ -134,7 +128,7 @@ function reasonOf(error: unknown): string | undefined {
 }
 
 export async function reconcile(broker: Subject, given: Given, context: Context): Promise<Outcome> {
-  const { conditions, events, signal } = context;
+  const { conditions, events } = context;
   const available = checkPods(given, context);
   let step: BrokerCondition = 'ConfigParsed';
   try {
@@ -168,8 +162,7 @@ export async function reconcile(broker: Subject, given: Given, context: Context)
 
     step = 'TopicReady';
     const cluster = { bootstrapServers: config.bootstrapServers, secret };
-    await given.run.park(ensureTopic(cluster, topic, config, given, signal));
-    if (topic.origin === 'claimed') await record(broker, config, { ...topic, origin: 'created' }, given);
+    await ensureTopic(cluster, topic, config, given);
     conditions.markTrue('TopicReady');
 
     step = 'ConfigMapUpdated';

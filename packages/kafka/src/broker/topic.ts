@@ -8,7 +8,7 @@ export const TOPIC_ORIGIN = 'keelson.dev/topic.origin';
 
 export interface Topic {
   readonly name: string;
-  /** A `claimed` name is stored, but the topic may not exist yet. An `external` topic is never deleted. */
+  /** Only a topic that is `created` is ours, to create and to delete. A `claimed` name may yet be given up. */
   readonly origin: 'claimed' | 'created' | 'external';
 }
 
@@ -31,7 +31,7 @@ function checked(topic: Topic, source: string): Topic {
 
 /**
  * The topic that a Broker should use. A claim is checked again once it is stored, so of two Brokers that claim one name
- * at once, at least the later sees the other and gives way.
+ * at once, at least the later sees the other and gives way. Kafka is touched only when the outcome is stored too.
  */
 export function chooseTopic(broker: Frozen<Broker>, template: string, isTaken: (name: string) => boolean): Topic {
   const external = broker.metadata.annotations?.[EXTERNAL];
@@ -41,5 +41,6 @@ export function chooseTopic(broker: Frozen<Broker>, template: string, isTaken: (
   const wanted = recorded?.origin === 'claimed' ? recorded.name : renderTemplate(template, broker.metadata);
   const suffix = `-${broker.metadata.uid}`;
   const name = !wanted.endsWith(suffix) && isTaken(wanted) ? wanted + suffix : wanted;
-  return checked({ name, origin: 'claimed' }, 'brokers-topic-template');
+  const isOurs = (recorded?.origin === 'claimed' && name === wanted) || name.endsWith(suffix);
+  return checked({ name, origin: isOurs ? 'created' : 'claimed' }, 'brokers-topic-template');
 }

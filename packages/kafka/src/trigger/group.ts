@@ -1,16 +1,15 @@
-import { formatKey, messageOf } from '@keelson/kube';
+import { formatKey, messageOf, type Frozen } from '@keelson/kube';
 import { requeueAfter, type Outcome, type Reconciled } from '@keelson/reconciler';
 import { renderTemplate } from '../config/index.js';
 import { KafkaError, type KafkaCluster } from '../kafka/index.js';
 import { STATUS_KEYS, type Trigger } from '../kinds/index.js';
 import type { BrokerView } from './broker.js';
-import { GROUP_ID, type Given } from './needs.js';
+import { GROUP_CLAIM, GROUP_ID, type Given } from './needs.js';
 import { startsAtLatest } from './offset-reset.js';
 import { SpecError } from '../problem.js';
 import type { Context } from './status.js';
 
 const FAILURES = 'group.deletion.failures';
-const JUST_NAMED = 'ConsumerGroupNamed';
 /** Retries are 1 s apart, doubling. A group that is in use gets more, since the dispatcher has yet to hear the news. */
 const RETRIES = { usual: 5, inUse: 7 };
 
@@ -29,28 +28,35 @@ async function clusterAt({ servers, secretNamespace, secret: name }: Place, give
   throw new SpecError('AuthSecretNotFound', `The Broker's Secret ${formatKey(key)} does not exist. Create it.`);
 }
 
-function isShared({ metadata }: Trigger, group: string, { triggers }: Given): boolean {
-  return triggers.byIndex('group', group, { track: false }).some((other) => other.metadata.uid !== metadata.uid);
-}
+/** The other Triggers that have a group, or claim it. */
+const othersOn = (group: string, { metadata }: Trigger, { triggers }: Given): Frozen<Trigger>[] =>
+  triggers.byIndex('group', group, { track: false }).filter((other) => other.metadata.uid !== metadata.uid);
 
 /**
- * The Trigger's group, or nothing if it was named just now and must be stored before it is used. Once stored, a name is
- * checked against all other Triggers': of two that chose it at the same moment, at least the later sees the other.
+ * The Trigger's group, or nothing while the status must first be stored. A name is claimed, and checked again once the
+ * claim is stored: of two that chose it at the same moment, at least the later sees the other. Kafka is touched only
+ * when the outcome is stored too, so whoever gives way leaves nothing behind.
  */
 export function nameGroup(trigger: Reconciled<Trigger>, given: Given, context: Context): string | undefined {
   const { metadata, status } = trigger;
-  const stored = status.annotations?.[GROUP_ID];
-  if (stored && context.conditions.get('SubscriptionReady')?.reason !== JUST_NAMED) return stored;
-  let group = stored || renderTemplate(given.kafkaFeatures.consumerGroupTemplate, metadata);
-  if (isShared(trigger, group, given)) {
+  const { [GROUP_CLAIM]: claim, ...annotations } = status.annotations ?? {};
+  if (annotations[GROUP_ID]) return annotations[GROUP_ID];
+  let group = claim || renderTemplate(given.kafkaFeatures.consumerGroupTemplate, metadata);
+  if (othersOn(group, trigger, given).length > 0) {
     context.events.warning('ConsumerGroupTaken', `Another Trigger has the group "${group}", so this one adds its UID.`);
     group = `${group}-${metadata.uid}`;
   }
-  if (group === stored) return group;
-  status.annotations = { ...status.annotations, [GROUP_ID]: group };
-  context.conditions.markUnknown('SubscriptionReady', JUST_NAMED, `The group "${group}" has no offsets yet.`);
+  const isOurs = group === claim || group.includes(metadata.uid ?? '');
+  status.annotations = { ...annotations, [isOurs ? GROUP_ID : GROUP_CLAIM]: group };
+  context.conditions.markUnknown('SubscriptionReady', 'ConsumerGroupNamed', `The group "${group}" has no offsets yet.`);
   return undefined;
 }
+
+/** Knative's controller lets Triggers share a group. The last to be deleted sees that the others are. */
+const isStillUsed = (group: string, trigger: Trigger, given: Given): boolean =>
+  othersOn(group, trigger, given).some(
+    ({ metadata, status }) => !metadata.deletionTimestamp && status?.annotations?.[GROUP_ID] === group,
+  );
 
 /** Notes where the group is, since the Broker may be gone when it is to be deleted. */
 export function notePlace({ status }: Reconciled<Trigger>, { servers, secret }: BrokerView): void {
@@ -66,11 +72,11 @@ export async function prepareGroup(group: string, broker: BrokerView, given: Giv
     const missing = topic ? STATUS_KEYS.servers : STATUS_KEYS.topic;
     throw new SpecError('BrokerIncomplete', `The Broker's status.annotations lack "${missing}". Check its controller.`);
   }
-  const { kafka, maps, run, settings } = given;
+  const { kafka, maps, settings } = given;
   const cluster = await clusterAt({ ...broker, servers }, given);
   const properties = { namespace: settings.configNamespace, name: settings.dataPlaneConfigName };
   if (maps.get(properties, { select: startsAtLatest }) === false) return;
-  await run.park(kafka.initializeOffsets(cluster, topic, group, run.signal));
+  await kafka.initializeOffsets(cluster, topic, group);
 }
 
 /** Deletes the group unless another Trigger has it too. It never throws: in the end it gives up, with an Event. */
@@ -85,9 +91,9 @@ export async function deleteGroup(
   // Whoever can write a Trigger's status must not be able to send another namespace's Secret to a server of theirs.
   const noted = servers ? { servers, secret, secretNamespace: metadata.namespace } : undefined;
   const place = broker?.isKafka && broker.servers ? { ...broker, servers: broker.servers } : noted;
-  if (!group || !place || isShared(trigger, group, given)) return undefined;
+  if (!group || !place || isStillUsed(group, trigger, given)) return undefined;
   try {
-    return await given.run.park(given.kafka.deleteGroup(await clusterAt(place, given), group, signal));
+    return await given.kafka.deleteGroup(await clusterAt(place, given), group);
   } catch (error) {
     signal.throwIfAborted();
     const failures = Math.max(0, Number(status.annotations?.[FAILURES]) || 0);

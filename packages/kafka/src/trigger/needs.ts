@@ -1,17 +1,19 @@
-import { client, runControl, type Injected } from '@keelson/injection';
+import { client, type Injected } from '@keelson/injection';
 import type { Frozen } from '@keelson/kube';
 import { ConfigMap, Secret, ServiceAccount } from '@keelson/kube/kinds';
 import { children } from '@keelson/reconciler';
 import { config, lister, lookup } from '@keelson/tracker';
 import { configNamespace, features, kafkaFeatures, settings } from '../config/index.js';
 import { contract } from '../contract/index.js';
-import { kafkaAdmin } from '../kafka/index.js';
+import { kafka } from '../kafka/index.js';
 import { Broker, Trigger } from '../kinds/index.js';
 import { destinations } from './delivery.js';
 
 export const GROUP_ID = 'group.id';
+export const GROUP_CLAIM = 'keelson.dev/group.claim';
 
-const byGroup = ({ status }: Frozen<Trigger>): string[] => [status?.annotations?.[GROUP_ID] ?? []].flat();
+const byGroup = ({ status }: Frozen<Trigger>): string[] =>
+  [GROUP_ID, GROUP_CLAIM].flatMap((key) => status?.annotations?.[key] ?? []);
 
 /** Whatever a run reads through these runs it again when it changes, so the controller has no event handlers. */
 export const needs = {
@@ -25,8 +27,7 @@ export const needs = {
   destinations,
   contract,
   settings,
-  kafka: kafkaAdmin,
-  run: runControl,
+  kafka,
   writer: client(Trigger, { verbs: ['patch'] }),
 };
 
