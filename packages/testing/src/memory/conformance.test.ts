@@ -182,6 +182,19 @@ describe.each(['memory', 'real'])('the %s server', (which) => {
     await refuses(widgets.apply({ ...meta('a'), spec: { nested: {} } }), 422, 'Invalid');
   });
 
+  it('gives what an object without managers holds to an earlier one, at the first apply', async () => {
+    await maps.create(meta('a', { finalizers: HOLD }));
+    await maps.patch(key('a'), { metadata: { managedFields: [{}] } });
+    await maps.delete(key('a'));
+    const { managedFields } = (await maps.apply({ ...meta('a'), data: { a: '1' } })).metadata;
+    const { fieldsV1 } = managedFields.find(({ manager }) => manager === 'before-first-apply');
+    expect(Object.keys(fieldsV1['f:metadata'])).toEqual([
+      'f:deletionGracePeriodSeconds',
+      'f:deletionTimestamp',
+      'f:finalizers',
+    ]);
+  });
+
   it('holds an object until its finalizers are gone', async () => {
     await widgets.create(meta('a', { finalizers: HOLD }));
     await refuses(widgets.delete(key('a'), { preconditions: { uid: 'other' } }), 409, 'Conflict');

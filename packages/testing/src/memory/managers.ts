@@ -13,8 +13,24 @@ const fieldsOf = (entry: Entry | undefined): FieldSet => parseFields(entry?.fiel
 
 /** What this writer can come to own. Through `/status` that includes metadata, even where it is not stored. */
 function ownable({ resource, subresource }: Writer, object: Stored | undefined): object {
-  const { labels, annotations, finalizers, ownerReferences, generateName } = object?.metadata ?? {};
-  const metadata = { labels, annotations, finalizers, ownerReferences, generateName };
+  const {
+    labels,
+    annotations,
+    finalizers,
+    ownerReferences,
+    generateName,
+    deletionTimestamp,
+    deletionGracePeriodSeconds,
+  } = object?.metadata ?? {};
+  const metadata = {
+    labels,
+    annotations,
+    finalizers,
+    ownerReferences,
+    generateName,
+    deletionTimestamp,
+    deletionGracePeriodSeconds,
+  };
   const ignored = resource.hasStatus && { [subresource ? 'spec' : 'status']: undefined };
   return { ...object, ...ignored, apiVersion: undefined, kind: undefined, metadata };
 }
