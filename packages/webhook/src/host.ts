@@ -1,4 +1,4 @@
-import { abortable, ApiError, findCause, KeelsonError, messageOf, sleep } from '@keelson/kube';
+import { abortable, ApiError, backoff, findCause, KeelsonError, messageOf, sleep } from '@keelson/kube';
 import { combineLatest } from 'rxjs';
 import type { WebhookActivity } from './activity.js';
 import type { Certificates } from './certificates/certificates.js';
@@ -108,12 +108,21 @@ export class WebhookHost implements Webhooks {
     if (!(scope instanceof Scope)) throw new KeelsonError(`The program has no mutating webhook named "${name}".`);
     const configuration = this.#configurations.get('mutating');
     if (!configuration || !this.#active) return;
-    await within(
-      this.#context.clock,
-      PATIENCE_MS,
-      () => `The API server has not taken up the wider scope of webhook "${name}": ${configuration.probe.trouble}`,
-      (signal) => configuration.widen(entry, scope, more, signal),
-    );
+    const { clock, random } = this.#context;
+    let failure: string | undefined;
+    const explain = (): string =>
+      `The API server has not taken up the wider scope of webhook "${name}": ${failure ?? configuration.probe.trouble}`;
+    await within(clock, PATIENCE_MS, explain, async (signal) => {
+      for (let failures = 1; ; failures++) {
+        try {
+          return await configuration.widen(entry, scope, more, signal);
+        } catch (error) {
+          if (signal.aborted || isRefusal(error)) throw error;
+          failure = messageOf(error);
+        }
+        await sleep(clock, backoff(failures, 50, 500, random), signal);
+      }
+    });
   }
 
   stop(): Promise<void> {
