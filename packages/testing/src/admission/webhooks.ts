@@ -44,8 +44,8 @@ export class MemoryWebhooks {
       this.#server.seed({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: systemNamespace } });
     }
     this.#server.admission = {
-      mutate: (attempt) => this.#mutate(attempt),
-      validate: (attempt) => this.#validate(attempt),
+      mutate: this.#phase(MutatingWebhookConfiguration, (entries, attempt) => this.#mutate(entries, attempt)),
+      validate: this.#phase(ValidatingWebhookConfiguration, (entries, attempt) => this.#validate(entries, attempt)),
     };
   }
 
@@ -64,8 +64,18 @@ export class MemoryWebhooks {
     return this.#replicas.post(program, path, review, timeoutSeconds * 1000);
   }
 
-  async #mutate(attempt: AdmissionAttempt): Promise<Stored | undefined> {
-    const entries = this.#entries(MutatingWebhookConfiguration, attempt);
+  /** Most writes concern no webhook, and need not wait for a promise. */
+  #phase<T>(
+    kind: Kind,
+    run: (entries: Entry[], attempt: AdmissionAttempt) => Promise<T>,
+  ): (attempt: AdmissionAttempt) => Promise<T> | undefined {
+    return (attempt) => {
+      const entries = this.#entries(kind, attempt);
+      return entries.length > 0 ? run(entries, attempt) : undefined;
+    };
+  }
+
+  async #mutate(entries: Entry[], attempt: AdmissionAttempt): Promise<Stored | undefined> {
     const sinceChange: Entry[] = [];
     const again = new Set<Entry>();
     let { object } = attempt;
@@ -81,8 +91,7 @@ export class MemoryWebhooks {
     return object === attempt.object ? undefined : object;
   }
 
-  async #validate(attempt: AdmissionAttempt): Promise<void> {
-    const entries = this.#entries(ValidatingWebhookConfiguration, attempt);
+  async #validate(entries: Entry[], attempt: AdmissionAttempt): Promise<void> {
     await Promise.all(
       entries.filter((entry) => this.#applies(entry, attempt)).map((entry) => this.#call(entry, attempt)),
     );
