@@ -86,6 +86,26 @@ describe('WorkQueue', () => {
     expect([queue.take(), clock.pending]).toEqual([undefined, 0]);
   });
 
+  it('keeps waiting, taken and delayed keys while thousands of others come and go', () => {
+    const { clock, queue, drain } = setUp();
+    const keys = Array.from({ length: 2000 }, (_, index) => `key-${index}`);
+    queue.addAfter('delayed', 1000);
+    queue.add('taken');
+    expect(queue.take()).toBe('taken');
+    for (let round = 0; round < 2; round++) {
+      for (const key of keys) queue.add(key);
+      for (const key of keys.slice(0, -10)) {
+        expect(queue.take()).toBe(key);
+        queue.done(key);
+      }
+      for (const key of [...keys.slice(-10), 'taken']) queue.add(key);
+      expect(drain()).toEqual(keys.slice(-10));
+    }
+    queue.addAfter('delayed', 2000);
+    queue.done('taken');
+    expect([drain(), clock.pending]).toEqual([['taken'], 1]);
+  });
+
   it('never hands a key out twice at once, and never loses an add', () => {
     const step = fc.tuple(fc.constantFrom('fast', 'slow', 'take', 'done'), fc.constantFrom('a', 'b', 'c', 'd'));
     fc.assert(

@@ -8,6 +8,8 @@ export type Lane = 'fast' | 'slow';
 const SLOW_SHARE = 10;
 const FIRST_RETRY_MS = 5;
 const LONGEST_RETRY_MS = 1_000_000;
+/** Idle entries are swept out once there are this many for each that is in use. */
+const MOST_IDLE_FOR_EACH = 8;
 
 interface Entry {
   readonly key: string;
@@ -20,6 +22,8 @@ interface Entry {
   previous: Entry | undefined;
   next: Entry | undefined;
 }
+
+const isIdle = ({ lane, taken, timer }: Entry): boolean => !lane && !taken && !timer;
 
 /** A linked list, because taking the first of a large `Set` again and again is quadratic in V8. */
 class Line {
@@ -56,7 +60,10 @@ export class WorkQueue {
   readonly #clock: Clock;
   readonly #onReady: () => void;
   readonly #retryLimit: TokenBucket;
-  readonly #entries = new Map<string, Entry>();
+  /** Each search of a large `Map` misses the CPU's caches, so finished keys stay in this one until a sweep. */
+  #entries = new Map<string, Entry>();
+  #idle = 0;
+  readonly #taken = new Map<string, Entry>();
   readonly #failures = new Map<string, number>();
   readonly #lines = { fast: new Line(), slow: new Line() };
   #fastInARow = 0;
@@ -78,8 +85,9 @@ export class WorkQueue {
     return this.#closed;
   }
 
+  /** When a key that is taken became due. */
   readySince(key: string): number {
-    return this.#entries.get(key)?.since ?? 0;
+    return this.#taken.get(key)?.since ?? 0;
   }
 
   add(key: string, lane: Lane = 'fast'): void {
@@ -132,15 +140,17 @@ export class WorkQueue {
     entry.timer?.cancel();
     entry.lane = entry.timer = undefined;
     entry.taken = true;
+    this.#taken.set(entry.key, entry);
     return entry.key;
   }
 
   done(key: string): void {
-    const entry = this.#entries.get(key);
-    if (!entry?.taken) return;
+    const entry = this.#taken.get(key);
+    if (!entry) return;
+    this.#taken.delete(key);
     entry.taken = false;
     if (entry.lane) this.#join(entry, entry.lane);
-    else if (!entry.timer) this.#entries.delete(key);
+    else if (!entry.timer && ++this.#idle > (this.#entries.size - this.#idle + 1) * MOST_IDLE_FOR_EACH) this.#sweep();
   }
 
   /** Hands out nothing more, and drops every timer. */
@@ -159,8 +169,15 @@ export class WorkQueue {
     if (!entry) {
       entry = { key, lane: undefined, taken: false, since: 0, timer: undefined, previous: undefined, next: undefined };
       this.#entries.set(key, entry);
-    }
+    } else if (isIdle(entry)) this.#idle--;
     return entry;
+  }
+
+  #sweep(): void {
+    const kept = new Map<string, Entry>();
+    for (const entry of this.#entries.values()) if (!isIdle(entry)) kept.set(entry.key, entry);
+    this.#entries = kept;
+    this.#idle = 0;
   }
 }
 
