@@ -5,6 +5,7 @@ import { CommanderError } from 'commander';
 import { config } from 'rxjs';
 import { parseCommandLine } from './command-line.js';
 import { inspector } from './define-program.js';
+import { tuneEngine } from './engine.js';
 import type { Program } from './program.js';
 import { start, type StartOptions } from './start.js';
 
@@ -42,6 +43,7 @@ function surviveStrayErrors(log: Logger): void {
 }
 
 async function serve(app: Program, options: StartOptions, log: Logger): Promise<number> {
+  tuneEngine();
   surviveStrayErrors(log);
   const exitCode = whenToStop(log);
   const stopping = new AbortController();

@@ -1,0 +1,16 @@
+import { spawnSync } from 'node:child_process';
+import { describe, expect, it } from 'vitest';
+import { engineFlags } from './engine.js';
+
+describe('engineFlags', () => {
+  it('are all known to this Node', () => {
+    expect(engineFlags([])).toHaveLength(3);
+    const { status, stderr } = spawnSync(process.execPath, [...engineFlags([]), '--eval=0'], { encoding: 'utf8' });
+    expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+  });
+
+  it("give way to Node's own arguments", () => {
+    expect(engineFlags(['--enable-source-maps', '--wasm-tier-up'])).toEqual(['--no-allocation-site-pretenuring']);
+    expect(engineFlags(['--allocation_site_pretenuring', '--no-wasm-dynamic-tiering'])).toEqual([]);
+  });
+});
