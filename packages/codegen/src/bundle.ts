@@ -58,6 +58,18 @@ const kafkaWasmInline: Plugin = {
   },
 };
 
+/** Unless NODE_ENV says `production`, winston builds colour tables at each start for a trace of its own workings. */
+const winstonWithoutTrace: Plugin = {
+  name: 'winston-without-trace',
+  setup(build) {
+    build.onResolve({ filter: /^@dabh\/diagnostics$/ }, async ({ path, importer, kind, resolveDir }) => {
+      if (!/node_modules[\\/]winston[\\/]/.test(importer)) return undefined;
+      const found = await build.resolve(`${path}/node/production.js`, { kind, resolveDir });
+      return found.path ? { path: found.path } : undefined;
+    });
+  },
+};
+
 const SHEBANG = '#!/usr/bin/env node\n';
 
 /** Bundles a program into one executable ES module, and returns warnings. A reader never sees a half-written file. */
@@ -79,7 +91,7 @@ export async function bundle({ entry, out, external = [], conditions = [] }: Bun
     conditions: [...conditions],
     banner: { js: PRELUDE },
     define: { __dirname: 'import.meta.dirname', __filename: 'import.meta.filename' },
-    plugins: [requireBuiltins, rxjsAsModules, kafkaWasmInline],
+    plugins: [requireBuiltins, rxjsAsModules, kafkaWasmInline, winstonWithoutTrace],
     write: false,
     metafile: true,
     logLevel: 'silent',
