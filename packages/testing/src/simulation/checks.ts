@@ -3,6 +3,7 @@ import { describeObject, diffObjects, diffValues, identify } from '../diff.js';
 import type { Commit, Stored } from '../memory/index.js';
 import type { Snapshot } from './normalize.js';
 import type { Invariant, SimulatedState, SimulationCheck } from './options.js';
+import type { Replica } from './replica.js';
 
 export interface Failure {
   readonly check: SimulationCheck;
@@ -48,6 +49,24 @@ export function stuckFinalizer(objects: readonly Stored[], usersOwn: ReadonlySet
     }
   }
   return undefined;
+}
+
+/** When all is quiet, nothing should be waiting but the user, and only for that. `deleted` is about to be re-created. */
+export function stallOf(
+  replicas: readonly Replica[],
+  awaited: boolean,
+  deleted: Stored | undefined,
+): Finding | undefined {
+  const [busy] = replicas.flatMap((replica) => replica.busy);
+  const waiter = busy ? `A run of ${busy}` : replicas.some(({ running }) => !running) ? 'Start-up' : undefined;
+  if (!waiter && awaited) return undefined;
+  if (!waiter && deleted) {
+    return { check: 'no-stuck-finalizer', message: `${describeObject(deleted)} is deleted, but never goes away.` };
+  }
+  const message =
+    `${waiter ?? 'The scenario'} waits for something that the simulation does not drive, such as real I/O or a real ` +
+    `timer. Use the "clock" token for time, and put I/O behind a token that "outside" provides.`;
+  return { check: 'simulated', message };
 }
 
 export const sameSnapshot = (a: Snapshot, b: Snapshot | undefined): boolean =>

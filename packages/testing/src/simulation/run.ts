@@ -1,8 +1,8 @@
-import { messageOf, type Frozen, type Kind, type KubeObject } from '@keelson/kube';
+import { messageOf } from '@keelson/kube';
 import { MemoryWebhooks } from '../admission/index.js';
 import { describeObject } from '../diff.js';
 import { MemoryServer, type Commit, type Stored } from '../memory/index.js';
-import { brokenInvariant, stuckFinalizer, type Failure } from './checks.js';
+import { brokenInvariant, stallOf, stuckFinalizer, type Failure } from './checks.js';
 import { Disturber } from './disturber.js';
 import type { Trial } from './faults.js';
 import { Fleet } from './fleet.js';
@@ -16,6 +16,7 @@ import { Scheduler } from './scheduler.js';
 import { Settling } from './settling.js';
 import type { Setup } from './setup.js';
 import { isBookkeeping, type Stage } from './stage.js';
+import { stateOf } from './state.js';
 import { Timeline } from './timeline.js';
 import { USER, User } from './user.js';
 
@@ -83,15 +84,7 @@ export class Run<Outside> implements Stage {
         return options.outside?.provide(standIn(outside, this, replica, watch)) ?? [];
       },
     });
-    this.#state = {
-      outside,
-      clock,
-      get: <T extends KubeObject>(kind: Kind<T>, key: { name: string }) =>
-        server.get(kind, key) as Frozen<T> | undefined,
-      list: <T extends KubeObject>(kind: Kind<T>, namespace?: string) =>
-        server.objects(kind).filter(({ metadata }) => !namespace || metadata.namespace === namespace) as Frozen<T>[],
-      running: () => this.#fleet.replicas.flatMap(({ running }) => running ?? []),
-    };
+    this.#state = stateOf(server, this.#fleet, clock, outside);
   }
 
   fail(check: SimulationCheck, message: string | undefined): void {
@@ -109,7 +102,10 @@ export class Run<Outside> implements Stage {
     try {
       await this.#settling.run(
         () => over || this.failure !== undefined || this.server.unmodelled.length > 0,
-        (awaited) => this.#atRest(awaited),
+        (awaited) => {
+          const stall = stallOf(this.#fleet.replicas, awaited, this.recreation.awaited);
+          if (stall) this.fail(stall.check, stall.message);
+        },
       );
     } finally {
       this.#fleet.end();
@@ -155,22 +151,6 @@ export class Run<Outside> implements Stage {
   #outsideJson(): string {
     const { outside } = this.#setup.options;
     return outsideJson(outside?.state ? outside.state(this.#state.outside) : this.#state.outside);
-  }
-
-  #atRest(awaited: boolean): void {
-    const { replicas } = this.#fleet;
-    const [busy] = replicas.flatMap((replica) => replica.busy);
-    const { awaited: deleted } = this.recreation;
-    const waiter = busy ? `A run of ${busy}` : replicas.some(({ running }) => !running) ? 'Start-up' : undefined;
-    if (!waiter && !awaited && deleted) {
-      this.fail('no-stuck-finalizer', `${describeObject(deleted)} is deleted, but never goes away.`);
-    } else if (waiter || !awaited) {
-      this.fail(
-        'simulated',
-        `${waiter ?? 'The scenario'} waits for something that the simulation does not drive, such as real I/O or a real ` +
-          `timer. Use the "clock" token for time, and put I/O behind a token that "outside" provides.`,
-      );
-    }
   }
 
   #committed(commit: Commit): void {

@@ -91,7 +91,7 @@ describe('the checks', () => {
     {
       title: 'periodic writes',
       check: 'settles',
-      async reconcile(_, given) {
+      reconcile: async (_, given) => {
         await given.cloud.put('a', String(given.clock.now()));
         return requeueAfter(60_000);
       },
@@ -101,7 +101,7 @@ describe('the checks', () => {
     {
       title: 'a request that is not modelled',
       check: 'modelled',
-      reconcile: (_, given) => given.maps.patch(metadata, {}).then(() => {}),
+      reconcile: () => {},
       scenario: (user) =>
         user
           .client(ServiceAccount)
@@ -118,20 +118,20 @@ describe('the checks', () => {
     {
       title: 'a scenario that throws',
       check: 'scenario',
-      reconcile() {},
+      reconcile: () => {},
       scenario: () => Promise.reject(new Error('No')),
     },
-    { title: 'a scenario on real time', check: 'simulated', reconcile() {}, scenario: () => setTimeout(1) },
+    { title: 'a scenario on real time', check: 'simulated', reconcile: () => {}, scenario: () => setTimeout(1) },
     {
       title: 'an invariant at the end',
       check: 'invariant',
-      reconcile() {},
+      reconcile: () => {},
       invariants: { atEnd: { never: () => false } },
     },
     {
       title: 'an async invariant',
       check: 'invariant',
-      reconcile() {},
+      reconcile: () => {},
       invariants: { always: { async: async () => true } },
     },
   ])('find $title', async ({ check, reconcile, title: _, ...options }) => {
