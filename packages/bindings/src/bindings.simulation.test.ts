@@ -1,0 +1,236 @@
+import { defineKind } from '@keelson/kube';
+import { ConfigMap, CronJob, Deployment, Job, Namespace, StatefulSet } from '@keelson/kube/kinds';
+import { simulate } from '@keelson/testing';
+import { expect, it } from 'vitest';
+import { SEEDS } from '../../testing/src/simulation/fixtures/seeds.js';
+import { readRecord } from './bind/index.js';
+import { bindingsWith, expectBound, key, manifest, secret, subject } from './fixtures/simulated.js';
+import {
+  GithubBinding,
+  GoogleCloudSQLBinding,
+  ServiceBinding,
+  SinkBinding,
+  SlackBinding,
+  SQLBinding,
+  TwitterBinding,
+} from './index.js';
+
+const SCENARIOS = 11;
+const seeds = Math.ceil(SEEDS / SCENARIOS);
+
+const login = secret('login');
+const credentials = (name, chosen) => ({ metadata: key(name), spec: { subject: chosen, secret: { name: 'login' } } });
+const customKind = (group, kind) =>
+  defineKind({ group, version: 'v1', kind, plural: `${kind.toLowerCase()}s`, namespaced: true });
+const Broker = customKind('eventing.knative.dev', 'Broker');
+const Database = customKind('example.com', 'Database');
+const bundle = {
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  metadata: { namespace: 'keelson-system', name: 'roots', labels: { 'networking.knative.dev/trust-bundle': 'true' } },
+  data: { 'ca.crt': 'old' },
+};
+const [front, back] = [{ tier: 'front' }, { tier: 'back' }];
+
+it('binds a named workload, keeps it bound through a replace, and gives the original back', () =>
+  simulate({
+    ...bindingsWith([SQLBinding], login),
+    seeds,
+    async scenario(user) {
+      await user.client(Deployment).create(manifest(Deployment, 'web'));
+      await user.client(SQLBinding).create(credentials('sql', subject(Deployment, 'web')));
+      await user.client(Deployment).update(manifest(Deployment, 'web', { version: '2' }));
+      await user.settle();
+      expectBound(user, { web: ['sql'] });
+      await user.client(SQLBinding).delete(key('sql'));
+      await user.settle();
+      expectBound(user, { web: [] });
+    },
+  }));
+
+it('follows a selector as it changes, and as workloads come and are relabelled', () =>
+  simulate({
+    ...bindingsWith([GithubBinding], login, manifest(Deployment, 'web', front)),
+    seeds,
+    replicas: 2,
+    async scenario(user) {
+      await user.client(GithubBinding).create(credentials('github', subject(Deployment, front)));
+      await user.client(Deployment).create(manifest(Deployment, 'api', front));
+      await user.client(GithubBinding).patch(key('github'), { spec: { subject: subject(Deployment, back) } });
+      await user.client(Deployment).patch(key('web'), { metadata: { labels: back } });
+      await user.settle();
+      expectBound(user, { api: [], web: ['github'] });
+      await user.client(Deployment).patch(key('web'), { metadata: { labels: front } });
+      await user.client(Deployment).patch(key('api'), { metadata: { labels: back } });
+      await user.settle();
+      expectBound(user, { api: ['github'], web: [] });
+    },
+  }));
+
+it('keeps several bindings on one workload apart', () =>
+  simulate({
+    ...bindingsWith([GoogleCloudSQLBinding, SlackBinding, TwitterBinding], login, manifest(Deployment, 'web', front)),
+    seeds,
+    async scenario(user) {
+      const proxy = credentials('proxy', subject(Deployment, 'web'));
+      await user.client(GoogleCloudSQLBinding).create({ ...proxy, spec: { ...proxy.spec, instance: 'shop:eu:db' } });
+      await user.client(SlackBinding).create(credentials('slack', subject(Deployment, front)));
+      await user.client(TwitterBinding).create(credentials('twitter', subject(Deployment, 'web')));
+      await user.client(SlackBinding).delete(key('slack'));
+      await user.client(GoogleCloudSQLBinding).patch(key('proxy'), { spec: { instance: 'shop:us:db' } });
+      await user.settle();
+      expectBound(user, { web: ['proxy', 'twitter'] });
+    },
+  }));
+
+it('leaves nothing behind when the subject changes its kind', () =>
+  simulate({
+    ...bindingsWith(
+      [SQLBinding],
+      login,
+      manifest(StatefulSet, 'store'),
+      manifest(CronJob, 'report'),
+      manifest(Deployment, 'web'),
+    ),
+    seeds,
+    async scenario(user) {
+      await user.client(SQLBinding).create(credentials('sql', subject(StatefulSet, 'store')));
+      await user.client(SQLBinding).patch(key('sql'), { spec: { subject: subject(CronJob, 'report') } });
+      await user.settle();
+      expectBound(user, { report: ['sql'], store: [], web: [] });
+      await user.client(SQLBinding).patch(key('sql'), { spec: { subject: subject(Deployment, 'web') } });
+      await user.client(SQLBinding).delete(key('sql'));
+      await user.settle();
+      expectBound(user, { report: [], store: [], web: [] });
+    },
+  }));
+
+it('hands a workload to the next binding when the one that it clashes with goes', () =>
+  simulate({
+    ...bindingsWith([SQLBinding], login, manifest(Deployment, 'web')),
+    seeds,
+    replicas: 2,
+    async scenario(user) {
+      await user.client(SQLBinding).create(credentials('first', subject(Deployment, 'web')));
+      await user.client(SQLBinding).create(credentials('second', subject(Deployment, 'web')));
+      await user.client(SQLBinding).delete(key('first'));
+      await user.settle();
+      expectBound(user, { web: ['second'] });
+    },
+  }));
+
+it('follows the address of a sink, and the trust bundles', () => {
+  const at = (url) => ({ metadata: key('events'), status: { address: { url } } });
+  const sink = { ref: { apiVersion: Broker.apiVersion, kind: 'Broker', name: 'events' } };
+  return simulate({
+    ...bindingsWith([SinkBinding], bundle, manifest(Deployment, 'web')),
+    kinds: [Broker],
+    seeds,
+    replicas: 2,
+    async scenario(user) {
+      await user.client(Broker).create(at('http://one.example'));
+      await user
+        .client(SinkBinding)
+        .create({ metadata: key('sink'), spec: { subject: subject(Deployment, front), sink } });
+      await user.client(Deployment).create(manifest(Deployment, 'api', front));
+      await user.client(Broker).patch(key('events'), at('http://two.example'));
+      await user.client(Deployment).patch(key('web'), { metadata: { labels: front } });
+      await user.settle();
+      expectBound(user, { api: ['sink'], web: ['sink'] });
+      const [app] = user.get(Deployment, key('api')).spec.template.spec.containers;
+      expect(app.env).toContainEqual({ name: 'K_SINK', value: 'http://two.example' });
+      expect(app.volumeMounts).toMatchObject([{ name: 'kne-bundle-volume' }]);
+      await user.client(SinkBinding).delete(key('sink'));
+    },
+  });
+});
+
+it('follows the Secret that a provisioned service names', () => {
+  const naming = (name) => ({ metadata: key('orders'), status: { binding: { name } } });
+  const service = { apiVersion: Database.apiVersion, kind: 'Database', name: 'orders' };
+  return simulate({
+    ...bindingsWith([ServiceBinding], login, secret('rotated')),
+    kinds: [Database],
+    seeds,
+    async scenario(user) {
+      const spec = { service, workload: subject(Deployment, 'web'), env: [{ name: 'TYPE', key: 'type' }] };
+      await user.client(ServiceBinding).create({ metadata: key('service'), spec });
+      await user.client(Database).create(naming('login'));
+      await user.client(Deployment).create(manifest(Deployment, 'web'));
+      await user.client(Database).patch(key('orders'), naming('rotated'));
+      await user.settle();
+      expectBound(user, { web: ['service'] });
+      expect(user.get(ServiceBinding, key('service')).status.binding).toEqual({ name: 'rotated' });
+    },
+  });
+});
+
+it('binds a Job that follows its binding at once', () =>
+  simulate({
+    ...bindingsWith([SQLBinding], login),
+    seeds,
+    async scenario(user) {
+      const began = user.clock.monotonic();
+      await user.client(SQLBinding).create(credentials('sql', subject(Job, 'migrate')));
+      let job = await user.client(Job).create(manifest(Job, 'migrate'));
+      // After this long a binding is admitted with a warning, and its status then asks for the Job to be made again.
+      if (readRecord(job).bindings.length === 0 && user.clock.monotonic() - began >= 5000) {
+        await user.client(Job).delete(key('migrate'), { propagationPolicy: 'Background' });
+        await user.settle();
+        job = await user.client(Job).create(manifest(Job, 'migrate'));
+      }
+      expect(readRecord(job).bindings).toMatchObject([{ id: 'SQLBinding.bindings.mattmoor.dev/sql' }]);
+    },
+  }));
+
+it('leaves nothing of a binding that goes as workloads come, or that a rollback brings back', () =>
+  simulate({
+    ...bindingsWith([SQLBinding], login),
+    seeds,
+    replicas: 2,
+    async scenario(user) {
+      await user.client(SQLBinding).create(credentials('sql', subject(Deployment, front)));
+      const { spec } = await user.client(Deployment).create(manifest(Deployment, 'web', front));
+      await user.client(SQLBinding).delete(key('sql'));
+      await user.client(Deployment).create(manifest(Deployment, 'api', front));
+      await user.client(Deployment).patch(key('web'), { spec });
+      await user.settle();
+      expectBound(user, { api: [], web: [] });
+    },
+  }));
+
+it('follows a namespace and a workload as they opt out and in', () => {
+  const excluded = (value) => ({ metadata: { labels: { 'bindings.knative.dev/exclude': value } } });
+  return simulate({
+    ...bindingsWith([SlackBinding], login, manifest(Deployment, 'web', front), manifest(Deployment, 'api', front)),
+    seeds,
+    async scenario(user) {
+      await user.client(SlackBinding).create(credentials('slack', subject(Deployment, front)));
+      await user.client(Namespace).patch({ name: 'default' }, excluded('true'));
+      await user.client(Deployment).patch(key('api'), excluded('true'));
+      await user.client(Namespace).patch({ name: 'default' }, excluded(null));
+      await user.settle();
+      expectBound(user, { api: [], web: ['slack'] });
+      await user.client(Namespace).patch({ name: 'default' }, excluded('true'));
+      await user.client(SlackBinding).delete(key('slack'));
+    },
+  });
+});
+
+it('keeps the copy of a trust bundle current while SinkBindings come and go', () => {
+  const sink = { uri: 'http://one.example' };
+  const sending = (name) => ({ metadata: key(name), spec: { subject: subject(Deployment, name), sink } });
+  return simulate({
+    ...bindingsWith([SinkBinding], bundle, manifest(Deployment, 'web'), manifest(Deployment, 'api')),
+    seeds,
+    async scenario(user) {
+      await user.client(SinkBinding).create(sending('web'));
+      await user.client(SinkBinding).create(sending('api'));
+      await user.client(SinkBinding).delete(key('web'));
+      await user.client(ConfigMap).patch(bundle.metadata, { data: { 'ca.crt': 'new' } });
+      await user.settle();
+      expectBound(user, { api: ['api'], web: [] });
+      expect(user.list(ConfigMap, 'default').map(({ data }) => data)).toEqual([{ 'ca.crt': 'new' }]);
+    },
+  });
+});
