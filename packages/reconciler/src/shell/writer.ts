@@ -30,6 +30,13 @@ function mergeDiff(from: unknown, to: unknown): unknown {
   return Object.fromEntries(changed.map((key) => [key, mergeDiff(ownValue(from, key), ownValue(to, key))]));
 }
 
+/** Whether a patch that was made against `base` would undo a change that someone has made since. */
+function undoes(patch: unknown, base: unknown, theirs: unknown): boolean {
+  if (!isRecord(patch) || !isRecord(theirs)) return !jsonEqual(base, theirs) && !jsonEqual(patch ?? undefined, theirs);
+  const earlier = isRecord(base) ? base : {};
+  return Object.keys(patch).some((key) => undoes(patch[key], ownValue(earlier, key), ownValue(theirs, key)));
+}
+
 /** A patch replaces the whole list, so conditions that we did not change are taken from the newer object. */
 function rebase(
   base: Frozen<Condition[]> = [],
@@ -91,6 +98,9 @@ export class ObjectWriter {
         if (!live || live.metadata.uid !== metadata.uid) return false;
         // The object is there, so it is the subresource that is missing.
         if (isNotFound(error)) throw error;
+        // The run decided from a stale status, as a new leader's can, and may be about to erase a record of work done.
+        const { conditions: _merged, ...fields } = diff;
+        if (undoes(fields, base.status, live.status)) throw error;
         this.latest = live;
       }
     }
