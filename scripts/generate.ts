@@ -3,6 +3,7 @@ import { genCommand, manifestsCommand } from '@keelson/codegen';
 import { KeelsonError } from '@keelson/kube';
 import type { Command } from 'commander';
 import { generateAuthorizerRules } from './authorizer-rules.js';
+import { generateDebugPage } from './debug-page.js';
 import { readManifest, report, repository } from './workspace.js';
 
 /** A folder takes one row, because a run removes what earlier runs wrote there for other kinds. */
@@ -38,6 +39,7 @@ async function run(command: Command, args: readonly string[]): Promise<void> {
 }
 
 process.chdir(repository);
+report(generateDebugPage(process.argv.includes('--check')));
 report(generateAuthorizerRules(process.argv.includes('--check')));
 for (const { crds, out, importFrom } of TARGETS) {
   await run(genCommand(), [...crds, '--out', out, '--import-from', importFrom]);

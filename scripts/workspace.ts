@@ -43,9 +43,9 @@ export function modulesIn(folder: string): string[] {
   return paths.filter((path) => /\.m?[jt]s$/.test(path) && !path.includes('node_modules/')).toSorted();
 }
 
-/** What ships: not tests, and not what only tests use. */
+/** What ships: not tests, not what only tests use, and browser code only as it is bundled. */
 export const sourcesIn = (folder: string): string[] =>
-  modulesIn(folder).filter((path) => !/\.test(-d)?\.ts$|(^|\/)fixtures\//.test(path));
+  modulesIn(folder).filter((path) => !/\.test(-d)?\.ts$|(^|\/)(fixtures|browser)\//.test(path));
 
 /** Prints the problems of a check, and fails the process if there are any. */
 export function report(problems: readonly string[]): void {

@@ -1,0 +1,38 @@
+import type { ObjectRef } from '../../model.js';
+
+const numbers = new Intl.NumberFormat('en');
+const times = new Intl.DateTimeFormat('en-GB', { timeStyle: 'medium' });
+
+export const count = (value: number): string => numbers.format(value);
+export const counted = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
+export const timeOfDay = (at: number): string => times.format(at);
+export const nameOf = ({ namespace, name }: ObjectRef): string => (namespace ? `${namespace}/${name}` : name);
+
+const UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['min', 60_000],
+] as const;
+
+export function duration(ms: number): string {
+  const unit = UNITS.find(([, size]) => ms >= 2 * size);
+  if (unit) return `${Math.floor(ms / unit[1])} ${unit[0]}`;
+  if (ms < 1) return '<1 ms';
+  if (ms < 999.5) return `${Math.round(ms)} ms`;
+  return `${Number((ms / 1000).toFixed(ms < 10_000 ? 1 : 0))} s`;
+}
+
+/** `now` is the program's, because the browser's clock may differ from it. */
+export function relative(at: number, now: number): string {
+  const ms = Math.floor(Math.abs(at - now) / 1000) * 1000;
+  if (ms === 0) return 'now';
+  return at > now ? `in ${duration(ms)}` : `${duration(ms)} ago`;
+}
+
+/** Cuts from the middle: generated names differ at their end. */
+export function shorten(text: string, length: number): string {
+  const letters = Array.from(text);
+  if (letters.length <= length) return text;
+  const tail = Math.floor((length - 1) / 2);
+  return `${letters.slice(0, length - 1 - tail).join('')}…${letters.slice(letters.length - tail).join('')}`;
+}

@@ -1,0 +1,81 @@
+import type { VNode } from 'preact';
+import type { Explanation, KeyExplanation } from '../../model.js';
+import { Bindings, Conditions, Standing } from './facts.js';
+import { nameOf } from './format.js';
+import { Graph } from './graph.js';
+import { Badge, Chips, Notice, type Tone } from './parts.js';
+import { Timeline } from './timeline.js';
+
+export function headingOf({ object, keys: [first] }: Explanation): { kind: string; name: string } {
+  if (object) return { kind: object.kind, name: nameOf(object) };
+  return { kind: first?.controller ?? 'Key', name: first?.key || (first?.controller ?? 'Unknown') };
+}
+
+function verdictOf({ object, keys, conditions }: Explanation): readonly [Tone, string] | undefined {
+  if (keys.some(({ failures, runs }) => failures > 0 || runs[0]?.result === 'permanent')) return ['bad', 'Failing'];
+  if (keys.some(({ loop }) => loop)) return ['loop', 'Looping'];
+  if (object?.found === false) return ['quiet', 'Not found'];
+  const ready = conditions.find(({ type }) => type === 'Ready');
+  return ready && (ready.status === 'True' ? ['good', 'Ready'] : ['warn', 'Not Ready']);
+}
+
+function Warnings({ of: { controller, loop, owner } }: { of: KeyExplanation }): VNode {
+  return (
+    <>
+      {loop && (
+        <Notice tone="loop" title="This key is in a loop, and has been slowed down.">
+          {loop.manager
+            ? `${controller} and ${loop.manager} keep undoing each other`
+            : `${controller} keeps waking itself`}
+          {loop.paths.length > 0 ? ' at ' : '.'}
+          <Chips items={loop.paths} />
+        </Notice>
+      )}
+      {!owner.self && (
+        <Notice
+          tone="info"
+          title={owner.replica ? `${owner.replica} owns this key.` : 'This replica does not own this key.'}
+        >
+          To see what {controller} does with it, forward a port to the replica that does.
+        </Notice>
+      )}
+    </>
+  );
+}
+
+export function ObjectView({ explanation }: { explanation: Explanation }): VNode {
+  const { object, keys, conditions, bindings, now, replica } = explanation;
+  const heading = headingOf(explanation);
+  const verdict = verdictOf(explanation);
+  return (
+    <>
+      <header class="heading">
+        <p class="muted">
+          <strong>{heading.kind}</strong> {object?.apiVersion}
+        </p>
+        <h1>{heading.name}</h1>
+        {verdict && <Badge tone={verdict[0]}>{verdict[1]}</Badge>}
+        {object?.deleting && <Badge tone="warn">Being deleted</Badge>}
+      </header>
+      {object?.found === false && (
+        <Notice tone="quiet" title="This program does not see this object.">
+          It does not exist, or it is outside what the program watches.
+        </Notice>
+      )}
+      {keys.map((key) => (
+        <Warnings key={key.controller} of={key} />
+      ))}
+      <Graph explanation={explanation} centre={{ ...heading, tone: verdict?.[0] ?? 'info' }} />
+      <div class="columns object">
+        <div class="stack">
+          {keys.map((key) => (
+            <Standing key={key.controller} of={key} now={now} replica={replica} />
+          ))}
+          {bindings.length > 0 && <Bindings bindings={bindings} />}
+          <Conditions conditions={conditions} now={now} />
+        </div>
+        <Timeline keys={keys} now={now} />
+      </div>
+    </>
+  );
+}
