@@ -45,6 +45,8 @@ export interface Candidacy {
 
 /** Decides which replica owns which keys. */
 export interface Leadership {
+  /** This replica, as the Leases name it. */
+  readonly identity?: string;
   join(candidate: Candidate): Candidacy;
 }
 

@@ -1,3 +1,5 @@
+import type { BucketState } from '../leadership.js';
+
 /**
  * The bucket of a key: 32-bit FNV-1a over its UTF-16 units, mixed so that similar names part. Replicas of different
  * versions must agree on this, so another function would need other Lease names.
@@ -8,6 +10,14 @@ export function bucketOf(key: string, buckets: number): number {
   for (let at = 0; at < key.length; at++) hash = Math.imul(hash ^ key.charCodeAt(at), 0x01000193);
   hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
   return ((hash ^ (hash >>> 13)) >>> 0) % buckets;
+}
+
+/** The replica that holds a key, given its controller's buckets. A Lease's name ends in its number and their count. */
+export function holderOf(buckets: readonly BucketState[], key: string): string | undefined {
+  return buckets.find(({ lease }) => {
+    const [, index, count] = /(\d+)-of-(\d+)$/.exec(lease) ?? [];
+    return bucketOf(key, Number(count)) === Number(index);
+  })?.owner;
 }
 
 /**

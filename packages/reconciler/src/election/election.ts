@@ -63,6 +63,10 @@ class Election implements Leadership {
     this.#membership = new Membership(this.#electorate, () => [...this.#contests.keys()]);
   }
 
+  get identity(): string {
+    return this.#electorate.identity;
+  }
+
   start(): void {
     const { board } = this.#electorate;
     const { leases, config } = this.#needs;
