@@ -5,12 +5,14 @@ import {
   type Cluster,
   type Kind,
   type KubeObject,
+  type ObjectKey,
+  type Scope,
   type Write,
 } from '@keelson/kube';
 import { describeReach, permissionsFor, type Permission, type Reach, type Resource } from './declarations.js';
 import { cluster } from './environment.js';
 import { informerPool, type InformerPool } from './informer-pool.js';
-import { currentRun, type Run } from './run.js';
+import { currentRun, noteLiveRead, type Run, type SeenByRuns } from './run.js';
 import { sharedToken, type Token } from './token.js';
 
 /** The client methods that each verb gives. */
@@ -85,13 +87,30 @@ class RunClientContext implements ClientContext {
     this.#run.assertMayWrite();
   }
 
+  onRead(kind: Kind, asked: ObjectKey | Scope, found: readonly KubeObject[]): void {
+    noteLiveRead(this.#run, kind, asked, found);
+  }
+
   onWrite(write: Promise<Write>): void {
     const seen = write.then((done) => {
+      this.#run.notes?.wrote(done);
       this.#run.wrote(done);
       return this.#pool.caughtUp(this.#target, done);
     });
     this.#run.holdKeyUntil(seen);
   }
+}
+
+/** Notes what a run does with a client that is not its own, and binds that client to nothing. */
+function notingFor(run: Run): ClientContext {
+  return {
+    onRead(kind, asked, found) {
+      noteLiveRead(run, kind, asked, found);
+    },
+    onWrite(write) {
+      void write.then((done) => run.notes?.wrote(done));
+    },
+  };
 }
 
 /** Gives the client of a kind that is only known at run time. */
@@ -109,7 +128,13 @@ function clientToken<Value>(
   const declares = kinds.flatMap((kind) => permissionsOf(kind, options));
   const target = options.cluster ?? cluster;
   if (options.anyReplica || options.verbs.every((verb) => verb === 'get' || verb === 'list')) {
-    return sharedToken(name, detail, { declares, inject: { target }, create: (given) => make(given.target) });
+    const provider: SeenByRuns<Value, { target: Token<Cluster> }> = {
+      declares,
+      inject: { target },
+      create: (given) => make(given.target),
+      inRun: (given, run) => make(given.target, notingFor(run)),
+    };
+    return sharedToken(name, detail, provider);
   }
   return sharedToken(name, detail, {
     declares,

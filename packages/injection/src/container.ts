@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { KeelsonError } from '@keelson/kube';
 import { Container as Inversify, type Newable } from 'inversify';
 import type { Node, Plan } from './plan.js';
-import type { Run } from './run.js';
+import type { Run, SeenByRuns } from './run.js';
 import type { Dependencies, Dependency, Injected, Provider } from './token.js';
 
 /** Inversify only compares identifiers, so a token object serves as one. */
@@ -104,13 +104,27 @@ export class Container {
   }
 
   /** The plan has ordered the factories already, and inversify would plan all that lies below each of them again. */
-  #make({ name, tokens: [token], provider, needs }: Node): unknown {
+  #make(node: Node): unknown {
+    const {
+      name,
+      tokens: [token],
+      provider,
+    } = node;
     if (typeof provider === 'string' || 'makes' in provider || 'class' in provider) {
       return this.#inversify.get(identifier(token));
     }
     if ('value' in provider) return provider.value;
-    const injected = Object.keys(provider.inject ?? {}).map((key, index) => [key, this.#valueOf(needs[index] as Node)]);
-    return unlessPromise(provider.create(Object.fromEntries(injected) as Injected<Dependencies>), name);
+    return unlessPromise(provider.create(this.#given(node, provider.inject)), name);
+  }
+
+  #given({ needs }: Node, inject: Dependencies = {}): Injected<Dependencies> {
+    const values = Object.keys(inject).map((key, index) => [key, this.#valueOf(needs[index] as Node)]);
+    return Object.fromEntries(values) as Injected<Dependencies>;
+  }
+
+  #viewsOf(node: Node, { inject, inRun }: SeenByRuns<unknown, Dependencies>): () => unknown {
+    let given: Injected<Dependencies> | undefined;
+    return () => (this.#run?.notes ? inRun((given ??= this.#given(node, inject)), this.#run) : this.#valueOf(node));
   }
 
   #bind(node: Node): void {
@@ -125,6 +139,8 @@ export class Container {
     if (provider === 'current run') to.toResolvedValue(() => this.#run).inRequestScope();
     else if ('makes' in provider) to.toConstantValue((run: Run) => this.#makeFor(run, provider.makes));
     else if ('value' in provider) to.toConstantValue(unlessPromise(provider.value, label));
+    else if ('inRun' in provider)
+      to.toResolvedValue(this.#viewsOf(node, provider as SeenByRuns<unknown, Dependencies>)).inRequestScope();
     else if (!perRun && !('class' in provider)) to.toResolvedValue(() => this.#valueOf(node)).inSingletonScope();
     else {
       const names = 'class' in provider ? [] : Object.keys(provider.inject ?? {});

@@ -1,4 +1,5 @@
 export { injectable } from 'inversify';
+export { causeOf, refOf, type Cause, type ChangeCause, type LazyCause, type ObjectRef } from './cause.js';
 export { client, clients, type ClientOptions, type Clients, type ClientWith, type Verb } from './client-token.js';
 export { ConfigDefinition, type ConfigOptions } from './config-definition.js';
 export { configStore, type ConfigStore } from './config-store.js';
@@ -27,7 +28,17 @@ export {
 } from './informer-token.js';
 export { LOG_LEVELS, RootLogger, type LogFields, type Logger, type LogLevel } from './logger.js';
 export { Plan } from './plan.js';
-export { currentRun, perRun, runControl, type Dependant, type Run, type RunControl } from './run.js';
+export {
+  currentRun,
+  noteLiveRead,
+  perRun,
+  runControl,
+  type Dependant,
+  type ReadMode,
+  type Run,
+  type RunControl,
+  type RunNotes,
+} from './run.js';
 export {
   flattenParts,
   identityOf,

@@ -1,12 +1,43 @@
-import type { Write } from '@keelson/kube';
+import {
+  formatKey,
+  formatScope,
+  type Frozen,
+  type Kind,
+  type KubeObject,
+  type ObjectKey,
+  type Scope,
+  type Write,
+} from '@keelson/kube';
+import type { LazyCause } from './cause.js';
 import type { Logger } from './logger.js';
-import { token, type Dependencies, type Injected, type Token } from './token.js';
+import { token, type Dependencies, type FactoryProvider, type Injected, type Token } from './token.js';
 
 /** What a run's keys belong to: one controller. */
 export interface Dependant {
   readonly name: string;
   /** Asks for a key to run again. Keys in the `slow` lane give way to others. */
-  wake(key: string, lane?: 'fast' | 'slow'): void;
+  wake(key: string, cause: LazyCause, lane?: 'fast' | 'slow'): void;
+}
+
+/** `tracked` and `untracked` reads are of a cache. */
+export type ReadMode = 'tracked' | 'untracked' | 'live';
+
+/** Where listers and clients note what a run does, for the journal. */
+export interface RunNotes {
+  /** From then on, any value that the run passes may be secret. */
+  readonly sawSecret: boolean;
+  read(kind: string, query: string, how: ReadMode): void;
+  /** What a read found. It is not recorded, but the values of Secrets are kept out of what is. */
+  saw(kind: Kind, found: Frozen<KubeObject> | readonly Frozen<KubeObject>[] | undefined): void;
+  wrote(write: Write): void;
+}
+
+export function noteLiveRead({ notes }: Run, kind: Kind, asked: ObjectKey | Scope, found: readonly KubeObject[]): void {
+  if (!notes) return;
+  const named = 'name' in asked && asked.name !== undefined;
+  const query = named ? (kind.namespaced ? formatKey(asked) : asked.name) : `all${formatScope(asked)}`;
+  notes.read(kind.kind, query, 'live');
+  notes.saw(kind, found);
 }
 
 /** One reconcile of one key, as the things made for it see it. */
@@ -15,6 +46,8 @@ export interface Run {
   readonly key: string;
   readonly signal: AbortSignal;
   readonly log: Logger;
+  /** Absent when nothing is recorded. */
+  readonly notes?: RunNotes | undefined;
   /** Throws once the run is over. */
   assertActive(): void;
   /** Throws once the run is over or aborted, or this replica may no longer own its key. */
@@ -29,6 +62,11 @@ export interface Run {
 
 /** The run that a `run`-scoped value is being made for. */
 export const currentRun: Token<Run> = token('the current run');
+
+/** Provides a singleton, of which each run that injects it gets a view of its own. */
+export interface SeenByRuns<T, D extends Dependencies> extends FactoryProvider<T, D> {
+  inRun(this: void, dependencies: Injected<D>, run: Run): T;
+}
 
 /** A token whose value makes another token's value for a run. Only the container can provide it. */
 export interface RunFactoryToken<T> extends Token<(run: Run) => T> {

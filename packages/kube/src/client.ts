@@ -22,6 +22,8 @@ export interface ClientContext {
   readonly signal?: AbortSignal | undefined;
   /** Runs when a write is asked for, and again just before it goes on the wire. It throws to stop the write. */
   readonly beforeWrite?: (() => void) | undefined;
+  /** Hears of each read as it ends, with what it found. One that fails finds nothing. */
+  readonly onRead?: ((kind: Kind, asked: ObjectKey | Scope, found: readonly KubeObject[]) => void) | undefined;
   /** Hears of each write as it starts. The promise never rejects. */
   readonly onWrite?: ((write: Promise<Write>) => void) | undefined;
 }
@@ -62,12 +64,15 @@ export class Client<T extends KubeObject> {
   async get(key: ObjectKey): Promise<T | undefined> {
     const attempt = this.#attempt('get', key);
     const path = resourcePath(this.kind, attempt, {});
+    let found: T | undefined;
     try {
       const body = await this.#base.requester.send({ method: 'GET', path, signal: this.#context.signal }, attempt);
-      return parseReply(body.toString(), attempt) as T;
+      return (found = parseReply(body.toString(), attempt) as T);
     } catch (error) {
       if (isNotFound(error)) return undefined;
       throw error;
+    } finally {
+      this.#context.onRead?.(this.kind, key, found ? [found] : []);
     }
   }
 
@@ -84,6 +89,8 @@ export class Client<T extends KubeObject> {
         return items;
       } catch (error) {
         if (tries === MOST_LISTS || !isGone(error)) throw error;
+      } finally {
+        this.#context.onRead?.(this.kind, scope, items);
       }
     }
   }

@@ -1,3 +1,4 @@
+export { changedPaths } from './changed-paths.js';
 export type { Client, ClientContext } from './client.js';
 export { abortable, backoff, sleep, systemClock, timestamp, type Clock, type Random } from './clock.js';
 export { Cluster, type ClusterOptions } from './cluster.js';

@@ -36,6 +36,9 @@ export interface DeleteOptions {
 /** What a write did, as far as its sender can know. */
 export type Write = {
   readonly kind: Kind;
+  /** In RBAC's words, so an apply is a `patch`. */
+  readonly verb: string;
+  readonly subresource?: string | undefined;
   readonly namespace?: string | undefined;
   readonly name?: string | undefined;
 } & (
@@ -46,23 +49,24 @@ export type Write = {
 
 export function describeWrite(
   kind: Kind,
-  { verb, namespace, name }: Attempt,
+  { verb, subresource, namespace, name }: Attempt,
   reply: Promise<KubeObject>,
 ): Promise<Write> {
   return reply.then(
     (object): Write => {
       // A delete is answered with the object or with a Status.
       const { metadata, details } = object as Partial<KubeObject> & { details?: { uid?: string } };
-      if (verb === 'delete') return { kind, namespace, name, result: 'deleted', uid: metadata?.uid ?? details?.uid };
-      if (!metadata?.resourceVersion) return { kind, namespace, name, result: 'unknown' };
+      if (verb === 'delete')
+        return { kind, verb, subresource, namespace, name, result: 'deleted', uid: metadata?.uid ?? details?.uid };
+      if (!metadata?.resourceVersion) return { kind, verb, subresource, namespace, name, result: 'unknown' };
       // The caller owns the reply and may change it.
       const copy = { ...object, metadata: { ...metadata, labels: { ...metadata.labels } } };
-      return { kind, namespace, name: metadata.name, result: 'stored', object: copy };
+      return { kind, verb, subresource, namespace, name: metadata.name, result: 'stored', object: copy };
     },
     (error: unknown): Write => {
       const refused =
         error instanceof ApiError ? error.code < 500 : error instanceof ConnectionError && !error.maybeSent;
-      return { kind, namespace, name, result: refused ? 'refused' : 'unknown' };
+      return { kind, verb, subresource, namespace, name, result: refused ? 'refused' : 'unknown' };
     },
   );
 }

@@ -1,5 +1,6 @@
 import { token, type Token } from '@keelson/injection';
 import { Subject, type Observable } from 'rxjs';
+import type { RunRecord, RunResult } from './journal/records.js';
 import type { Bucket, BucketState } from './leadership.js';
 
 export interface ControllerState {
@@ -19,12 +20,14 @@ export interface ControllerState {
 export interface RunReport {
   readonly controller: string;
   readonly key: string;
-  readonly result: 'success' | 'requeue' | 'error' | 'permanent' | 'interrupted';
+  readonly result: RunResult;
   /** What a run that failed threw. */
   readonly error?: unknown;
   readonly requeueAfterMs?: number | undefined;
   readonly waitedMs: number;
   readonly durationMs: number;
+  /** Absent when nothing is recorded. */
+  readonly record?: RunRecord | undefined;
 }
 
 /** This replica has gained a bucket, or has lost it and ended its runs. */

@@ -12,6 +12,7 @@ import {
 } from '@keelson/injection';
 import {
   formatKey,
+  isSecretKind,
   KeelsonError,
   ownValue,
   thaw,
@@ -23,6 +24,7 @@ import {
   type ListQuery,
   type ObjectKey,
 } from '@keelson/kube';
+import { describeQuery } from './explain.js';
 import type { Interest, Select, Source } from './source.js';
 import { tracker, type Tracker } from './tracker.js';
 
@@ -74,20 +76,22 @@ export class TrackedLister implements Lister<KubeObject, string> {
   get<Part>(key: ObjectKey, options?: ReadOptions<KubeObject, Part>): Part | undefined {
     this.#record(this.#byName(key), options);
     const object = this.#cache.get(key);
+    this.#run.notes?.saw(this.#cache.kind, object);
     return object && options?.select ? options.select(object) : (object as Part | undefined);
   }
 
   list<Part>(query: ListQuery = {}, options?: ReadOptions<KubeObject, Part>): Part[] {
     this.#record(this.#bySelector(query), options);
-    return selected(this.#cache.list(query), options);
+    return this.#selected(this.#cache.list(query), options);
   }
 
   byIndex<Part>(name: string, value: string, options?: ReadOptions<KubeObject, Part>): Part[] {
     const index = ownValue(this.#indexes, name);
     if (!index)
       throw new KeelsonError(`${this.#cache.name} has no index "${name}". Declare it in the token's "indexes".`);
-    this.#record({ by: 'index', index, value }, options);
-    return selected(this.#cache.byIndex(index, value), options);
+    const open = this.#run.notes?.sawSecret === false && !isSecretKind(this.#cache.kind);
+    this.#record({ by: 'index', index, value, label: `${name}=${open ? value : '(not shown)'}` }, options);
+    return this.#selected(this.#cache.byIndex(index, value), options);
   }
 
   track(target: ObjectKey | ListQuery, { leaseMs }: TrackOptions): void {
@@ -120,12 +124,14 @@ export class TrackedLister implements Lister<KubeObject, string> {
     this.#run.assertActive();
     if (options?.track !== false)
       this.#tracker.record(this.#run, this.#source, interest, options?.select as Select | undefined);
+    else this.#run.notes?.read(this.#source.kind, describeQuery(this.#source, interest), 'untracked');
   }
-}
 
-function selected<Part>(objects: Frozen<KubeObject>[], options: ReadOptions<KubeObject, Part> | undefined): Part[] {
-  const select = options?.select;
-  return select ? objects.map((object) => select(object)) : (objects as Part[]);
+  #selected<Part>(objects: Frozen<KubeObject>[], options: ReadOptions<KubeObject, Part> | undefined): Part[] {
+    this.#run.notes?.saw(this.#cache.kind, objects);
+    const select = options?.select;
+    return select ? objects.map((object) => select(object)) : (objects as Part[]);
+  }
 }
 
 export function describeIndexes(indexes: Indexes<KubeObject, string> = {}): string {

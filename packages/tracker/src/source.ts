@@ -1,4 +1,4 @@
-import type { SharedInformer } from '@keelson/injection';
+import { causeOf, type LazyCause, type SharedInformer } from '@keelson/injection';
 import {
   formatKey,
   indexValues,
@@ -10,6 +10,7 @@ import {
   type Index,
   type KubeObject,
   type LabelSelector,
+  type ObjectKey,
 } from '@keelson/kube';
 import { pairwise } from 'rxjs';
 
@@ -17,7 +18,8 @@ import { pairwise } from 'rxjs';
 export type Interest =
   | { readonly by: 'name'; readonly key: string }
   | { readonly by: 'selector'; readonly namespace: string | undefined; readonly selector: LabelSelector }
-  | { readonly by: 'index'; readonly index: Index<KubeObject>; readonly value: string }
+  /** The `label` is for people, and leaves out a value that may be secret. */
+  | { readonly by: 'index'; readonly index: Index<KubeObject>; readonly value: string; readonly label: string }
   /** Whether the source can be read at all, or the whole of one that holds a single value. */
   | { readonly by: 'availability' };
 
@@ -27,7 +29,7 @@ export interface Watcher {
   readonly interest: Interest;
   /** The parts that were read. Absent when the whole object was. */
   readonly selects: readonly Select[] | undefined;
-  wake(): void;
+  wake(cause: LazyCause): void;
 }
 
 function differs(select: Select, old: Frozen<KubeObject>, object: Frozen<KubeObject>): boolean {
@@ -44,6 +46,8 @@ export class Source {
   readonly name: string;
   /** `slow` if one change may concern every key. */
   readonly lane: 'fast' | 'slow';
+  /** Absent if it holds no objects. */
+  readonly cache: SharedInformer<KubeObject> | undefined;
   readonly #byName = new MultiMap<string, Watcher>();
   readonly #bySelector = new SelectorIndex<Watcher>();
   readonly #byIndex = new Map<Index<KubeObject>, MultiMap<string, Watcher>>();
@@ -52,19 +56,25 @@ export class Source {
   /** Called whenever the source gains its first user or loses its last. */
   onUse: ((used: boolean) => void) | undefined;
 
-  constructor(name: string, lane: Source['lane'] = 'fast') {
+  constructor(name: string, lane: Source['lane'] = 'fast', cache?: SharedInformer<KubeObject>) {
     this.name = name;
+    this.cache = cache;
     this.lane = lane;
   }
 
   /** A source that follows an informer until it stops. */
   static of(informer: SharedInformer<KubeObject>): Source {
-    const source = new Source(informer.name);
+    const source = new Source(informer.name, 'fast', informer);
     informer.changes.subscribe((change) => source.changed(change));
     informer.statuses.pipe(pairwise()).subscribe(([, { phase }]) => {
       if (phase === 'current' || phase === 'absent') source.availabilityChanged();
     });
     return source;
+  }
+
+  /** What it holds, for people. */
+  get kind(): string {
+    return this.cache?.kind.kind ?? this.name;
   }
 
   retain(): void {
@@ -98,19 +108,30 @@ export class Source {
   }
 
   availabilityChanged(): void {
-    for (const watcher of this.#byAvailability) watcher.wake();
+    const cause = { type: 'source', source: this.name } as const;
+    for (const watcher of this.#byAvailability) watcher.wake(cause);
   }
 
-  changed({ old, object }: Change<KubeObject>): void {
+  changed(change: Change<KubeObject>): void {
     if (this.#users === 0) return;
+    const { old, object } = change;
+    const cause = causeOf('dependency', change);
     const before = this.#watchersOf(old);
     for (const watcher of this.#watchersOf(object)) {
       const stays = before.delete(watcher);
       if (!stays || !old || !object || (watcher.selects?.some((select) => differs(select, old, object)) ?? true))
-        watcher.wake();
+        watcher.wake(cause);
     }
     // The object has left what these asked for.
-    for (const watcher of before) watcher.wake();
+    for (const watcher of before) watcher.wake(cause);
+  }
+
+  /** Who would hear of a change of this object, or of its creation. */
+  watchersAt(key: ObjectKey): Iterable<Watcher> {
+    const { cache } = this;
+    if (!cache?.covers(key.namespace) || (cache.kind.namespaced && !key.namespace)) return [];
+    const object = cache.get(key);
+    return object ? this.#watchersOf(object) : this.#byName.get(cache.kind.namespaced ? formatKey(key) : key.name);
   }
 
   #watchersOf(object: Frozen<KubeObject> | undefined): Set<Watcher> {

@@ -3,11 +3,20 @@ import {
   identityOf,
   token,
   type Dependant,
+  type LazyCause,
   type Run,
   type SharedInformer,
   type Token,
 } from '@keelson/injection';
-import { formatSelector, type Clock, type KubeObject } from '@keelson/kube';
+import {
+  formatSelector,
+  parseApiVersion,
+  type Clock,
+  type KindName,
+  type KubeObject,
+  type ObjectKey,
+} from '@keelson/kube';
+import { describeQuery, viewOf, type DependencyView } from './explain.js';
 import { Source, type Interest, type Select, type Watcher } from './source.js';
 
 function idOf(source: Source, interest: Interest): string {
@@ -25,18 +34,18 @@ class Dependency implements Watcher {
   /** Whether the run under way has read it. */
   fresh = false;
   cancelLease: (() => void) | undefined;
-  readonly #dependant: Dependant;
-  readonly #key: string;
+  readonly dependant: Dependant;
+  readonly key: string;
 
   constructor(source: Source, interest: Interest, { dependant, key }: Run) {
     this.source = source;
     this.interest = interest;
-    this.#dependant = dependant;
-    this.#key = key;
+    this.dependant = dependant;
+    this.key = key;
   }
 
-  wake(): void {
-    this.#dependant.wake(this.#key, this.source.lane);
+  wake(cause: LazyCause): void {
+    this.dependant.wake(this.key, cause, this.source.lane);
   }
 }
 
@@ -49,6 +58,8 @@ class Dependency implements Watcher {
 export class Tracker {
   readonly #clock: Clock;
   readonly #sources = new WeakMap<object, Source>();
+  /** Those whose informer has not stopped. */
+  readonly #live = new Set<Source>();
   readonly #dependants = new Map<Dependant, Map<string, Map<string, Dependency>>>();
   #size = 0;
 
@@ -62,9 +73,36 @@ export class Tracker {
   }
 
   sourceOf(informer: SharedInformer<KubeObject>): Source {
-    let source = this.#sources.get(informer);
-    if (!source) this.#sources.set(informer, (source = Source.of(informer)));
+    const known = this.#sources.get(informer);
+    if (known) return known;
+    const source = Source.of(informer);
+    this.#sources.set(informer, source);
+    this.#live.add(source);
+    informer.changes.subscribe({ complete: () => this.#live.delete(source) });
     return source;
+  }
+
+  /** What a key depends on now, and the objects that answer it. */
+  dependenciesOf(dependant: Dependant, key: string): DependencyView[] {
+    const all = this.#dependants.get(dependant)?.get(key)?.values() ?? [];
+    // A key may both read a thing and hold a lease on it.
+    const distinct = new Map([...all].map((one) => [idOf(one.source, one.interest), one]));
+    return [...distinct.values()].map(({ source, interest }) => viewOf(source, interest));
+  }
+
+  /** The keys that have read an object, in any version of its kind, or wait for it by name. */
+  dependantsOf(object: KindName & { readonly metadata: ObjectKey }): { controller: string; key: string }[] {
+    const { group } = parseApiVersion(object.apiVersion);
+    const found = new Map<string, { controller: string; key: string }>();
+    for (const source of this.#live) {
+      if (source.kind !== object.kind || source.cache?.kind.group !== group) continue;
+      for (const watcher of source.watchersAt(object.metadata)) {
+        if (!(watcher instanceof Dependency)) continue;
+        const { dependant, key } = watcher;
+        found.set(`${dependant.name} ${key}`, { controller: dependant.name, key });
+      }
+    }
+    return [...found.values()];
   }
 
   record(run: Run, source: Source, interest: Interest, select?: Select): void {
@@ -104,6 +142,7 @@ export class Tracker {
   }
 
   #obtain(run: Run, id: string, source: Source, interest: Interest): Dependency {
+    run.notes?.read(source.kind, describeQuery(source, interest), 'tracked');
     let keys = this.#dependants.get(run.dependant);
     if (!keys) this.#dependants.set(run.dependant, (keys = new Map()));
     let dependencies = keys.get(run.key);

@@ -1,4 +1,5 @@
 import {
+  causeOf,
   cluster,
   informer,
   perRun,
@@ -66,9 +67,10 @@ class Sweeper {
   start(): void {
     const { catalog: bindings, carriers: caches, clock } = this.#given;
     for (const cache of caches) {
-      const subscription = cache.changes.subscribe(({ object }) => {
+      const subscription = cache.changes.subscribe((change) => {
+        const { object } = change;
         if (object && leftoversOf(bindings, object).length > 0)
-          this.#controller.wake(keyOf(object.metadata.namespace, cache.kind));
+          this.#controller.wake(keyOf(object.metadata.namespace, cache.kind), causeOf('mapped', change));
       });
       this.#subscriptions.add(subscription);
     }
@@ -78,7 +80,7 @@ class Sweeper {
       for (const [old, until] of this.#unsettled)
         if (until + LONGEST_WRITE_MS < clock.monotonic()) this.#unsettled.delete(old);
       if (!this.#cacheOf(kind)) this.#unsettled.set(key, clock.monotonic() + LONGEST_WRITE_MS);
-      this.#controller.wake(key);
+      this.#controller.wake(key, { type: 'source', source: 'the end of a binding' });
     });
     this.#subscriptions.add(subscription);
     this.#controller.start();

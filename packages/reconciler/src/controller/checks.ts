@@ -1,5 +1,5 @@
 import { KeelsonError } from '@keelson/kube';
-import type { Pace } from './controller.js';
+import type { Pace } from './job.js';
 
 export function refuseOption(name: string, problem: string): never {
   throw new KeelsonError(`Controller "${name}": ${problem}`);

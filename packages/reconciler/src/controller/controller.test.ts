@@ -4,6 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { Tracker } from '../../../tracker/src/tracker.js';
 import { Activity } from '../activity.js';
 import { recordingLogger } from '../fixtures/logger.js';
+import { Journal } from '../journal/journal.js';
 import { Controller } from './controller.js';
 import { PermanentError, requeueAfter } from './outcome.js';
 import { WorkQueue } from './queue.js';
@@ -40,6 +41,8 @@ async function setUp(work, { keys = ['a'], ...job } = {}) {
       random: () => 0.5,
       settings: { workers: 1 },
       tracker: new Tracker(clock),
+      journal: new Journal(clock),
+      recording: true,
       workQueues: (time, onReady) => new WorkQueue(time, onReady),
     },
   );
@@ -129,8 +132,8 @@ describe('Controller', () => {
     };
     const { clock, controller, runs } = await setUp(work, { keys: ['a', 'b'], timeoutMs: 1000 });
     await clock.advanceAsync(5000);
-    controller.wake('c');
-    controller.wake('d');
+    controller.wake('c', { type: 'resync' });
+    controller.wake('d', { type: 'resync' });
     await clock.advanceAsync(0);
     wait.open();
     await clock.advanceAsync(0);
@@ -143,7 +146,7 @@ describe('Controller', () => {
   it('holds a key, but not its worker, until its writes are seen', async () => {
     const { open, opened } = gate();
     const { clock, controller, ran } = await setUp((run) => run.holdKeyUntil(opened), { keys: ['a', 'b'] });
-    controller.wake('a');
+    controller.wake('a', { type: 'resync' });
     await clock.advanceAsync(1000);
     expect(ran()).toBe('ab');
     open();
@@ -153,7 +156,7 @@ describe('Controller', () => {
 
   it('lets the event loop turn while thousands of keys do no I/O', async () => {
     const { clock, controller, runs } = await setUp(() => {}, { keys: [] });
-    for (let n = 0; n < 2000; n++) controller.wake(`key${n}`);
+    for (let n = 0; n < 2000; n++) controller.wake(`key${n}`, { type: 'resync' });
     const atFirstTurn = await new Promise((resolve) => setImmediate(() => resolve(runs.length)));
     expect(atFirstTurn).toBeLessThan(1000);
     await expect.poll(() => clock.advanceAsync(0).then(() => runs.length)).toBe(2000);
@@ -184,7 +187,7 @@ describe('Controller', () => {
     );
     await controller.demote(term, 'abort');
     expect(() => runs[0].assertMayWrite()).toThrow('no longer owns');
-    controller.wake('a');
+    controller.wake('a', { type: 'resync' });
     await clock.advanceAsync(1000);
     expect(ran()).toBe('a');
     controller.promote({ ...term });

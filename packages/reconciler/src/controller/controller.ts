@@ -1,11 +1,13 @@
-import { clock, logger, random, settings, type Dependant, type Injected } from '@keelson/injection';
-import { findCause, isConflict, KeelsonError } from '@keelson/kube';
-import { tracker } from '@keelson/tracker';
-import { activity, type ControllerState, type RunReport } from '../activity.js';
-import { leadership, lostKey, type Candidacy, type Candidate, type Term } from '../leadership.js';
-import { PermanentError, Requeue, type Outcome } from './outcome.js';
-import { workQueues, type Lane, type WorkQueue } from './queue.js';
+import type { Dependant, LazyCause } from '@keelson/injection';
+import { KeelsonError } from '@keelson/kube';
+import type { ControllerState, RunReport } from '../activity.js';
+import type { ControllerJournal } from '../journal/controller-journal.js';
+import { lostKey, type Candidacy, type Candidate, type Term } from '../leadership.js';
+import type { ControllerNeeds, Job } from './job.js';
+import { Requeue, type Outcome } from './outcome.js';
+import type { Lane, WorkQueue } from './queue.js';
 import { ActiveRun, type RunBase } from './run.js';
+import { Verdicts } from './verdict.js';
 import { Workers } from './workers.js';
 
 const TIMEOUT_MS = 300_000;
@@ -14,39 +16,14 @@ const DRAIN_MS = 20_000;
 /** After queueing this many keys the event loop gets a turn, since Leases and webhooks share it. */
 const SWEEP_KEYS = 2000;
 
-/** How a controller spends its time. */
-export interface Pace {
-  /** How many keys run at once. By default, what `--workers` says. */
-  readonly workers?: number | undefined;
-  /** The deadline of one run. Five minutes by default. */
-  readonly timeoutMs?: number | undefined;
-  /** Every key runs again this often, in the slow lane. Ten hours by default. */
-  readonly resyncMs?: number | undefined;
-}
-
-/** What a controller does. */
-export interface Job extends Pace {
-  readonly name: string;
-  /** Whether keys that another replica owns are run too, without the right to write. */
-  readonly observes: boolean;
-  /** A long one is read over several turns of the event loop. */
-  keys(): Iterable<string>;
-  run(run: ActiveRun): Promise<Outcome>;
-  /** Whether gaining a key's bucket runs it. */
-  runsOnPromotion?(key: string): boolean;
-  /** Sends what the runs have left to send, while their bucket is still ours. */
-  flush?(): Promise<void>;
-}
-
-export const controllerNeeds = { clock, random, logger, settings, tracker, leadership, activity, workQueues };
-export type ControllerNeeds = Injected<typeof controllerNeeds>;
-
 /** Takes keys from a queue, runs a job on each, and decides from the result when the key runs again. */
 export class Controller implements Dependant, Candidate {
   readonly name: string;
   readonly #job: Job;
   readonly #needs: ControllerNeeds;
   readonly #queue: WorkQueue;
+  readonly #journal: ControllerJournal | undefined;
+  readonly #verdicts: Verdicts;
   readonly #base: RunBase;
   readonly #terms = new Set<Term>();
   readonly #running = new Map<ActiveRun, Promise<void>>();
@@ -63,6 +40,15 @@ export class Controller implements Dependant, Candidate {
     this.#job = job;
     this.#needs = needs;
     this.#queue = needs.workQueues(needs.clock, () => workers.nudge(), job);
+    const described = needs.journal.open({
+      name: job.name,
+      cache: job.cache,
+      keys: () => job.keys(),
+      owns: (key) => !!this.#termOf(key),
+      dependencies: (key) => needs.tracker.dependenciesOf(this, key),
+    });
+    this.#journal = needs.recording ? described : undefined;
+    this.#verdicts = new Verdicts(this.#queue, this.#journal);
     this.#base = {
       dependant: this,
       clock: needs.clock,
@@ -75,7 +61,7 @@ export class Controller implements Dependant, Candidate {
   }
 
   start(): void {
-    if (this.#job.observes) this.sweep();
+    if (this.#job.observes) this.sweep({ type: 'source', source: 'start-up' });
     this.#candidacy = this.#needs.leadership.join(this);
     this.#scheduleResync();
   }
@@ -83,31 +69,34 @@ export class Controller implements Dependant, Candidate {
   /** Takes no more keys, lets the runs under way end, and aborts those that take too long. */
   async stop(): Promise<void> {
     this.#queue.close();
+    this.#journal?.close();
     this.#cancelResync?.();
     await Promise.all([this.#candidacy?.withdraw(), this.#drain(undefined, 'drain')]);
     this.#needs.tracker.forget(this);
   }
 
-  wake(key: string, lane: Lane = 'fast'): void {
-    if (this.#job.observes || this.#termOf(key)) this.#queue.add(key, lane);
+  wake(key: string, cause: LazyCause, lane: Lane = 'fast'): void {
     // The promotion that brings the key back runs it, and that run reads everything anew.
-    else this.#needs.tracker.forget(this, key);
+    if (!this.#job.observes && !this.#termOf(key)) return this.forget(key);
+    this.#journal?.woken(key, cause);
+    this.#queue.add(key, lane);
   }
 
   /** Wakes every key, or those that are wanted, in the slow lane. */
-  sweep(wanted: (key: string) => boolean = (): boolean => true): void {
-    this.#sweepOn(this.#job.keys()[Symbol.iterator](), wanted);
+  sweep(cause: LazyCause, wanted: (key: string) => boolean = (): boolean => true): void {
+    this.#sweepOn(this.#job.keys()[Symbol.iterator](), cause, wanted);
   }
 
-  /** Drops what a key depends on, explicit leases included. */
+  /** Drops what a key depends on, explicit leases included, and in time its past runs. */
   forget(key: string): void {
     this.#needs.tracker.forget(this, key);
+    this.#journal?.release(key);
   }
 
   promote(term: Term): void {
     this.#terms.add(term);
     this.#needs.activity.ownership.next({ controller: this.name, bucket: term, owned: true });
-    this.sweep((key) => term.covers(key) && (this.#job.runsOnPromotion?.(key) ?? true));
+    this.sweep({ type: 'promotion' }, (key) => term.covers(key) && (this.#job.runsOnPromotion?.(key) ?? true));
   }
 
   async demote(term: Term, grace: 'drain' | 'abort'): Promise<void> {
@@ -116,7 +105,8 @@ export class Controller implements Dependant, Candidate {
     if (!first) return;
     this.#needs.activity.ownership.next({ controller: this.name, bucket: term, owned: false });
     if (grace === 'drain') await this.#job.flush?.();
-    if (!this.#queue.closed) this.sweep((key) => term.covers(key) && !this.#termOf(key));
+    if (this.#queue.closed) return;
+    this.sweep({ type: 'source', source: 'demotion' }, (key) => term.covers(key) && !this.#termOf(key));
   }
 
   #state(): ControllerState {
@@ -133,20 +123,20 @@ export class Controller implements Dependant, Candidate {
     return undefined;
   }
 
-  #sweepOn(keys: Iterator<string>, wanted: (key: string) => boolean): void {
+  #sweepOn(keys: Iterator<string>, cause: LazyCause, wanted: (key: string) => boolean): void {
     for (let count = 0; count < SWEEP_KEYS; count++) {
       const next = keys.next();
       if (next.done) return;
-      if (wanted(next.value)) this.wake(next.value, 'slow');
+      if (wanted(next.value)) this.wake(next.value, cause, 'slow');
     }
-    void this.#needs.clock.breathe().then(() => this.#sweepOn(keys, wanted));
+    void this.#needs.clock.breathe().then(() => this.#sweepOn(keys, cause, wanted));
   }
 
   #scheduleResync(): void {
     this.#cancelResync = this.#needs.clock.after(
       this.#job.resyncMs ?? this.#needs.settings.resyncMs ?? RESYNC_MS,
       () => {
-        this.sweep();
+        this.sweep({ type: 'resync' });
         this.#scheduleResync();
       },
     );
@@ -171,10 +161,11 @@ export class Controller implements Dependant, Candidate {
     for (let key = this.#queue.take(); key !== undefined; key = this.#queue.take()) {
       const term = this.#termOf(key);
       if (term || this.#job.observes) {
-        const run = new ActiveRun(this.#base, key, term);
+        const run = new ActiveRun(this.#base, key, term, this.#journal?.begin(key));
         this.#running.set(run, this.#process(run));
         return true;
       }
+      this.#journal?.skip(key);
       this.forget(key);
       this.#queue.forgetFailures(key);
       this.#queue.done(key);
@@ -191,10 +182,10 @@ export class Controller implements Dependant, Candidate {
     let error: unknown;
     try {
       outcome = await this.#job.run(run);
-      result = this.#succeeded(key, outcome);
+      result = this.#verdicts.succeeded(run, outcome);
     } catch (thrown) {
       error = thrown;
-      result = this.#failed(run, thrown);
+      result = this.#verdicts.failed(run, thrown);
     }
     this.#needs.tracker.finish(run, result === 'success' || result === 'requeue');
     this.#running.delete(run);
@@ -204,7 +195,9 @@ export class Controller implements Dependant, Candidate {
     else this.#queue.done(key);
     const durationMs = time.monotonic() - startedAt;
     const requeueAfterMs = outcome instanceof Requeue ? outcome.afterMs : undefined;
-    watched.runs.next({ controller: this.name, key, result, error, requeueAfterMs, waitedMs, durationMs });
+    const record = run.trail?.close({ id: run.id, waitedMs, durationMs, result, error });
+    if (record) this.#journal?.end(key, record);
+    watched.runs.next({ controller: this.name, key, result, error, requeueAfterMs, waitedMs, durationMs, record });
   }
 
   async #linger(run: ActiveRun, held: Promise<unknown>): Promise<void> {
@@ -212,28 +205,5 @@ export class Controller implements Dependant, Candidate {
     await held;
     this.#lingering.delete(run);
     this.#queue.done(run.key);
-  }
-
-  #succeeded(key: string, outcome: Outcome): RunReport['result'] {
-    this.#queue.forgetFailures(key);
-    if (!(outcome instanceof Requeue)) return 'success';
-    this.#queue.addAfter(key, outcome.afterMs);
-    return 'requeue';
-  }
-
-  #failed(run: ActiveRun, error: unknown): RunReport['result'] {
-    if (run.interruption) {
-      run.log.info('The run was cut short', { error: run.interruption });
-      return 'interrupted';
-    }
-    if (findCause(error, PermanentError)) {
-      this.#queue.forgetFailures(run.key);
-      run.log.error('The run failed; waiting for a change', { error });
-      return 'permanent';
-    }
-    const retryInMs = Math.round(this.#queue.retry(run.key));
-    if (isConflict(error)) run.log.debug('The run met a newer version', { error, retryInMs });
-    else run.log.error('The run failed', { error, retryInMs });
-    return 'error';
   }
 }

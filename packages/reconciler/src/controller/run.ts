@@ -1,5 +1,6 @@
-import type { Dependant, Logger, Run } from '@keelson/injection';
+import type { Dependant, Logger, Run, RunNotes } from '@keelson/injection';
 import { KeelsonError, thaw, type Clock, type Cluster, type Frozen, type KubeObject, type Write } from '@keelson/kube';
+import type { Trail } from '../journal/trail.js';
 import { lostKey, type Term } from '../leadership.js';
 import type { Workers } from './workers.js';
 
@@ -22,6 +23,8 @@ export class ActiveRun implements Run {
   readonly startedAt: number;
   /** Absent on a replica that only observes the key. */
   readonly term: Term | undefined;
+  /** Why it runs, and what it has done. Absent when nothing is recorded. */
+  readonly trail: Trail | undefined;
   /** The object being reconciled, if there is one. */
   object: Frozen<KubeObject> | undefined;
   /** Where that object lives. */
@@ -35,6 +38,7 @@ export class ActiveRun implements Run {
   #abort: AbortController | undefined;
   #aborted: Error | undefined;
   #abandon: ((reason: Error) => void) | undefined;
+  #id: string | undefined;
   #log: Logger | undefined;
   #leftMs: number;
   #pauseDeadline: (() => void) | undefined;
@@ -42,16 +46,25 @@ export class ActiveRun implements Run {
   #hasWorker = true;
   #over = false;
 
-  constructor(base: RunBase, key: string, term: Term | undefined) {
+  constructor(base: RunBase, key: string, term: Term | undefined, trail?: Trail) {
     this.#base = base;
     this.key = key;
     this.startedAt = base.clock.monotonic();
     this.term = term;
+    this.trail = trail;
     this.#leftMs = base.timeoutMs;
   }
 
   get dependant(): Dependant {
     return this.#base.dependant;
+  }
+
+  get id(): string {
+    return (this.#id ??= this.#base.nextId());
+  }
+
+  get notes(): RunNotes | undefined {
+    return this.trail;
   }
 
   get signal(): AbortSignal {
@@ -61,7 +74,7 @@ export class ActiveRun implements Run {
   }
 
   get log(): Logger {
-    return (this.#log ??= this.#base.log.with({ key: this.key, run: this.#base.nextId() }));
+    return (this.#log ??= this.#base.log.with({ key: this.key, run: this.id }));
   }
 
   assertActive(): void {

@@ -17,7 +17,7 @@ import { KeelsonError, resourceName, type Kind, type KubeObject } from '@keelson
 import { of, type Observable } from 'rxjs';
 import { checkJob, refuseOption } from '../controller/checks.js';
 import { claims } from '../controller/claims.js';
-import { controllerNeeds } from '../controller/controller.js';
+import { controllerNeeds } from '../controller/job.js';
 import { PermanentError } from '../controller/outcome.js';
 import { recorderOf } from '../events/recorder.js';
 import type { ConditionSet } from './conditions.js';

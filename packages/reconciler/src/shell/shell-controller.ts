@@ -1,8 +1,9 @@
-import type { Logger, SharedInformer } from '@keelson/injection';
+import type { LazyCause, Logger, SharedInformer } from '@keelson/injection';
 import { formatKey, parseApiVersion, parseKey, type Frozen, type Kind } from '@keelson/kube';
 import { Subscription, type Observable } from 'rxjs';
-import { Controller, type ControllerNeeds, type Job } from '../controller/controller.js';
-import { follow } from './follow.js';
+import { Controller } from '../controller/controller.js';
+import type { ControllerNeeds, Job } from '../controller/job.js';
+import { follow, type WakeSource } from './follow.js';
 import type { ShellOptions } from './reconciler.js';
 import { Shell, type ShellSetup } from './shell.js';
 import type { Wake } from './wake.js';
@@ -21,7 +22,7 @@ export class ShellController {
   readonly #shell: Shell;
   readonly #kind: Kind;
   readonly #cache: SharedInformer<WithStatus>;
-  readonly #sources: readonly Observable<Wake>[];
+  readonly #sources: readonly WakeSource[];
   readonly #needs: ControllerNeeds;
   readonly #log: Logger;
   readonly #subscriptions = new Subscription();
@@ -32,7 +33,7 @@ export class ShellController {
   constructor(
     job: Omit<Job, 'keys' | 'run'> & Hooks & { readonly enabled: Observable<boolean> },
     setup: Omit<ShellSetup, 'wake' | 'forget'>,
-    sources: readonly Observable<Wake>[],
+    sources: readonly WakeSource[],
     needs: ControllerNeeds,
   ) {
     const keys = (): Iterable<string> => keysOf(setup.cache);
@@ -43,7 +44,14 @@ export class ShellController {
     };
     const flush = (): Promise<void> => setup.recorder.flush();
     this.#controller = new Controller(
-      { ...job, keys, runsOnPromotion, flush, run: (run) => (this.#on ? this.#shell.run(run) : Promise.resolve()) },
+      {
+        ...job,
+        cache: setup.cache,
+        keys,
+        runsOnPromotion,
+        flush,
+        run: (run) => (this.#on ? this.#shell.run(run) : Promise.resolve()),
+      },
       needs,
     );
     needs.activity.ownership.subscribe(({ controller, bucket, owned }) => {
@@ -51,7 +59,7 @@ export class ShellController {
     });
     this.#shell = new Shell({
       ...setup,
-      wake: (key) => this.#controller.wake(key),
+      wake: (key, cause) => this.#controller.wake(key, cause),
       forget: (key) => this.#controller.forget(key),
     });
     this.#kind = setup.kind;
@@ -67,12 +75,12 @@ export class ShellController {
     // Without workers, a queue would only fill, and a Lease would keep the keys from replicas that have some.
     if (this.#workers === 0) return;
     this.#subscriptions.add(this.#cache.changes.subscribe((change) => this.#shell.changed(change)));
-    this.#subscriptions.add(follow(this.#sources, (wake) => this.#wake(wake), this.#needs, this.#log));
+    this.#subscriptions.add(follow(this.#sources, (wake, cause) => this.#wake(wake, cause), this.#needs, this.#log));
     this.#subscriptions.add(
       this.#enabled.subscribe((on) => {
         const resumes = on && this.#on === false;
         this.#on = on;
-        if (resumes) this.#wake({ all: () => true });
+        if (resumes) this.#wake({ all: () => true }, { type: 'source', source: 'being enabled' });
       }),
     );
     this.#controller.start();
@@ -93,9 +101,9 @@ export class ShellController {
     }
   }
 
-  #wake(wake: Wake): void {
+  #wake(wake: Wake, cause: LazyCause): void {
     if (typeof wake === 'object' && 'all' in wake) {
-      return this.#controller.sweep((key) => {
+      return this.#controller.sweep(cause, (key) => {
         const object = this.#cache.get(parseKey(key));
         return !!object && this.#passes((one) => wake.all(one), object);
       });
@@ -106,6 +114,6 @@ export class ShellController {
     if (target.apiVersion && parseApiVersion(target.apiVersion).group !== group) return;
     const key = { namespace: namespaced ? target.namespace : undefined, name: target.name };
     if (namespaced && !key.namespace) return this.#log.warn('Ignored a key without a namespace', { key: key.name });
-    if (this.#cache.covers(key.namespace) && this.#cache.get(key)) this.#controller.wake(formatKey(key));
+    if (this.#cache.covers(key.namespace) && this.#cache.get(key)) this.#controller.wake(formatKey(key), cause);
   }
 }

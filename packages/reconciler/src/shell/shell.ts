@@ -1,4 +1,11 @@
-import type { InformerPool, Run, SharedInformer } from '@keelson/injection';
+import {
+  causeOf,
+  noteLiveRead,
+  type InformerPool,
+  type LazyCause,
+  type Run,
+  type SharedInformer,
+} from '@keelson/injection';
 import {
   findCause,
   formatKey,
@@ -42,7 +49,7 @@ export interface ShellSetup {
   readonly pool: InformerPool;
   readonly recorder: Recorder;
   readonly clock: Clock;
-  readonly wake: (key: string) => void;
+  readonly wake: (key: string, cause: LazyCause) => void;
   readonly forget: (key: string) => void;
 }
 
@@ -83,11 +90,14 @@ export class Shell {
     this.#status = keepsStatus && kind.status ? new StatusKeeper(kind.status, clock) : undefined;
   }
 
-  changed({ type, object, old }: Change<WithStatus>): void {
+  changed(change: Change<WithStatus>): void {
+    const { type, object, old } = change;
     const { metadata } = object ?? old;
     const key = formatKey(metadata);
     if (type === 'deleted') this.#status?.forget(key);
-    if (type !== 'updated' || !this.#echoes.setAside(key, metadata.resourceVersion)) this.#setup.wake(key);
+    const cause = causeOf('own', change);
+    if (type !== 'updated' || !this.#echoes.setAside(key, metadata.resourceVersion, cause))
+      this.#setup.wake(key, cause);
   }
 
   async run(run: ActiveRun): Promise<Outcome> {
@@ -96,6 +106,7 @@ export class Shell {
     if (cached && ofClass && !isOfClass(cached, ofClass)) return;
     run.object = cached;
     run.cluster = cluster;
+    run.notes?.saw(cache.kind, cached);
     const reconciler = reconcilerOf(run);
     if (!cached) {
       forget(run.key);
@@ -176,15 +187,20 @@ export class Shell {
     const { cluster, kind, pool } = this.#setup;
     return cluster.client(kind, {
       beforeWrite: () => run.assertOwnsKey(),
+      onRead: (...read) => noteLiveRead(run, ...read),
       onWrite: (write) => {
         this.#echoes.listen(run.key);
-        writes.push(write.then((done) => pool.caughtUp(cluster, done)));
+        const seen = write.then((done) => {
+          run.notes?.wrote(done);
+          return pool.caughtUp(cluster, done);
+        });
+        writes.push(seen);
       },
     });
   }
 
   async #afterEchoes(key: string, writes: Promise<unknown>[], writer: ObjectWriter): Promise<void> {
     await Promise.all(writes);
-    if (this.#echoes.heardNews(key, writer.ownVersions)) this.#setup.wake(key);
+    for (const cause of this.#echoes.news(key, writer.ownVersions)) this.#setup.wake(key, cause);
   }
 }

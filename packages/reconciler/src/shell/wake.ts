@@ -1,5 +1,5 @@
-import { token, type SharedInformer, type Token } from '@keelson/injection';
-import { controllerOf, ownValue, type Frozen, type KubeObject, type ObjectKey } from '@keelson/kube';
+import { causeOf, token, type LazyCause, type SharedInformer, type Token } from '@keelson/injection';
+import { controllerOf, ownValue, type Change, type Frozen, type KubeObject, type ObjectKey } from '@keelson/kube';
 import { map, mergeMap, type Observable } from 'rxjs';
 
 /**
@@ -21,7 +21,30 @@ export interface Mapped {
   keysOf(object: Frozen<KubeObject>): readonly Key[];
 }
 
+export interface Caused<W = Wake> {
+  readonly wake: W;
+  readonly cause: LazyCause;
+}
+
+/** A source that can also give each wake with the change behind it. What is piped from it cannot. */
+export interface Explained<W = Wake> {
+  readonly explained: Observable<Caused<W>>;
+}
+
 export const EVERY_KEY: Wake = { all: () => true };
+
+function wakesFrom<T extends KubeObject, W>(
+  changes: Observable<Change<T>>,
+  wakesOf: (change: Change<T>) => readonly W[],
+): Observable<W> & Explained<W> {
+  const explained = changes.pipe(
+    mergeMap((change) => {
+      const cause = causeOf('mapped', change as Change<KubeObject>);
+      return wakesOf(change).map((wake) => ({ wake, cause }));
+    }),
+  );
+  return Object.assign(explained.pipe(map(({ wake }) => wake)), { explained });
+}
 
 /** Runs the keys that `keysOf` gives for each changed object, as it was and as it is. */
 export function wakeKeys<T extends KubeObject>(
@@ -32,9 +55,7 @@ export function wakeKeys<T extends KubeObject>(
     inject: { source },
     create: (given) =>
       Object.assign(
-        given.source.changes.pipe(
-          mergeMap(({ old, object }) => [old, object].flatMap((one) => (one ? keysOf(one) : []))),
-        ),
+        wakesFrom(given.source.changes, ({ old, object }) => [old, object].flatMap((one) => (one ? keysOf(one) : []))),
         { objects: given.source, keysOf },
       ),
   });
@@ -48,8 +69,8 @@ export function wakeWhen<T extends KubeObject>(
   return token(`changes of ${source.name}`, {
     inject: { source },
     create: (given) =>
-      given.source.changes.pipe(
-        mergeMap(({ old, object }) => ([old, object].some((one) => one && test(one)) ? [EVERY_KEY] : [])),
+      wakesFrom(given.source.changes, ({ old, object }) =>
+        [old, object].some((one) => one && test(one)) ? [EVERY_KEY] : [],
       ),
   });
 }
@@ -83,7 +104,10 @@ export function wakeAll<T extends KubeObject>(
 ): Token<Observable<Wake<T>>> {
   return token(`resync on ${source.name}`, {
     inject: { source },
-    create: (given) =>
-      ('changes' in given.source ? given.source.changes : given.source).pipe(map(() => ({ all: filter }))),
+    create: ({ source: from }) => {
+      const wake = { all: filter };
+      if ('hasSeen' in from) return wakesFrom((from as SharedInformer<KubeObject>).changes, () => [wake]);
+      return ('changes' in from ? from.changes : from).pipe(map(() => wake));
+    },
   });
 }

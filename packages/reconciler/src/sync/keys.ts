@@ -1,16 +1,15 @@
 import type { Logger } from '@keelson/injection';
 import { formatKey, type Frozen, type KubeObject } from '@keelson/kube';
-import { Subscription, tap, type Observable } from 'rxjs';
-import type { Key, Mapped, Wake } from '../shell/wake.js';
+import { Subscription, tap } from 'rxjs';
+import type { WakeSource } from '../shell/follow.js';
+import type { Caused, Key, Mapped } from '../shell/wake.js';
 
 export const textOf = (key: Key): string => (typeof key === 'string' ? key : formatKey(key));
-
-const isMapped = (source: object): source is Mapped => 'keysOf' in source;
 
 /** Which keys a sync controller has: the fixed ones, and those that cached objects map to. */
 export class SyncKeys {
   /** To be followed in place of those that were given. */
-  readonly sources: readonly Observable<Wake>[];
+  readonly sources: readonly WakeSource[];
   readonly #fixed: ReadonlySet<string>;
   readonly #mapped: readonly Mapped[];
   readonly #log: Logger;
@@ -19,15 +18,17 @@ export class SyncKeys {
   /** Keys that came from a source with no objects. Nothing tells when such a key has gone. */
   readonly #named = new Set<string>();
 
-  constructor(fixed: readonly string[] | undefined, sources: readonly Observable<Wake>[], log: Logger) {
-    this.#mapped = (sources as readonly object[]).filter(isMapped);
+  constructor(fixed: readonly string[] | undefined, sources: readonly WakeSource[], log: Logger) {
+    this.#mapped = sources.flatMap(({ mapped }) => mapped ?? []);
     const maps = this.#mapped.length > 0;
     this.#fixed = new Set(fixed ?? (maps ? [] : ['key']));
     this.#log = log;
-    const note = (wake: Wake): void => {
+    const note = ({ wake }: Caused): void => {
       if (typeof wake === 'string' || !('all' in wake)) this.#named.add(textOf(wake));
     };
-    this.sources = sources.map((source) => (maps && !isMapped(source) ? source.pipe(tap(note)) : source));
+    this.sources = sources.map((source) =>
+      maps && !source.mapped ? { ...source, wakes: source.wakes.pipe(tap(note)) } : source,
+    );
   }
 
   standing(): Set<string> {

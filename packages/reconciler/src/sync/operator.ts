@@ -1,4 +1,13 @@
-import { clock, cluster, informer, informerPool, permissionsFor, token, type Token } from '@keelson/injection';
+import {
+  clock,
+  cluster,
+  informer,
+  informerPool,
+  noteLiveRead,
+  permissionsFor,
+  token,
+  type Token,
+} from '@keelson/injection';
 import { jsonEqual, timestamp, type Frozen, type Kind } from '@keelson/kube';
 import { EMPTY, filter, map, type Observable } from 'rxjs';
 import type { ActiveRun } from '../controller/run.js';
@@ -54,7 +63,14 @@ export function operatorOf({
         if (jsonEqual(was, is)) return;
         const client = given.cluster.client(kind, {
           beforeWrite: () => run.assertOwnsKey(),
-          onWrite: (sent) => writes.push(sent.then((done) => given.pool.caughtUp(given.cluster, done))),
+          onRead: (...read) => noteLiveRead(run, ...read),
+          onWrite: (sent) => {
+            const seen = sent.then((done) => {
+              run.notes?.wrote(done);
+              return given.pool.caughtUp(given.cluster, done);
+            });
+            writes.push(seen);
+          },
         });
         await new ObjectWriter(object, () => client).setStatus({ ...object.status, conditions });
       }

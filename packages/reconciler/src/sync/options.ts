@@ -1,7 +1,7 @@
 import type { Dependencies, Injected, Token } from '@keelson/injection';
 import type { Kind } from '@keelson/kube';
 import type { Observable } from 'rxjs';
-import type { Pace } from '../controller/controller.js';
+import type { Pace } from '../controller/job.js';
 import type { Outcome } from '../controller/outcome.js';
 import type { Events } from '../events/recorder.js';
 import type { RunContext } from '../shell/reconciler.js';

@@ -1,7 +1,7 @@
 import { perRun, provide, token, type Dependencies, type NoDependencies, type Provision } from '@keelson/injection';
 import { checkJob, refuseOption } from '../controller/checks.js';
 import { claims } from '../controller/claims.js';
-import { controllerNeeds } from '../controller/controller.js';
+import { controllerNeeds } from '../controller/job.js';
 import { recorderOf } from '../events/recorder.js';
 import { sourcesOf } from '../shell/follow.js';
 import { operatorOf } from './operator.js';

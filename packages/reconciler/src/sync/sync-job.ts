@@ -1,11 +1,12 @@
-import type { Dependencies, Injected, Logger, Run } from '@keelson/injection';
+import type { Dependencies, Injected, LazyCause, Logger, Run } from '@keelson/injection';
 import { isConflict, messageOf, type Frozen, type KubeObject } from '@keelson/kube';
-import type { Observable, Subscription } from 'rxjs';
-import { Controller, type ControllerNeeds } from '../controller/controller.js';
+import type { Subscription } from 'rxjs';
+import { Controller } from '../controller/controller.js';
+import type { ControllerNeeds } from '../controller/job.js';
 import { Requeue, type Outcome } from '../controller/outcome.js';
 import type { ActiveRun } from '../controller/run.js';
 import type { Events, Recorder } from '../events/recorder.js';
-import { follow } from '../shell/follow.js';
+import { follow, wakeSource, type WakeSource } from '../shell/follow.js';
 import { contextOf } from '../shell/shell.js';
 import type { Wake } from '../shell/wake.js';
 import { SyncKeys, textOf } from './keys.js';
@@ -16,7 +17,7 @@ import { ticksOf } from './schedule.js';
 interface Setup<D extends Dependencies> extends ControllerNeeds {
   readonly recorder: Recorder;
   readonly operator: Operator;
-  readonly sources: readonly Observable<Wake>[];
+  readonly sources: readonly WakeSource[];
   readonly make: (run: Run) => Injected<D>;
 }
 
@@ -52,9 +53,13 @@ export class SyncJob<D extends Dependencies> {
   async start(): Promise<void> {
     const { operator, clock } = this.#setup;
     const ticks = await Promise.all(this.#options.schedules?.map((schedule) => ticksOf(schedule, clock)) ?? []);
-    const onWake = (wake: Wake): void =>
-      typeof wake === 'object' && 'all' in wake ? this.#controller.sweep() : this.#controller.wake(textOf(wake));
-    this.#following = follow([...this.#keys.sources, ...ticks, operator.arrivals], onWake, this.#setup, this.#log);
+    const onWake = (wake: Wake, cause: LazyCause): void =>
+      typeof wake === 'object' && 'all' in wake
+        ? this.#controller.sweep(cause)
+        : this.#controller.wake(textOf(wake), cause);
+    const timers = ticks.map((tick) => wakeSource(tick, { type: 'timer' }));
+    const arrivals = wakeSource(operator.arrivals, { type: 'source', source: 'a new operator' });
+    this.#following = follow([...this.#keys.sources, ...timers, arrivals], onWake, this.#setup, this.#log);
     this.#following.add(this.#keys.follow());
     this.#controller.start();
   }

@@ -1,0 +1,68 @@
+import type { Cause, ObjectRef, ReadMode } from '@keelson/injection';
+import type { Write } from '@keelson/kube';
+
+/** What the journal keeps at most. */
+export const BOUNDS = {
+  runsOfKey: 10,
+  /** Distinct ones, for each run. */
+  causes: 32,
+  reads: 64,
+  writes: 32,
+  /** For each cause. */
+  versions: 8,
+  errorLength: 1000,
+  queryLength: 400,
+  /** Causes, paths, reads and writes over all healthy keys. Failing keys have as many again. */
+  entries: 50_000,
+  /** How long the runs of a key that is deleted or lost can still be looked at. */
+  goneMs: 600_000,
+} as const;
+
+/** Equal causes are counted. `at` is when the first came, and `versions` are the last few that were merged. */
+export type RecordedCause = Cause & { readonly at: number; count: number; versions: readonly string[] };
+
+export interface RecordedRead {
+  readonly kind: string;
+  readonly query: string;
+  readonly how: ReadMode;
+}
+
+export interface RecordedWrite {
+  readonly verb: string;
+  readonly object: ObjectRef;
+  readonly subresource?: string | undefined;
+  readonly result: Write['result'];
+  readonly uid?: string | undefined;
+  readonly resourceVersion?: string | undefined;
+}
+
+export type RunResult = 'success' | 'requeue' | 'error' | 'permanent' | 'interrupted';
+
+export interface RunRecord {
+  /** As in the log. */
+  readonly id: string;
+  readonly startedAt: number;
+  readonly waitedMs: number;
+  readonly durationMs: number;
+  readonly causes: readonly RecordedCause[];
+  readonly reads: readonly RecordedRead[];
+  readonly writes: readonly RecordedWrite[];
+  readonly omitted: { readonly causes: number; readonly reads: number; readonly writes: number };
+  readonly result: RunResult;
+  /** Without what it quoted of the Secrets that the run read or wrote. */
+  readonly error?: string | undefined;
+}
+
+export interface KeyStatus {
+  readonly state: 'idle' | 'queued' | 'running';
+  readonly next?: { readonly at: number; readonly type: 'retry' | 'timer' | 'loop' } | undefined;
+  /** Failed runs in a row. */
+  readonly failures: number;
+  readonly error?: string | undefined;
+  readonly lastRunAt?: number | undefined;
+}
+
+/** A slice of a string keeps the whole of it alive, so this copies. */
+export function shortened(text: string, most: number): string {
+  return text.length > most ? `${Buffer.from(text.slice(0, most - 1)).toString()}…` : text;
+}

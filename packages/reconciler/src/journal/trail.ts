@@ -1,0 +1,77 @@
+import type { ReadMode, RunNotes } from '@keelson/injection';
+import { isSecretKind, messageOf, type Frozen, type Kind, type KubeObject, type Write } from '@keelson/kube';
+import type { Causes } from './causes.js';
+import {
+  BOUNDS,
+  shortened,
+  type RecordedCause,
+  type RecordedRead,
+  type RecordedWrite,
+  type RunRecord,
+} from './records.js';
+import { redacted } from './redact.js';
+
+export type Ending = Pick<RunRecord, 'id' | 'waitedMs' | 'durationMs' | 'result'> & { readonly error: unknown };
+
+const NOTHING_OMITTED: RunRecord['omitted'] = { causes: 0, reads: 0, writes: 0 };
+
+/** What a run under way has done so far. */
+export class Trail implements RunNotes {
+  readonly causes: readonly RecordedCause[];
+  readonly reads: RecordedRead[] = [];
+  readonly writes: RecordedWrite[] = [];
+  readonly #startedAt: number;
+  readonly #omitted = { causes: 0, reads: 0, writes: 0 };
+  /** Held until the run ends, only to be taken out of its error. */
+  #secrets: Set<Frozen<KubeObject>> | undefined;
+
+  constructor(causes: Causes, startedAt: number) {
+    this.causes = causes.list;
+    this.#omitted.causes = causes.omitted;
+    this.#startedAt = startedAt;
+  }
+
+  get sawSecret(): boolean {
+    return !!this.#secrets;
+  }
+
+  read(kind: string, asked: string, how: ReadMode): void {
+    const query = shortened(asked, BOUNDS.queryLength);
+    if (this.reads.some((known) => known.query === query && known.kind === kind && known.how === how)) return;
+    if (this.reads.length < BOUNDS.reads) this.reads.push({ kind, query, how });
+    else this.#omitted.reads++;
+  }
+
+  saw(kind: Kind, found: Frozen<KubeObject> | readonly Frozen<KubeObject>[] | undefined): void {
+    if (!found || !isSecretKind(kind)) return;
+    for (const secret of [found].flat()) (this.#secrets ??= new Set()).add(secret);
+  }
+
+  wrote(write: Write): void {
+    const { kind, verb, subresource, result, namespace, name = '' } = write;
+    const stored = write.result === 'stored' ? write.object : undefined;
+    this.saw(kind, stored);
+    if (this.writes.length >= BOUNDS.writes) return void this.#omitted.writes++;
+    const object = { apiVersion: kind.apiVersion, kind: kind.kind, namespace, name };
+    const uid = write.result === 'deleted' ? write.uid : stored?.metadata.uid;
+    this.writes.push({ verb, object, subresource, result, uid, resourceVersion: stored?.metadata.resourceVersion });
+  }
+
+  close({ id, waitedMs, durationMs, result, error }: Ending): RunRecord {
+    const { causes, reads, writes } = this.#omitted;
+    const failed = result !== 'success' && result !== 'requeue';
+    return {
+      id,
+      startedAt: this.#startedAt,
+      waitedMs,
+      durationMs,
+      causes: this.causes,
+      // Copies have no spare room.
+      reads: this.reads.slice(),
+      writes: this.writes.slice(),
+      omitted: causes + reads + writes > 0 ? { causes, reads, writes } : NOTHING_OMITTED,
+      result,
+      error: failed ? redacted(messageOf(error), this.#secrets ?? []) : undefined,
+    };
+  }
+}
