@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { renderCommand } from '@keelson/bindings/render';
 import { buildCommand, bundle, genCommand, initCommand, loadParts, manifestsCommand } from '@keelson/codegen';
 import { KeelsonError } from '@keelson/kube';
+import { explainCommand } from '@keelson/runtime';
 import { clusterCommand, devCommand } from '@keelson/testing';
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
@@ -22,6 +23,7 @@ for (const command of [
   buildCommand(),
   manifests,
   renderCommand({ loadParts }),
+  explainCommand(),
   clusterCommand(),
 ])
   keelson.addCommand(command);

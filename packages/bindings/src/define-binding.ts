@@ -16,6 +16,7 @@ import { BindingKind } from './binding-kind.js';
 import { catalog } from './catalog/catalog.js';
 import type { ShapeSource } from './catalog/shapes.js';
 import type { AnyDefinition, BindingDefinition, BindingObject } from './definition.js';
+import { explainsWorkloads } from './explain.js';
 import { policy } from './policy/policy.js';
 import { sweeper } from './leftovers/sweeper.js';
 import { controllerOf } from './reconcile/controller.js';
@@ -67,5 +68,6 @@ export function defineBinding<
     workloadWebhook,
     sweeper,
     extensibleRole,
+    explainsWorkloads,
   ];
 }

@@ -51,6 +51,7 @@ function commandOf(app: Program): Command {
     )
     .option('--namespace <name>', 'watch only this namespace (default: all)', namespace)
     .option('--local', 'run outside the cluster: create the system namespace and missing CRDs, and listen on loopback')
+    .option('--debug', 'serve /debug/ and "keelson explain" on --port, to loopback only (default: on with --local)')
     .option('--port <port>', 'where to serve /healthz, /readyz and /metrics; 0 picks a free port', port, 8080)
     .option('--webhook-port <port>', 'where to serve webhooks', port, DEFAULTS.webhookPort)
     .addOption(new Option('--bind-address <address>', 'the address to listen on (default: all)').conflicts('local'))

@@ -1,3 +1,5 @@
+export { explainCommand } from './debug/command/index.js';
+export { BoundWorkloads, type Addition } from './debug/workloads.js';
 export { program } from './define-program.js';
 export { flag, listFlag } from './flag.js';
 export { fromFlags } from './from-flags.js';

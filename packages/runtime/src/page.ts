@@ -8,6 +8,7 @@ import {
   type Token,
 } from '@keelson/injection';
 import { KeelsonError } from '@keelson/kube';
+import { loopbackOnly } from './debug/guard.js';
 import { sendText, type Route } from './probe-server.js';
 
 export interface PageOptions<D extends Dependencies> {
@@ -40,13 +41,13 @@ export class Page {
 }
 
 /** Pages show what users wrote. Should one forget to escape it, nothing runs or loads. */
-const HEADERS = {
+export const PAGE_HEADERS = {
   'content-security-policy': "default-src 'none'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
   'x-content-type-options': 'nosniff',
   'cache-control': 'no-store',
 };
 
-/** A read-only page beside `/metrics`, and as open to callers as that. It answers 503 until what it injects has started. */
+/** A read-only page on `--port`, for callers on loopback only. It answers 503 until what it injects has started. */
 export function page<D extends Dependencies = NoDependencies>(options: PageOptions<D>): Part {
   const { type = 'text/plain', enabled = token('', { value: true }), inject, render } = options;
   const declared = new Page(options.path);
@@ -58,9 +59,9 @@ export function page<D extends Dependencies = NoDependencies>(options: PageOptio
       const route: Route = async ({ url = '' }, response) => {
         if (!served.started) return sendText(response, 503, 'Not started yet. /readyz says why.');
         const body = await render(new URLSearchParams(url.slice(declared.path.length)), dependencies);
-        response.writeHead(200, { ...HEADERS, 'content-type': `${type}; charset=utf-8` }).end(body);
+        response.writeHead(200, { ...PAGE_HEADERS, 'content-type': `${type}; charset=utf-8` }).end(body);
       };
-      const served: Served = { started: false, route: on ? route : undefined };
+      const served: Served = { started: false, route: on ? loopbackOnly(route) : undefined };
       return served;
     },
     start: (served) => void (served.started = true),

@@ -21,6 +21,7 @@ function adviceFor(error: unknown): string {
 /** The plain HTTP server on `--port`. All of its routes are read-only. */
 export class ProbeServer {
   readonly #routes = new Map<string, Route>();
+  readonly #mounts = new Map<RegExp, Route>();
   readonly #server = createServer((request, response) => void this.#answer(request, response));
   readonly #log: Logger;
 
@@ -31,6 +32,11 @@ export class ProbeServer {
   route(path: string, route: Route): void {
     if (this.#routes.has(path)) throw new KeelsonError(`Two pages have the path ${path}. Give yours another.`);
     this.#routes.set(path, route);
+  }
+
+  /** Answers the paths that match, unless they have a route. */
+  mount(paths: RegExp, route: Route): void {
+    this.#mounts.set(paths, route);
   }
 
   /** Gives the port, which is a free one if 0 was asked for. */
@@ -55,7 +61,7 @@ export class ProbeServer {
 
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [path = ''] = (request.url ?? '').split('?', 1);
-    const route = this.#routes.get(path);
+    const route = this.#routes.get(path) ?? [...this.#mounts].find(([paths]) => paths.test(path))?.[1];
     if (!route) return sendText(response, 404, `Not found. Try ${[...this.#routes.keys()].join(', ')}.`);
     if (request.method !== 'GET' && request.method !== 'HEAD') {
       return sendText(response.setHeader('allow', 'GET, HEAD'), 405, 'Use GET.');

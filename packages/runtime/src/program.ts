@@ -9,7 +9,7 @@ import {
   type Part,
   type Provision,
 } from '@keelson/injection';
-import { election } from '@keelson/reconciler';
+import { election, journal } from '@keelson/reconciler';
 import { KeelsonError } from '@keelson/kube';
 import { configValidation } from '@keelson/webhook';
 import { liveLogLevel } from './config-logging.js';
@@ -46,7 +46,7 @@ export function controllersOf(app: Program): string[] {
 
 /** What the runtime itself takes from every program's container. */
 const essentials = provide(token<unknown>('the runtime'), {
-  inject: { ...measured, cluster, informerPool, logger },
+  inject: { ...measured, cluster, informerPool, journal, logger },
   create: () => undefined,
 });
 

@@ -11,6 +11,7 @@ import {
   type Plan,
 } from '@keelson/injection';
 import { abortable, Cluster, KeelsonError } from '@keelson/kube';
+import { mountDebug } from './debug/mount.js';
 import { DEFAULTS, environmentOf, hostOf, type EnvironmentOptions } from './environment.js';
 import { install, LocalNamespace } from './local.js';
 import { Exporter } from './metrics/exporter.js';
@@ -26,6 +27,8 @@ export interface StartOptions extends EnvironmentOptions {
   readonly disableControllers?: readonly string[] | undefined;
   /** Where to serve `/healthz`, `/readyz` and `/metrics`. Without it they are not served. 0 picks a free port. */
   readonly port?: number | undefined;
+  /** Serves `/debug/` on `port`, to callers on loopback. Default: as `local`. */
+  readonly debug?: boolean | undefined;
   /** Gives up starting: what has started is stopped, and `start` rejects with the reason. It has no effect later. */
   readonly signal?: AbortSignal | undefined;
 }
@@ -75,6 +78,8 @@ class Instance implements RunningProgram {
     const { signal = this.#stopping.signal } = options;
     if (options.port !== undefined) {
       this.#exporter.lag.start();
+      const debug = options.debug ?? this.get(settings).local;
+      mountDebug(this.#probes, { container: this.#container, plan: this.#plan }, debug);
       this.port = await this.#probes.listen(options.port, hostOf(options));
     }
     // Informers retry for ever. One request of our own turns a wrong address or credential into one message.

@@ -11,7 +11,7 @@ const seedRestrictionDeployed = flag(
   "grant gardenlets the creates that only Gardener's SeedRestriction admission webhook makes safe",
 );
 
-const debugHandlers = flag('--enable-debug-handlers', `show the graph to anyone who reaches --port, at ${DEBUG_PATH}`);
+const debugHandlers = flag('--enable-debug-handlers', `show the graph at ${DEBUG_PATH} on --port, to loopback only`);
 
 /** Lets each gardenlet reach what its Seed needs. It never denies, so RBAC can grant more. */
 export const seedAuthorizer: Part = [

@@ -1,5 +1,8 @@
 // What the debug routes answer, for the page and for `keelson explain`. Times are milliseconds since the epoch.
 
+/** On every answer of the debug routes, so that `keelson explain` can tell them from another program's. */
+export const DEBUG_HEADER = 'keelson-debug';
+
 export interface ObjectRef {
   readonly apiVersion: string;
   readonly kind: string;

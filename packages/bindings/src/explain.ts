@@ -1,0 +1,34 @@
+import { provide, token, type Part } from '@keelson/injection';
+import type { Frozen, KubeObject } from '@keelson/kube';
+import { BoundWorkloads, type Addition } from '@keelson/runtime';
+import type { Entry } from './bind/format.js';
+import { readStored } from './bind/record.js';
+import { grantedWorkloads } from './subject/workloads.js';
+
+const NOUNS: Record<Entry[0], string> = {
+  volume: 'volume',
+  mount: 'mount',
+  env: 'variable',
+  root: 'variable',
+  sidecar: 'container',
+  annotation: 'annotation',
+};
+
+function describe([type, key, , container]: Entry): string {
+  return `${NOUNS[type]} ${key}${container === undefined ? '' : ` in container ${container}`}`;
+}
+
+/** Reads only the record, which holds no values, and which a trimmed workload still has. */
+export function additionsTo(workload: Frozen<KubeObject>): Addition[] {
+  const { record, ledger, skipped } = readStored(workload);
+  const bindings = skipped ? {} : { ...ledger?.bindings, ...record?.bindings };
+  return Object.entries(bindings).flatMap(([id, entries]) => {
+    const [, kind, group, name] = /^([^./]+)\.([^/]+)\/(.+)$/.exec(id) ?? [];
+    return kind && group && name ? [{ binding: { group, kind, name }, added: entries.map(describe) }] : [];
+  });
+}
+
+export const explainsWorkloads: Part = provide(token<void>('what bindings add'), {
+  value: undefined,
+  declares: [new BoundWorkloads(grantedWorkloads, additionsTo)],
+});

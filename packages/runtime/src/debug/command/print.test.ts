@@ -1,0 +1,125 @@
+import { stripVTControlCharacters } from 'node:util';
+import { expect, it } from 'vitest';
+import { print } from './print.js';
+import { painter, plainJson } from './terminal.js';
+
+const now = Date.parse('2030-01-01T00:10:00Z');
+const ref = (kind, name) => ({ apiVersion: 'v1', kind, namespace: 'shop', name });
+const none = { causes: 0, reads: 0, writes: 0 };
+
+const failed = {
+  id: 'a-2',
+  startedAt: now - 3000,
+  waitedMs: 2,
+  durationMs: 1400,
+  causes: [
+    { type: 'dependency', object: ref('ConfigMap', 'pages'), change: 'changed', paths: ['data.a', 'data.b'], count: 2 },
+    { type: 'retry', count: 1 },
+  ],
+  reads: [{ kind: 'ConfigMap', query: 'shop/pages' }],
+  writes: [{ verb: 'update', subresource: 'status', object: ref('Site', 'hello'), result: 'refused' }],
+  omitted: { ...none, reads: 3 },
+  result: 'error',
+  error: 'No route',
+};
+
+const key = {
+  controller: 'site',
+  key: 'shop/hello',
+  owner: { self: true },
+  state: 'idle',
+  next: { at: now + 20_000, type: 'retry' },
+  failures: 2,
+  loop: { paths: ['spec.replicas'], manager: 'autoscaler' },
+  runs: [failed, failed],
+  dependencies: [
+    { kind: 'ConfigMap', query: 'shop/pages', objects: [{ ...ref('ConfigMap', 'pages'), missing: false }], total: 1 },
+    { kind: 'Secret', query: 'shop/tls', objects: [{ ...ref('Secret', 'tls'), missing: true }], total: 0 },
+    { kind: 'Pod', query: 'app=web in shop', objects: [{ ...ref('Pod', 'a'), missing: false }], total: 3 },
+  ],
+};
+
+const site = {
+  version: 1,
+  now,
+  replica: 'site-0_ab',
+  object: { ...ref('Site', 'hello'), found: true, deleting: false },
+  conditions: [
+    { type: 'Deployed', status: 'True' },
+    {
+      type: 'Ready',
+      status: 'False',
+      reason: 'NotFound',
+      message: 'No tls',
+      lastTransitionTime: '2030-01-01T00:05:00Z',
+    },
+  ],
+  keys: [key],
+  dependants: [{ controller: 'route', key: 'shop/www', object: ref('Route', 'www') }],
+  dependantsTotal: 2,
+  bindings: [{ binding: ref('SQLBinding', 'db'), added: ['volume db'] }],
+};
+
+const printed = (explanation, colour = false) => print(explanation, { paint: painter(colour), runs: 1 });
+
+it('prints every part of an explanation', () => {
+  expect(printed(site)).toMatchInlineSnapshot(`
+    "Site shop/hello is not Ready
+
+    Conditions
+      Deployed  True
+      Ready     False  for 5 min  NotFound: No tls
+
+    Bindings
+      SQLBinding shop/db
+        volume db
+
+    Controller site
+      Loop: This controller and autoscaler keep undoing each other at spec.replicas, so it is slowed down.
+      Next retry in 20 s, after 2 failures in a row.
+
+      Depends on
+        ✓ ConfigMap shop/pages
+        ✗ Secret shop/tls  missing
+        ✓ Pod app=web in shop  3 objects
+            shop/a
+            and 2 more
+
+      Last runs
+        ✗ failed 3.0 s ago  waited 2 ms, ran 1.4 s, run a-2
+          because  ConfigMap shop/pages changed: data.a, data.b (2 times)
+                   a retry after a failure
+          read     ConfigMap shop/pages
+                   and 3 more
+          wrote    update status of Site shop/hello (refused)
+          error    No route
+        and 1 earlier: add --runs 2
+
+    Needed by
+      Route shop/www  controller route
+      and 1 more
+
+    From replica site-0_ab
+    "
+  `);
+});
+
+it('lines up the same in colour', () => {
+  expect(printed(site, true)).not.toBe(printed(site));
+  expect(stripVTControlCharacters(printed(site, true))).toBe(printed(site));
+});
+
+it.each([
+  [{ self: false, replica: 'site-1_cd' }, /Replica site-1_cd owns this key\.\n +For its runs, ask the pod site-1\./],
+  [{ self: false }, /No replica owns this key now/],
+])('says who owns a key that this replica does not: %j', (owner, want) => {
+  expect(printed({ ...site, keys: [{ ...key, owner }] })).toMatch(want);
+});
+
+it("keeps users' text from driving the terminal or posing as a line", () => {
+  const message = 'a\u001B[2J\r\nReady True\u009B\u202E\u0007';
+  const odd = { ...site, conditions: [{ type: 'Ready', status: 'False', message }] };
+  expect(printed(odd)).toContain(String.raw`a\u001b[2J\nReady True\u009b\u202e\u0007`);
+  expect(plainJson(odd)).toMatch(/^[\n -~]+$/);
+  expect(JSON.parse(plainJson(odd))).toEqual(odd);
+});

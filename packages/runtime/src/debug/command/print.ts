@@ -1,0 +1,165 @@
+import { formatKey } from '@keelson/kube';
+import type {
+  Cause,
+  ConditionView,
+  Dependency,
+  Explanation,
+  KeyExplanation,
+  ObjectRef,
+  RunRecord,
+  Written,
+} from '../model.js';
+import { allPlain, columns, indent, span, type Paint, type Style } from './terminal.js';
+
+export interface PrintOptions {
+  readonly paint: Paint;
+  /** How many runs of each key to show. */
+  readonly runs: number;
+}
+
+type View = PrintOptions & { readonly now: number };
+
+const RESULTS: Record<RunRecord['result'], [Style, string]> = {
+  success: ['green', '✓ succeeded'],
+  requeue: ['green', '✓ asked to run again'],
+  error: ['red', '✗ failed'],
+  permanent: ['red', '✗ failed, with no retry'],
+  interrupted: ['yellow', '- was cut short'],
+};
+
+const PLAIN_CAUSES = {
+  timer: 'the delay that it asked for ended',
+  retry: 'a retry after a failure',
+  promotion: 'this replica took the key over',
+  resync: 'a resync',
+};
+
+/** Queries that no object answers: of a setting, and of a kind that cannot be read. */
+const NOT_OBJECTS = new Set(['its value', 'whether it can be read']);
+
+const named = (object: ObjectRef): string => `${object.kind} ${formatKey(object)}`;
+const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+const more = (count: number): string[] => (count > 0 ? [`and ${count} more`] : []);
+
+function section(title: string, lines: readonly string[], { paint }: View): string[] {
+  return lines.length > 0 ? ['', paint('bold', title), ...indent(lines)] : [];
+}
+
+function conditionRow({ type, status, reason, message, lastTransitionTime }: ConditionView, view: View): string[] {
+  const age = view.now - Date.parse(lastTransitionTime ?? '');
+  const style = status === 'True' ? 'green' : status === 'False' ? 'red' : 'yellow';
+  const since = Number.isNaN(age) ? '' : `for ${span(age)}`;
+  return [type, view.paint(style, status), view.paint('dim', since), [reason, message].filter(Boolean).join(': ')];
+}
+
+function causeText(cause: Cause): string {
+  if (cause.type === 'source') return `woken by ${cause.source}`;
+  if (!('object' in cause)) return PLAIN_CAUSES[cause.type];
+  const verb = { added: 'appeared', changed: 'changed', deleted: 'was deleted' }[cause.change];
+  const paths = cause.paths.length > 0 ? `: ${cause.paths.join(', ')}` : '';
+  return `${cause.type === 'own' ? 'it' : named(cause.object)} ${verb}${paths}`;
+}
+
+function writeText({ verb, object, subresource, result }: Written, { paint }: View): string {
+  const trouble = { stored: '', deleted: '', refused: ' (refused)', unknown: ' (no answer)' }[result];
+  return `${verb} ${subresource ? `${subresource} of ` : ''}${named(object)}${paint('red', trouble)}`;
+}
+
+function runLines(run: RunRecord, view: View): string[] {
+  const { paint } = view;
+  const { causes, reads, writes, omitted, error } = run;
+  const timing = `waited ${span(run.waitedMs)}, ran ${span(run.durationMs)}, run ${run.id}`;
+  const rows = Object.entries({
+    because: [
+      ...causes.map((one) => causeText(one) + (one.count > 1 ? ` (${one.count} times)` : '')),
+      ...more(omitted.causes),
+    ],
+    read: [...reads.map(({ kind, query }) => `${kind} ${query}`), ...more(omitted.reads)],
+    wrote: [...writes.map((write) => writeText(write, view)), ...more(omitted.writes)],
+    error: error ? [paint('red', error)] : [],
+  }).flatMap(([label, texts]) => texts.map((text, at) => [paint('dim', (at ? '' : label).padEnd(7)), text]));
+  const head = `${paint(...RESULTS[run.result])} ${span(view.now - run.startedAt)} ago  ${paint('dim', timing)}`;
+  return [head, ...indent(columns(rows))];
+}
+
+function dependencyLines({ kind, query, objects, total }: Dependency, { paint }: View): string[] {
+  const [first] = objects;
+  if (NOT_OBJECTS.has(query)) return [`- ${kind}: ${query}`];
+  if (first?.missing) return [`${paint('red', '✗')} ${named(first)}  ${paint('red', 'missing')}`];
+  if (first && query === formatKey(first)) return [`${paint('green', '✓')} ${named(first)}`];
+  const head = `${total > 0 ? paint('green', '✓') : '-'} ${kind} ${query}  ${paint('dim', counted(total, 'object'))}`;
+  return [head, ...indent(indent([...objects.map((object) => formatKey(object)), ...more(total - objects.length)]))];
+}
+
+function nextText({ state, next, failures, runs }: KeyExplanation, { now }: View): string {
+  const after = failures > 0 ? `, after ${counted(failures, 'failure')} in a row` : '';
+  if (state === 'running') return `Running now${after}.`;
+  if (state === 'queued') return `Waiting for a worker${after}.`;
+  if (next) return `Next ${next.type === 'retry' ? 'retry' : 'run'} in ${span(next.at - now)}${after}.`;
+  return `${runs.length > 0 ? 'No retry is due' : 'No run is recorded'}. It runs when it or a dependency changes.`;
+}
+
+function stateLines(key: KeyExplanation, view: View): string[] {
+  const { owner, loop } = key;
+  if (!owner.self) {
+    if (!owner.replica)
+      return [view.paint('yellow', 'No replica owns this key now. It runs once one takes its Lease.')];
+    // An identity is the pod's name, an underscore and a random suffix.
+    const pod = owner.replica.replace(/_[^_]*$/, '');
+    return [view.paint('yellow', `Replica ${owner.replica} owns this key.`), `For its runs, ask the pod ${pod}.`];
+  }
+  if (!loop) return [nextText(key, view)];
+  const who = loop.manager ? `This controller and ${loop.manager} keep undoing each other` : 'It keeps waking itself';
+  const where = loop.paths.length > 0 ? ` at ${loop.paths.join(', ')}` : '';
+  return [view.paint('yellow', `Loop: ${who}${where}, so it is slowed down.`), nextText(key, view)];
+}
+
+function keyLines(key: KeyExplanation, view: View): string[] {
+  const runs = key.runs.slice(0, view.runs).flatMap((run) => runLines(run, view));
+  const hidden = key.runs.length - view.runs;
+  if (hidden > 0) runs.push(view.paint('dim', `and ${hidden} earlier: add --runs ${key.runs.length}`));
+  const dependencies = key.dependencies.flatMap((dependency) => dependencyLines(dependency, view));
+  const lines = [
+    ...stateLines(key, view),
+    ...section('Depends on', dependencies, view),
+    ...section('Last runs', runs, view),
+  ];
+  return section(`Controller ${key.controller}`, lines, view);
+}
+
+function headline({ object, keys, conditions }: Explanation, { paint }: View): string {
+  if (!object) return paint('bold', `Key ${keys[0]?.key}`);
+  const name = paint('bold', named(object));
+  if (!object.found) return `${name} ${paint('red', 'is missing')}`;
+  if (object.deleting) return `${name} ${paint('yellow', 'is being deleted')}`;
+  const ready = conditions.find(({ type }) => type === 'Ready');
+  if (!ready) return name;
+  return `${name} ${ready.status === 'True' ? paint('green', 'is Ready') : paint('red', 'is not Ready')}`;
+}
+
+/** An explanation as a person reads it. */
+export function print(answer: Explanation, options: PrintOptions): string {
+  const explanation = allPlain(answer);
+  const { now, conditions, keys, bindings, dependants, dependantsTotal } = explanation;
+  const view = { ...options, now };
+  const woken = dependants.map(({ controller, key, object }) => [
+    object ? named(object) : key,
+    view.paint('dim', `controller ${controller}`),
+  ]);
+  const body = [
+    ...section('Conditions', columns(conditions.map((condition) => conditionRow(condition, view))), view),
+    ...section(
+      'Bindings',
+      bindings.flatMap(({ binding, added }) => [named(binding), ...indent(added)]),
+      view,
+    ),
+    ...keys.flatMap((key) => keyLines(key, view)),
+    ...section('Needed by', [...columns(woken), ...more(dependantsTotal - dependants.length)], view),
+  ];
+  if (keys.length + bindings.length + dependants.length === 0) {
+    body.push('', 'Nothing in this replica reconciles it, binds it or depends on it.');
+  }
+  return [headline(explanation, view), ...body, '', view.paint('dim', `From replica ${explanation.replica}`), ''].join(
+    '\n',
+  );
+}

@@ -1,0 +1,51 @@
+import { stripVTControlCharacters, styleText } from 'node:util';
+
+/** Controls, line and paragraph separators, and the marks that reorder text. */
+const UNSAFE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+
+const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** Text that cannot move the cursor, set a colour or pose as another line. */
+export function plain(text: string): string {
+  return text.replaceAll(/\r?\n/g, '\\n').replaceAll('\t', ' ').replaceAll(UNSAFE, escaped);
+}
+
+/** JSON that is as safe to print, and reads back the same. */
+export function plainJson(value: unknown): string {
+  return JSON.stringify(value, undefined, 2).replaceAll(UNSAFE, (found) => (found === '\n' ? found : escaped(found)));
+}
+
+/** A copy in which every string is plain, so that no field can be forgotten. */
+export function allPlain<T>(value: T): T {
+  return JSON.parse(JSON.stringify(value), (_, field: unknown) =>
+    typeof field === 'string' ? plain(field) : field,
+  ) as T;
+}
+
+export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow';
+export type Paint = (style: Style, text: string) => string;
+
+export function painter(colour: boolean): Paint {
+  return (style, text) => (colour && text ? styleText(style, text, { validateStream: false }) : text);
+}
+
+const widthOf = (cell = ''): number => stripVTControlCharacters(cell).length;
+
+/** Lines up the cells of some rows. A row's last cell can be as long as it likes. */
+export function columns(rows: readonly (readonly string[])[]): string[] {
+  const width = (at: number): number => Math.max(...rows.map((row) => (at < row.length - 1 ? widthOf(row[at]) : 0)));
+  const padded = (cell: string, at: number): string => cell + ' '.repeat(Math.max(0, width(at) - widthOf(cell)));
+  return rows.map((row) => row.map(padded).join('  ').trimEnd());
+}
+
+export function indent(lines: readonly string[]): string[] {
+  return lines.map((line) => line && `  ${line}`);
+}
+
+export function span(ms: number): string {
+  if (ms < 999.5) return `${Math.max(0, Math.round(ms))} ms`;
+  if (ms < 9950) return `${(ms / 1000).toFixed(1)} s`;
+  if (ms < 120_000) return `${Math.round(ms / 1000)} s`;
+  if (ms < 7_200_000) return `${Math.round(ms / 60_000)} min`;
+  return ms < 172_800_000 ? `${Math.round(ms / 3_600_000)} h` : `${Math.round(ms / 86_400_000)} days`;
+}
