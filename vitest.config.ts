@@ -38,8 +38,8 @@ export default defineConfig({
         test: {
           name: 'isolated',
           include: ['packages/*/src/**/*.test.ts', 'scripts/**/*.test.ts', 'test/**/*.test.ts'],
-          // The mock tests need kcat and Node 24: see `npm run test:kafka`.
-          exclude: [...configDefaults.exclude, '**/*.mock.test.ts', ...sharing],
+          // The mock tests need kcat and Node 24: see `npm run test:kafka`. Chromium's are `npm run test:browser`.
+          exclude: [...configDefaults.exclude, '**/*.mock.test.ts', 'test/browser/**', ...sharing],
         },
       },
       { extends: true, test: { name: 'shared', include: sharing, isolate: false } },
