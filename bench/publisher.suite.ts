@@ -15,6 +15,7 @@ const REPAIRS = 100;
 /** Lets the last repair die down, so that each finds the contender idle. */
 const PAUSE_MS = 5;
 const PATIENCE_MS = 120_000;
+const UNRECORDED = 'Not recording';
 
 /** Starts from no ConfigMaps, checks what the contender wrote, and leaves none. */
 async function trial(bench: Bench, command: readonly string[]): Promise<Sample> {
@@ -67,6 +68,7 @@ export default {
     rate: { title: 'Fill them', unit: 'writes/s', higherIsBetter: true, target: { peer: GO, atLeast: 1.2 } },
     cpu: { title: 'CPU for each write', unit: 'ms', target: { peer: GO, atMost: 1.5 } },
     wholeCpu: { title: 'CPU from launch to last write', unit: 's' },
+    recording: { title: 'The same, for the cost of recording', unit: 's', target: { peer: UNRECORDED, atMost: 1.05 } },
     repair: { title: 'Repair one deleted ConfigMap', unit: 'ms', target: { peer: GO, atMost: 1.4 } },
     launch: { title: 'Launch to first write', unit: 's', target: { peer: GO, atMost: 3 } },
   },
@@ -79,14 +81,16 @@ export default {
     const caFile = join(dirname(plane.kubeconfig), 'published-ca.pem');
     await writeFile(caFile, plane.ca);
 
-    const bundle = await bench.bundle('examples/ca-publisher/main.ts');
-    const keelson = [bench.node, bundle, '--port=0', '--bind-address=127.0.0.1'];
+    const flags = ['--port=0', '--bind-address=127.0.0.1'];
+    const keelson = [bench.node, await bench.bundle('examples/ca-publisher/main.ts'), ...flags];
+    const unrecorded = [bench.node, await bench.bundle('bench/publisher-unrecorded.ts'), ...flags];
     const go = [...(await bench.goPeer('root-ca-certificate-publisher-controller')), `--root-ca-file=${caFile}`];
     const plain = [...(await bench.nodePeer('bench/publisher-peer.mjs')), caFile, description];
     return {
-      [KEELSON]: () => trial(bench, keelson),
+      [KEELSON]: () => trial(bench, keelson).then((sample) => ({ ...sample, recording: sample['wholeCpu'] })),
       [GO]: () => trial(bench, go),
       [CLIENT_NODE]: () => trial(bench, plain),
+      [UNRECORDED]: () => trial(bench, unrecorded).then((sample) => ({ recording: sample['wholeCpu'] })),
     };
   },
 } satisfies Suite;

@@ -12,6 +12,8 @@ import {
 import { describeReach, ForeignKind, namespaceToken, permissionsFor, type Reach } from './declarations.js';
 import { cluster, settings } from './environment.js';
 import { describeView, informerPool } from './informer-pool.js';
+import { notedInformer } from './noted-informer.js';
+import type { SeenByRuns } from './run.js';
 import { sharedToken, token, type Token } from './token.js';
 
 /** What to watch of a kind, and what to keep of each object. */
@@ -85,5 +87,10 @@ export function informer(kind: Kind, options: WatchOptions<KubeObject> = {}): To
       ...(kind.standIn && !options.cluster ? [new ForeignKind(kind)] : []),
     ],
   });
-  return sharedToken(held.name, `${held.id} value`, { inject: { held }, create: (given) => given.held.informer });
+  const provider: SeenByRuns<SharedInformer<KubeObject>, { held: typeof held }> = {
+    inject: { held },
+    create: (given) => given.held.informer,
+    inRun: (given, run) => notedInformer(given.held.informer, run),
+  };
+  return sharedToken(held.name, `${held.id} value`, provider);
 }

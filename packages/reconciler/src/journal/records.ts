@@ -11,6 +11,8 @@ export const BOUNDS = {
   /** For each cause. */
   versions: 8,
   errorLength: 1000,
+  /** What stays of the error of a failing key whose runs are dropped. */
+  summaryLength: 200,
   queryLength: 400,
   /** Causes, paths, reads and writes over all healthy keys. Failing keys have as many again. */
   entries: 50_000,

@@ -1,5 +1,5 @@
 import type { Causes } from './causes.js';
-import { BOUNDS, type KeyStatus, type RunRecord } from './records.js';
+import { BOUNDS, shortened, type KeyStatus, type RunRecord } from './records.js';
 
 export const NO_RUNS: readonly RunRecord[] = [];
 
@@ -33,6 +33,7 @@ export class KeyEntry {
   dropRuns(): void {
     this.shelf?.remove(this);
     this.runs = NO_RUNS;
+    this.error &&= shortened(this.error, BOUNDS.summaryLength);
     this.leaveIfEmpty();
   }
 

@@ -24,6 +24,8 @@ export class Trail implements RunNotes {
   readonly #omitted = { causes: 0, reads: 0, writes: 0 };
   /** Held until the run ends, only to be taken out of its error. */
   #secrets: Set<Frozen<KubeObject>> | undefined;
+  /** A shared client or informer can be kept and used after the run. */
+  #closed = false;
 
   constructor(causes: Causes, startedAt: number) {
     this.causes = causes.list;
@@ -43,7 +45,7 @@ export class Trail implements RunNotes {
   }
 
   saw(kind: Kind, found: Frozen<KubeObject> | readonly Frozen<KubeObject>[] | undefined): void {
-    if (!found || !isSecretKind(kind)) return;
+    if (!found || this.#closed || !isSecretKind(kind)) return;
     for (const secret of [found].flat()) (this.#secrets ??= new Set()).add(secret);
   }
 
@@ -60,6 +62,9 @@ export class Trail implements RunNotes {
   close({ id, waitedMs, durationMs, result, error }: Ending): RunRecord {
     const { causes, reads, writes } = this.#omitted;
     const failed = result !== 'success' && result !== 'requeue';
+    const secrets = this.#secrets ?? [];
+    this.#secrets = undefined;
+    this.#closed = true;
     return {
       id,
       startedAt: this.#startedAt,
@@ -71,7 +76,7 @@ export class Trail implements RunNotes {
       writes: this.writes.slice(),
       omitted: causes + reads + writes > 0 ? { causes, reads, writes } : NOTHING_OMITTED,
       result,
-      error: failed ? redacted(messageOf(error), this.#secrets ?? []) : undefined,
+      error: failed ? redacted(messageOf(error), secrets) : undefined,
     };
   }
 }

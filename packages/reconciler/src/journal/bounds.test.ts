@@ -1,0 +1,115 @@
+import { ConfigMap, Secret } from '@keelson/kube/kinds';
+import { ManualClock } from '@keelson/testing';
+import { describe, expect, it } from 'vitest';
+import { Journal } from './journal.js';
+import { BOUNDS } from './records.js';
+import { redacted } from './redact.js';
+
+const times = (count, each) => Array.from({ length: count }, (_, index) => each(index));
+const changeOf = (name, resourceVersion = '1') => {
+  const object = { apiVersion: 'v1', kind: 'ConfigMap', name };
+  return { type: 'dependency', object, change: 'changed', paths: ['data.a'], uid: name, resourceVersion };
+};
+
+function setUp(keys = []) {
+  const clock = new ManualClock();
+  const journal = new Journal(clock).open({ name: 'test', keys: () => keys });
+  let runs = 0;
+  const run = (key, { result = 'success', error, work } = {}) => {
+    const trail = journal.begin(key);
+    work?.(trail);
+    const record = trail.close({ id: String(++runs), waitedMs: 0, durationMs: 0, result, error });
+    journal.end(key, record);
+    return record;
+  };
+  return { clock, journal, run };
+}
+
+describe('a run', () => {
+  it('counts equal causes, and one change only once', () => {
+    const { journal, run } = setUp();
+    times(20, (n) => times(2, () => journal.woken('a', changeOf('x', String(n)))));
+    const versions = times(BOUNDS.versions, (n) => String(12 + n));
+    expect(run('a').causes).toMatchObject([{ count: 20, resourceVersion: '19', versions }]);
+  });
+
+  it('keeps its first causes, and the first of any other type', () => {
+    const { journal, run } = setUp();
+    times(100, (n) => journal.woken('a', changeOf(`x${n}`)));
+    journal.woken('a', { type: 'resync' });
+    const { causes, omitted } = run('a');
+    expect([causes.length, causes.at(-1).type, omitted.causes]).toEqual([33, 'resync', 68]);
+  });
+
+  it('keeps its first reads and writes, and the start of its error', () => {
+    const work = (trail) =>
+      times(100, (n) => {
+        trail.read('ConfigMap', String(n).padEnd(5000), 'live');
+        trail.wrote({ kind: ConfigMap, verb: 'create', name: `x${n}`, result: 'refused' });
+      });
+    const { reads, writes, omitted, error } = setUp().run('a', { work, result: 'error', error: 'x'.repeat(5000) });
+    expect([reads.length, reads[0].query.length, writes.length, error.length]).toEqual([64, 400, 32, 1000]);
+    expect(omitted).toEqual({ causes: 0, reads: 36, writes: 68 });
+  });
+});
+
+describe('the journal', () => {
+  const filling = BOUNDS.entries / 4;
+
+  it('keeps the last runs of a key, which crowd out no other', () => {
+    const { journal, run } = setUp();
+    run('quiet');
+    times(filling + 10, () => run('busy'));
+    expect(journal.runs('busy').map(({ id }) => Number(id))).toEqual(times(10, (n) => filling + 11 - n));
+    expect(journal.runs('quiet')).toHaveLength(1);
+  });
+
+  it('drops the healthy keys that ran longest ago, and no failing key for them', () => {
+    const { journal, run } = setUp(['k0']);
+    run('failing', { result: 'error', error: 'broken' });
+    times(filling + 5, (n) => run(`k${n}`));
+    expect(['failing', 'k0', 'k4', 'k5'].map((key) => journal.runs(key).length)).toEqual([1, 0, 0, 1]);
+    expect([...journal.keys()]).toHaveLength(filling + 2);
+  });
+
+  it('bounds the runs of failing keys too, and still says why each fails', () => {
+    const { journal, run } = setUp();
+    run('healthy');
+    times(filling, (n) => run(`k${n}`, { result: 'error', error: 'x'.repeat(300) }));
+    expect([journal.runs('k0').length, journal.runs('healthy').length]).toEqual([0, 1]);
+    expect(journal.status('k0')).toMatchObject({ failures: 1, error: `${'x'.repeat(199)}…` });
+  });
+
+  it('releases a key that has gone, unless it comes back', () => {
+    const { clock, journal, run } = setUp();
+    for (const key of ['gone', 'back']) {
+      run(key, { result: 'permanent', error: 'broken' });
+      journal.release(key);
+    }
+    run('back');
+    clock.advance(BOUNDS.goneMs - 1);
+    expect([journal.runs('gone').length, journal.status('gone').failures]).toEqual([1, 0]);
+    clock.advance(1);
+    expect([[...journal.keys()], clock.pending]).toEqual([['back'], 0]);
+  });
+});
+
+describe('an error message', () => {
+  const secret = (value) => ({ ...Secret, metadata: { name: 'login' }, data: { a: btoa(value) } });
+
+  it.each([
+    ['hunter2-hunter3', 'login refuses hunter2-hunter3.', 'login refuses (not shown).'],
+    ['hunter2-hunter3', `bad ${btoa('hunter2-hunter3')}`, 'bad (not shown)'],
+    ['hunter2-hunter3', 'Unexpected token, "hunter2-hu"...', 'Unexpected token, "(not shown)"...'],
+    ['1234\n', 'PIN 1234', 'PIN (not shown)'],
+    ['', 'empty', 'empty'],
+  ])('loses what it quotes of %j: %s', (value, message, kept) => expect(redacted(message, [secret(value)])).toBe(kept));
+
+  it('shows no start of a value that the bound cuts', () => {
+    expect(redacted(`${'.'.repeat(996)}hunter2`, [secret('hunter2')])).not.toContain('h');
+  });
+
+  it('is withheld if there is too much to check', () => {
+    expect(redacted('hello', [secret('x'.repeat(600_000))])).toContain('too many Secrets');
+  });
+});
