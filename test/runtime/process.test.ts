@@ -26,6 +26,7 @@ import { noteKind } from './fixtures/notes.js';
 const SAMPLE = 'test/runtime/fixtures/sample.ts';
 const STUBBORN = 'test/runtime/fixtures/stubborn.ts';
 const GATEKEEPER = 'test/runtime/fixtures/gatekeeper.ts';
+const TRACED = 'test/runtime/fixtures/traced.ts';
 const ONLY_MAPS = ['--bind-address=127.0.0.1', '--disable-controllers=notes'];
 
 let plane: ControlPlane;
@@ -159,6 +160,49 @@ describe('a binary with webhooks', () => {
       code: 1,
       stderr: expect.stringMatching(new RegExp(`${port}.*--webhook-port`)),
     });
+  });
+});
+
+describe('tracing', () => {
+  async function traced(entry: string, args: string[], env = {}) {
+    const file = join(await scratchFolder({ spans: '' }), 'spans');
+    const running = await startController(entry, { kubeconfig: plane.kubeconfig, args, env: { ...env, SPANS: file } });
+    const stop = async () => {
+      expect(await readFile(file, 'utf8')).toBe('');
+      expect(await running.stop()).toBe(0);
+      const lines = (await readFile(file, 'utf8')).split('\n').filter(Boolean);
+      return lines.map((line) => JSON.parse(line));
+    };
+    return { running, stop };
+  }
+
+  it('uses a provider inside the bundle, and joins a write with its admission', async () => {
+    const namespace = await freshNamespace(plane);
+    const { running, stop } = await traced(TRACED, ['--local', `--system-namespace=${namespace}`]);
+    await admin.client(ConfigMap).create({ metadata: { namespace, name: 'copied', labels: { copy: 'true' } } });
+    await running.printed(/Copied/);
+
+    const spans = await stop();
+
+    const traceId = running.logs.find(({ message }) => message === 'Copied')?.['trace_id'];
+    expect(spans.filter((span) => span.traceId === traceId).map(({ name }) => name)).toEqual([
+      'POST /validate/secrets',
+      'PATCH /api/v1/namespaces/{namespace}/secrets/{name}',
+      'reconcile copier',
+    ]);
+  });
+
+  it('uses a provider that --import registers with its own copy of the API', async () => {
+    const namespace = await freshNamespace(plane);
+    const env = { NODE_OPTIONS: `--import=${new URL('fixtures/telemetry.mjs', import.meta.url).href}` };
+    const { running, stop } = await traced(SAMPLE, [...ONLY_MAPS, `--namespace=${namespace}`], env);
+    await admin.client(ConfigMap).create({ metadata: { namespace, name: 'seen', labels: { does: 'nothing' } } });
+    await running.printed(/Ended seen/);
+
+    const spans = await stop();
+
+    const traceId = running.logs.find(({ message }) => message === 'Ended seen')?.['trace_id'];
+    expect(spans).toContainEqual({ name: 'reconcile maps', traceId });
   });
 });
 

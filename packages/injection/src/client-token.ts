@@ -6,6 +6,7 @@ import {
   type Kind,
   type KubeObject,
   type ObjectKey,
+  type RequestTracer,
   type Scope,
   type Write,
 } from '@keelson/kube';
@@ -14,6 +15,7 @@ import { cluster } from './environment.js';
 import { informerPool, type InformerPool } from './informer-pool.js';
 import { currentRun, noteLiveRead, type Run, type SeenByRuns } from './run.js';
 import { sharedToken, type Token } from './token.js';
+import { tracing, type Tracing } from './tracing/tracing.js';
 
 /** The client methods that each verb gives. */
 interface Methods {
@@ -83,6 +85,10 @@ class RunClientContext implements ClientContext {
     return this.#run.signal;
   }
 
+  get span(): RequestTracer | undefined {
+    return this.#run.span;
+  }
+
   beforeWrite(): void {
     this.#run.assertMayWrite();
   }
@@ -104,6 +110,7 @@ class RunClientContext implements ClientContext {
 /** Notes what a run does with a client that is not its own, and binds that client to nothing. */
 function notingFor(run: Run): ClientContext {
   return {
+    span: run.span,
     onRead(kind, asked, found) {
       noteLiveRead(run, kind, asked, found);
     },
@@ -113,10 +120,28 @@ function notingFor(run: Run): ClientContext {
   };
 }
 
+/** For each client that is a singleton, how to make its like with a context. */
+const remakers = new WeakMap<object, (context: ClientContext) => unknown>();
+
+/** Injected values, with the clients among them made anew so that their calls are children of a span. */
+export function clientsUnder<Values extends object>(span: RequestTracer, values: Values): Values {
+  const entries = Object.entries(values) as [string, object][];
+  return Object.fromEntries(entries.map(([name, value]) => [name, remakers.get(value)?.({ span }) ?? value])) as Values;
+}
+
+/** A service that keeps a client calls it for many runs and reviews, and only the active context can say for which. */
+function followingContext(traced: Tracing): ClientContext {
+  return {
+    get span() {
+      return traced.tracer?.active;
+    },
+  };
+}
+
 /** Gives the client of a kind that is only known at run time. */
 export type Clients<V extends Verb> = <T extends KubeObject>(kind: Kind<T>) => ClientWith<T, V>;
 
-function clientToken<Value>(
+function clientToken<Value extends object>(
   maker: string,
   kinds: readonly Resource[],
   options: ClientOptions<Verb>,
@@ -128,10 +153,14 @@ function clientToken<Value>(
   const declares = kinds.flatMap((kind) => permissionsOf(kind, options));
   const target = options.cluster ?? cluster;
   if (options.anyReplica || options.verbs.every((verb) => verb === 'get' || verb === 'list')) {
-    const provider: SeenByRuns<Value, { target: Token<Cluster> }> = {
+    const provider: SeenByRuns<Value, { target: Token<Cluster>; tracing: Token<Tracing> }> = {
       declares,
-      inject: { target },
-      create: (given) => make(given.target),
+      inject: { target, tracing },
+      create(given) {
+        const made = make(given.target, followingContext(given.tracing));
+        remakers.set(made, (context) => make(given.target, context));
+        return made;
+      },
       inRun: (given, run) => make(given.target, notingFor(run)),
     };
     return sharedToken(name, detail, provider);

@@ -1,6 +1,14 @@
 export { injectable } from 'inversify';
 export { causeOf, refOf, type Cause, type ChangeCause, type LazyCause, type ObjectRef } from './cause.js';
-export { client, clients, type ClientOptions, type Clients, type ClientWith, type Verb } from './client-token.js';
+export {
+  client,
+  clients,
+  clientsUnder,
+  type ClientOptions,
+  type Clients,
+  type ClientWith,
+  type Verb,
+} from './client-token.js';
 export { ConfigDefinition, type ConfigOptions } from './config-definition.js';
 export { configStore, type ConfigStore } from './config-store.js';
 export { Container } from './container.js';
@@ -56,3 +64,7 @@ export {
   type Provision,
   type Token,
 } from './token.js';
+export { errorType, objectAttributes } from './tracing/names.js';
+export type { TraceHeaders, Tracer } from './tracing/tracer.js';
+export { tracing, type Tracing } from './tracing/tracing.js';
+export type { WorkSpan } from './tracing/work-span.js';

@@ -11,6 +11,7 @@ import {
 import type { LazyCause } from './cause.js';
 import type { Logger } from './logger.js';
 import { token, type Dependencies, type FactoryProvider, type Injected, type Token } from './token.js';
+import type { WorkSpan } from './tracing/work-span.js';
 
 /** What a run's keys belong to: one controller. */
 export interface Dependant {
@@ -48,6 +49,8 @@ export interface Run {
   readonly log: Logger;
   /** Absent when nothing is recorded. */
   readonly notes?: RunNotes | undefined;
+  /** Absent when nothing is traced. */
+  readonly span?: WorkSpan | undefined;
   /** Throws once the run is over. */
   assertActive(): void;
   /** Throws once the run is over or aborted, or this replica may no longer own its key. */

@@ -4,7 +4,7 @@ import { resourceName, type Kind } from './kind.js';
 import { listInPages } from './list.js';
 import { formatKey, type Draft, type KubeObject, type ObjectKey } from './object.js';
 import { resourcePath, type Query, type Scope } from './paths.js';
-import { parseReply, type Requester } from './requester.js';
+import { parseReply, type Requester, type RequestTracer } from './requester.js';
 import type { ApiRequest } from './transport.js';
 import { LAST_APPLIED, TRIMMED, type TrimmedMeta } from './trimmed.js';
 import {
@@ -20,6 +20,8 @@ import {
 /** Ties a client to a piece of work. */
 export interface ClientContext {
   readonly signal?: AbortSignal | undefined;
+  /** The parent of each request's span. Without it, they have none. */
+  readonly span?: RequestTracer | undefined;
   /** Runs when a write is asked for, and again just before it goes on the wire. It throws to stop the write. */
   readonly beforeWrite?: (() => void) | undefined;
   /** Hears of each read as it ends, with what it found. One that fails finds nothing. */
@@ -66,7 +68,11 @@ export class Client<T extends KubeObject> {
     const path = resourcePath(this.kind, attempt, {});
     let found: T | undefined;
     try {
-      const body = await this.#base.requester.send({ method: 'GET', path, signal: this.#context.signal }, attempt);
+      const body = await this.#base.requester.send(
+        { method: 'GET', path, signal: this.#context.signal },
+        attempt,
+        this.#context.span,
+      );
       return (found = parseReply(body.toString(), attempt) as T);
     } catch (error) {
       if (isNotFound(error)) return undefined;
@@ -80,10 +86,11 @@ export class Client<T extends KubeObject> {
   async list(scope: Scope = {}): Promise<T[]> {
     const { apiVersion, kind } = this.kind;
     const { requester, clock } = this.#base;
+    const { signal, span } = this.#context;
     for (let tries = 1; ; tries++) {
       const items: T[] = [];
       try {
-        await listInPages(requester, clock, this.kind, { ...scope, signal: this.#context.signal }, (item) => {
+        await listInPages(requester, clock, this.kind, { ...scope, signal, span }, (item) => {
           items.push({ apiVersion, kind, ...(item as object) } as T);
         });
         return items;
@@ -108,7 +115,7 @@ export class Client<T extends KubeObject> {
     beforeSend?.();
     const path = resourcePath(this.kind, attempt, {});
     const request = { path, contentType: JSON_TYPE, body: JSON.stringify(body), signal, beforeSend };
-    const reply = await this.#base.requester.send({ method: 'POST', ...request }, attempt);
+    const reply = await this.#base.requester.send({ method: 'POST', ...request }, attempt, this.#context.span);
     return parseReply(reply.toString(), attempt) as Body;
   }
 
@@ -215,8 +222,9 @@ export class Client<T extends KubeObject> {
     const beforeSend = context.beforeWrite?.bind(context);
     beforeSend?.();
     const path = resourcePath(this.kind, method === 'POST' ? { ...attempt, name: undefined } : attempt, query);
+    const request = { method, path, contentType, body: encode(body, contentType), signal: context.signal, beforeSend };
     const reply = this.#base.requester
-      .send({ method, path, contentType, body: encode(body, contentType), signal: context.signal, beforeSend }, attempt)
+      .send(request, attempt, context.span)
       .then((text) => parseReply(text.toString(), attempt) as T);
     if (!query['dryRun']) context.onWrite?.(describeWrite(this.kind, attempt, reply));
     return reply;

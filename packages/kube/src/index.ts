@@ -45,7 +45,7 @@ export {
   type OwnerReference,
 } from './object.js';
 export { formatScope, type Scope } from './paths.js';
-export type { RequestReport } from './requester.js';
+export type { Outgoing, RequestReport, RequestTracer } from './requester.js';
 export { SelectorIndex } from './selector-index.js';
 export {
   formatSelector,

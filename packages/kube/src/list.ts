@@ -2,7 +2,7 @@ import type { Clock } from './clock.js';
 import type { Kind } from './kind.js';
 import { BATCH_BYTES, ListParser, type ListMetadata } from './list-parser.js';
 import { resourcePath, scopeQuery, type Scope } from './paths.js';
-import type { Requester } from './requester.js';
+import type { Requester, RequestTracer } from './requester.js';
 
 const PAGE_OBJECTS = 500;
 
@@ -45,6 +45,7 @@ export interface ListOptions extends Scope {
   readonly allowStale?: boolean | undefined;
   readonly accept?: string | undefined;
   readonly signal?: AbortSignal | undefined;
+  readonly span?: RequestTracer | undefined;
 }
 
 /**
@@ -65,7 +66,7 @@ export async function listInPages(
 
   const fetchPage = (token?: string): Promise<Buffer> => {
     const path = resourcePath(kind, attempt, { ...query, continue: token });
-    const body = requester.send({ method: 'GET', path, accept, signal }, attempt);
+    const body = requester.send({ method: 'GET', path, accept, signal }, attempt, options.span);
     // It is asked for ahead, so it can fail before anything waits for it.
     body.catch(() => {});
     return body;

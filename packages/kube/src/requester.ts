@@ -15,8 +15,22 @@ export interface RequestReport {
   readonly warnings: string | string[] | undefined;
 }
 
+/** One try of a request. */
+export interface Outgoing {
+  readonly request: ApiRequest;
+  readonly attempt: Attempt;
+  readonly server: string;
+  /** How many tries came before it. */
+  readonly resends: number;
+}
+
+/** Stands around each try of a request, and may add headers to it. */
+export interface RequestTracer {
+  trace(outgoing: Outgoing, send: (request: ApiRequest) => Promise<ApiResponse<Buffer>>): Promise<ApiResponse<Buffer>>;
+}
+
 type Chunks = AsyncIterable<Buffer>;
-type Try<Body> = (request: ApiRequest, attempt: Attempt) => Promise<Body>;
+type Try<Body> = (request: ApiRequest, attempt: Attempt, resends: number, span?: RequestTracer) => Promise<Body>;
 
 export const isLease = ({ kind }: Pick<Attempt, 'kind'>): boolean => kind?.plural === 'leases';
 
@@ -70,9 +84,9 @@ export class Requester {
     return this.#hasWritten;
   }
 
-  send(request: ApiRequest, attempt: Attempt): Promise<Buffer> {
+  send(request: ApiRequest, attempt: Attempt, span?: RequestTracer): Promise<Buffer> {
     if (request.method !== 'GET' && !isLease(attempt)) this.#hasWritten = true;
-    return this.#repeated(request, attempt, this.#whole);
+    return this.#repeated(request, attempt, this.#whole, span);
   }
 
   /** Like `send`, but gives the body as it arrives. Once that has begun, the request is not repeated. */
@@ -86,13 +100,13 @@ export class Requester {
     return await this.#opened(request, attempt, this.#transport.watch(request));
   }
 
-  async #repeated<Body>(request: ApiRequest, attempt: Attempt, once: Try<Body>): Promise<Body> {
+  async #repeated<Body>(request: ApiRequest, attempt: Attempt, once: Try<Body>, span?: RequestTracer): Promise<Body> {
     for (let tries = 1; ; tries++) {
       // Leases skip the limit: a busy queue must not cost a replica its leadership.
       const wait = isLease(attempt) ? 0 : this.#limit?.reserve();
       if (wait) await sleep(this.#clock, wait, request.signal);
       try {
-        return await once(request, attempt);
+        return await once(request, attempt, tries - 1, span);
       } catch (error) {
         if (tries === MOST_TRIES || !mayRepeat(request, error)) throw error;
         await sleep(this.#clock, requestedWait(error) + backoff(tries, 200, 2000, this.#random), request.signal);
@@ -100,8 +114,12 @@ export class Requester {
     }
   }
 
-  readonly #whole: Try<Buffer> = async (request, attempt) => {
-    const response = await this.#reported(request, attempt, this.#transport.request(request));
+  readonly #whole: Try<Buffer> = async (request, attempt, resends, span) => {
+    const transport = this.#transport;
+    const reply = span
+      ? span.trace({ request, attempt, server: transport.server, resends }, (traced) => transport.request(traced))
+      : transport.request(request);
+    const response = await this.#reported(request, attempt, reply);
     if (response.status < 300) return response.body;
     throw responseError(response, attempt, this.#clock.now());
   };

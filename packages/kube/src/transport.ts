@@ -5,6 +5,8 @@ export interface ApiRequest {
   readonly accept?: string | undefined;
   readonly contentType?: string | undefined;
   readonly body?: string | undefined;
+  /** What carries the trace, such as `traceparent`. */
+  readonly headers?: Readonly<Record<string, string>> | undefined;
   /** On abort, the call or its stream rejects with the signal's reason. */
   readonly signal?: AbortSignal | undefined;
   /**

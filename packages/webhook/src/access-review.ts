@@ -93,6 +93,7 @@ export async function reviewAccess(
   const { decision, reason } = await judge(
     reviewOf(record(spec, 'spec'), apiVersion === V1 ? 'groups' : 'group', call),
   );
+  call.span?.describe({ 'keelson.authorization.decision': decision });
   return {
     apiVersion,
     kind,

@@ -1,4 +1,5 @@
 import {
+  clientsUnder,
   clock,
   logger,
   namespaceToken,
@@ -59,7 +60,8 @@ export function admissionPart<D extends Dependencies>(webhook: AdmissionWebhook,
         answer: (body, call) =>
           review(body, call, async (object, request) => {
             if (starting) await abortable(starting, request.signal);
-            return await judge(object, request);
+            const judging = call.span ? behaviour.judge(clientsUnder(call.span, dependencies)) : judge;
+            return await judging(object, request);
           }),
       });
       return {

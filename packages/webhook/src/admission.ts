@@ -1,3 +1,4 @@
+import { objectAttributes } from '@keelson/injection';
 import { isRecord, type Frozen, type KubeObject } from '@keelson/kube';
 import jsonPatch from 'fast-json-patch';
 import { BadRequest } from './server/http.js';
@@ -41,11 +42,16 @@ function parseReview(body: unknown): { wire: WireRequest; object: KubeObject } {
 }
 
 /** Answers an AdmissionReview. */
-export async function review(body: unknown, { signal, log }: Call, judge: Judge): Promise<object> {
+export async function review(body: unknown, { signal, log, span }: Call, judge: Judge): Promise<object> {
   const { wire, object } = parseReview(body);
   const { uid, operation, kind, resource } = wire;
   const name = wire.name || object.metadata.name || undefined;
   const namespace = wire.namespace || undefined;
+  span?.describe({
+    ...objectAttributes(kind, { namespace, name }),
+    'keelson.admission.operation': operation,
+    'keelson.admission.dry_run': wire.dryRun === true,
+  });
   const warnings: string[] = [];
   const verdict = await judge(object, {
     operation,
@@ -61,6 +67,7 @@ export async function review(body: unknown, { signal, log }: Call, judge: Judge)
     // The API server drops a warning that has a control character.
     warn: (message) => void warnings.push(message.replace(/\p{Cc}+/gu, ' ')),
   });
+  span?.describe({ 'keelson.admission.allowed': verdict.allowed, 'keelson.admission.patched': !!verdict.patch });
   const response = { uid, ...verdict, ...(warnings.length > 0 && { warnings }) };
   return { apiVersion: API_VERSION, kind: 'AdmissionReview', response };
 }

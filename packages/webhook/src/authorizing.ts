@@ -1,4 +1,12 @@
-import { provide, token, type Dependencies, type Injected, type NoDependencies, type Part } from '@keelson/injection';
+import {
+  clientsUnder,
+  provide,
+  token,
+  type Dependencies,
+  type Injected,
+  type NoDependencies,
+  type Part,
+} from '@keelson/injection';
 import { abortable } from '@keelson/kube';
 import { reviewAccess, type AccessReview, type Verdict } from './access-review.js';
 import { AuthorizationWebhook } from './description.js';
@@ -46,7 +54,7 @@ export function authorizing<D extends Dependencies = NoDependencies>(options: Au
           reviewAccess(body, call, async (review) => {
             if (starting && whileStarting === 'no opinion') return STARTING;
             if (starting) await abortable(starting, review.signal);
-            return await authorize(review, dependencies);
+            return await authorize(review, call.span ? clientsUnder(call.span, dependencies) : dependencies);
           }),
       });
       return {

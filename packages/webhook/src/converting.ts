@@ -1,4 +1,11 @@
-import { conversions as conversionsServed, permissionsFor, provide, token, type Part } from '@keelson/injection';
+import {
+  conversions as conversionsServed,
+  errorType,
+  permissionsFor,
+  provide,
+  token,
+  type Part,
+} from '@keelson/injection';
 import {
   isRecord,
   KeelsonError,
@@ -89,7 +96,7 @@ export function converting<Hub extends KubeObject, Others extends readonly KubeO
   return [route, provide(conversionsServed, { inject: { host: webhookHost }, create: () => undefined })];
 }
 
-function review(body: unknown, { log }: Call, convert: (object: KubeObject, to: string) => KubeObject): object {
+function review(body: unknown, { log, span }: Call, convert: (object: KubeObject, to: string) => KubeObject): object {
   const request = isRecord(body) && body['apiVersion'] === API_VERSION ? body['request'] : undefined;
   const { uid, desiredAPIVersion, objects } = isRecord(request) ? request : {};
   if (
@@ -108,6 +115,7 @@ function review(body: unknown, { log }: Call, convert: (object: KubeObject, to: 
     return answer({ result: { status: 'Success' }, convertedObjects });
   } catch (error) {
     log.error('A conversion failed', { error });
+    span?.fail(errorType(error));
     return answer({ result: { status: 'Failure', message: messageOf(error) } });
   }
 }

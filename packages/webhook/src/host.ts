@@ -1,3 +1,4 @@
+import type { Tracing } from '@keelson/injection';
 import { abortable, ApiError, backoff, findCause, KeelsonError, messageOf, sleep } from '@keelson/kube';
 import { combineLatest } from 'rxjs';
 import type { WebhookActivity } from './activity.js';
@@ -47,10 +48,10 @@ export class WebhookHost implements Webhooks {
   #active = false;
   #stopped: Promise<void> | undefined;
 
-  constructor(context: Context, options: WebhookOptions, activity: WebhookActivity) {
+  constructor(context: Context, options: WebhookOptions, activity: WebhookActivity, tracing?: Tracing) {
     this.#context = context;
     this.#options = options;
-    this.server = new WebhookServer(context.clock, context.log, activity);
+    this.server = new WebhookServer(context.clock, context.log, activity, tracing);
   }
 
   get active(): boolean {

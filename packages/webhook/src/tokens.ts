@@ -1,4 +1,4 @@
-import { clock, cluster, informerPool, logger, random, settings, token, type Token } from '@keelson/injection';
+import { clock, cluster, informerPool, logger, random, settings, token, tracing, type Token } from '@keelson/injection';
 import { webhookActivity } from './activity.js';
 import { WebhookHost } from './host.js';
 import type { WebhookOptions, Webhooks } from './types.js';
@@ -15,8 +15,9 @@ export const webhookHost: Token<WebhookHost> = token('webhook registration', {
     pool: informerPool,
     options: webhookOptions,
     activity: webhookActivity,
+    traced: tracing,
   },
-  create: ({ options, activity, ...context }) => new WebhookHost(context, options, activity),
+  create: ({ options, activity, traced, ...context }) => new WebhookHost(context, options, activity, traced),
   start: (host, signal) => host.start(signal),
   stop: (host) => host.stop(),
 });

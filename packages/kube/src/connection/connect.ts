@@ -136,9 +136,13 @@ class HttpTransport implements Transport {
     this.#linkFor(identity).request(new Exchange(this.#network, request, receiver), prefix + request.path, headers);
   }
 
-  #headers({ accept = 'application/json', contentType, body }: ApiRequest, identity: Identity): string[] {
+  #headers(
+    { accept = 'application/json', contentType, body, headers: more }: ApiRequest,
+    identity: Identity,
+  ): string[] {
     const headers = ['user-agent', this.#userAgent, 'accept', accept, ...identity.headers];
     if (body !== undefined) headers.push('content-type', contentType ?? 'application/json');
+    if (more) headers.push(...Object.entries(more).flat());
     return headers;
   }
 

@@ -43,6 +43,7 @@ async function setUp(work, { keys = ['a'], ...job } = {}) {
       tracker: new Tracker(clock),
       journal: new Journal(clock),
       recording: true,
+      tracing: {},
       workQueues: (time, onReady) => new WorkQueue(time, onReady),
     },
   );

@@ -6,6 +6,7 @@ import { lostKey, type Candidacy, type Candidate, type Term } from '../leadershi
 import type { ControllerNeeds, Job } from './job.js';
 import { Requeue, type Outcome } from './outcome.js';
 import type { Lane, WorkQueue } from './queue.js';
+import { beginRunSpan, endRunSpan } from './run-span.js';
 import { ActiveRun, type RunBase } from './run.js';
 import { Verdicts } from './verdict.js';
 import { Workers } from './workers.js';
@@ -177,6 +178,8 @@ export class Controller implements Dependant, Candidate {
     const { key, startedAt } = run;
     const { activity: watched, clock: time } = this.#needs;
     const waitedMs = startedAt - this.#queue.readySince(key);
+    const { tracer } = this.#needs.tracing;
+    if (tracer) run.span = beginRunSpan(tracer, this.#job, run);
     let result: RunReport['result'];
     let outcome: Outcome | undefined;
     let error: unknown;
@@ -197,6 +200,7 @@ export class Controller implements Dependant, Candidate {
     const requeueAfterMs = outcome instanceof Requeue ? outcome.afterMs : undefined;
     const record = run.trail?.close({ id: run.id, waitedMs, durationMs, result, error });
     if (record) this.#journal?.end(key, record);
+    if (run.span) endRunSpan(run.span, { result, error, waitedMs, record });
     watched.runs.next({ controller: this.name, key, result, error, requeueAfterMs, waitedMs, durationMs, record });
   }
 

@@ -1,4 +1,4 @@
-import { clock, logger, random, settings, type Injected, type SharedInformer } from '@keelson/injection';
+import { clock, logger, random, settings, tracing, type Injected, type SharedInformer } from '@keelson/injection';
 import type { KubeObject } from '@keelson/kube';
 import { tracker } from '@keelson/tracker';
 import { activity } from '../activity.js';
@@ -45,5 +45,6 @@ export const controllerNeeds = {
   workQueues,
   journal,
   recording,
+  tracing,
 };
 export type ControllerNeeds = Injected<typeof controllerNeeds>;

@@ -1,4 +1,4 @@
-import type { Dependant, Logger, Run, RunNotes } from '@keelson/injection';
+import type { Dependant, Logger, Run, RunNotes, WorkSpan } from '@keelson/injection';
 import { KeelsonError, thaw, type Clock, type Cluster, type Frozen, type KubeObject, type Write } from '@keelson/kube';
 import type { Trail } from '../journal/trail.js';
 import { lostKey, type Term } from '../leadership.js';
@@ -25,6 +25,8 @@ export class ActiveRun implements Run {
   readonly term: Term | undefined;
   /** Why it runs, and what it has done. Absent when nothing is recorded. */
   readonly trail: Trail | undefined;
+  /** Absent when nothing is traced. */
+  span: WorkSpan | undefined;
   /** The object being reconciled, if there is one. */
   object: Frozen<KubeObject> | undefined;
   /** Where that object lives. */
@@ -74,7 +76,11 @@ export class ActiveRun implements Run {
   }
 
   get log(): Logger {
-    return (this.#log ??= this.#base.log.with({ key: this.key, run: this.id }));
+    return (this.#log ??= this.#base.log.with({
+      key: this.key,
+      run: this.id,
+      ...(this.span && { trace_id: this.span.traceId }),
+    }));
   }
 
   assertActive(): void {
@@ -121,7 +127,7 @@ export class ActiveRun implements Run {
   perform<T>(work: () => T | Promise<T>): Promise<T> {
     return new Promise<T>((resolve, reject) => {
       this.assertActive();
-      const result = work();
+      const result = this.span ? this.span.around(work) : work();
       if (!(result instanceof Promise)) return resolve(result);
       this.#abandon = (reason): void => {
         this.holdKeyUntil(result);

@@ -186,6 +186,7 @@ export class Shell {
   #clientFor(run: ActiveRun, writes: Promise<unknown>[]): Client<WithStatus> {
     const { cluster, kind, pool } = this.#setup;
     return cluster.client(kind, {
+      span: run.span,
       beforeWrite: () => run.assertOwnsKey(),
       onRead: (...read) => noteLiveRead(run, ...read),
       onWrite: (write) => {

@@ -62,6 +62,7 @@ export function operatorOf({
         const [was, is] = [before, conditions].map((list) => list.find((one) => one.type === type));
         if (jsonEqual(was, is)) return;
         const client = given.cluster.client(kind, {
+          span: run.span,
           beforeWrite: () => run.assertOwnsKey(),
           onRead: (...read) => noteLiveRead(run, ...read),
           onWrite: (sent) => {

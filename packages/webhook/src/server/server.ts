@@ -4,7 +4,7 @@ import { createServer, type Server } from 'node:https';
 import type { AddressInfo, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { SecureContextOptions } from 'node:tls';
-import type { Logger } from '@keelson/injection';
+import { errorType, type Logger, type TraceHeaders, type Tracing, type WorkSpan } from '@keelson/injection';
 import { KeelsonError, messageOf, sleep, type Clock } from '@keelson/kube';
 import { WebhookActivity } from '../activity.js';
 import type { KeyPair } from '../certificates/certificates.js';
@@ -17,6 +17,8 @@ export interface Call {
   readonly path: string;
   readonly signal: AbortSignal;
   readonly log: Logger;
+  /** Absent when nothing is traced. */
+  readonly span?: WorkSpan | undefined;
 }
 
 /** Answers the JSON that is posted to one path. */
@@ -35,6 +37,7 @@ interface Served extends Route {
 /** A request, however it came. */
 interface Incoming {
   readonly url: string;
+  headers(): TraceHeaders;
   isTrusted(): boolean;
   read(): unknown;
 }
@@ -51,6 +54,7 @@ export class WebhookServer {
   readonly #log: Logger;
   readonly #routes = new Map<string, Served>();
   readonly #activity: WebhookActivity;
+  readonly #tracing: Tracing | undefined;
   readonly #sockets = new Set<Duplex>();
   readonly #answering = new Set<Promise<void>>();
   readonly #callers = new Callers();
@@ -59,7 +63,8 @@ export class WebhookServer {
   #closing = false;
   #unplug: (() => void) | undefined;
 
-  constructor(clock: Clock, log: Logger, activity: WebhookActivity = new WebhookActivity()) {
+  constructor(clock: Clock, log: Logger, activity: WebhookActivity = new WebhookActivity(), tracing?: Tracing) {
+    this.#tracing = tracing;
     this.#activity = activity;
     this.#clock = clock;
     this.#log = log;
@@ -110,7 +115,10 @@ export class WebhookServer {
       const controller = new AbortController();
       signal.addEventListener('abort', () => controller.abort(signal.reason), { once: true });
       const read = (): unknown => JSON.parse(json);
-      const [status, , body] = await this.#outcome({ url, isTrusted: () => true, read }, controller);
+      const [status, , body] = await this.#outcome(
+        { url, headers: () => ({}), isTrusted: () => true, read },
+        controller,
+      );
       return { status, body };
     });
   }
@@ -162,6 +170,7 @@ export class WebhookServer {
     });
     const incoming: Incoming = {
       url: request.url ?? '',
+      headers: () => request.headers,
       isTrusted: () => this.#callers.accepts(request.socket),
       read: () => readJson(request),
     };
@@ -179,13 +188,27 @@ export class WebhookServer {
     if (!route) return [404, 'text/plain', 'This replica has no webhook at that path.'];
     const began = this.#clock.monotonic();
     this.#activity.began(route.path);
-    const outcome = await this.#ask(route, path, request, controller);
+    const span = this.#tracing?.tracer?.serve(
+      `POST ${route.path}`,
+      { 'http.request.method': 'POST', 'http.route': route.path, 'url.scheme': 'https', 'url.path': path },
+      request.headers(),
+    );
+    const outcome = await this.#ask(route, path, request, controller, span);
+    span?.describe({ 'http.response.status_code': outcome[0] });
+    span?.end();
     this.#activity.answered({ path: route.path, status: outcome[0], durationMs: this.#clock.monotonic() - began });
     return outcome;
   }
 
-  async #ask(route: Served, path: string, request: Incoming, controller: AbortController): Promise<Outcome> {
-    const { log, timeoutMs } = route;
+  async #ask(
+    route: Served,
+    path: string,
+    request: Incoming,
+    controller: AbortController,
+    span: WorkSpan | undefined,
+  ): Promise<Outcome> {
+    const { timeoutMs } = route;
+    const log = span ? route.log.with({ trace_id: span.traceId }) : route.log;
     if (route.checksCaller && !request.isTrusted()) {
       return [401, 'text/plain', 'Show a client certificate from the CA that --webhook-client-ca names.'];
     }
@@ -194,13 +217,19 @@ export class WebhookServer {
         this.#clock,
         timeoutMs,
         () => `The webhook did not answer within ${timeoutMs / 1000} s.`,
-        async (signal) => route.answer(await request.read(), { path, signal, log }),
+        async (signal) => {
+          const body = await request.read();
+          const call = { path, signal, log, span };
+          return span ? span.around(() => route.answer(body, call)) : route.answer(body, call);
+        },
         controller,
       );
       return [200, 'application/json', JSON.stringify(answer)];
     } catch (error) {
       if (error instanceof BadRequest) return [error.status, 'text/plain', error.message];
       log.error('A webhook request failed', { error });
+      // No message: it may quote the object, and that may be a Secret.
+      span?.fail(errorType(error));
       // Not a refusal, so that the failure policy decides. Only our own errors are written for users to read.
       return [500, 'text/plain', error instanceof KeelsonError ? error.message : 'The webhook failed. See its log.'];
     }

@@ -87,6 +87,7 @@ export async function renew(
   const now = needs.clock.now();
   const accounts = needs.cluster.client(ServiceAccount, {
     signal: run.signal,
+    span: run.span,
     beforeWrite: () => run.assertMayWrite(),
   });
   const { spec, status } = await accounts.createSubresource<TokenRequest>(account.metadata, 'token', {
