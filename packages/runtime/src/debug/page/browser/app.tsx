@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Explanation, KeyList, Overview } from '../../model.js';
 import { Controllers } from './controllers.js';
 import { Informers } from './informers.js';
@@ -18,7 +18,17 @@ function Pulse({ overview: { data, problem }, paused }: { overview: Polled<Overv
   return data ? <Badge tone="good">Live</Badge> : <Badge tone="quiet">Connecting</Badge>;
 }
 
+/** An element that moves, as a row does when its key starts to fail, loses the focus. This gives it back. */
+function useSteadyFocus(): void {
+  const focused = document.activeElement;
+  useLayoutEffect(() => {
+    if (document.activeElement !== document.body) return;
+    if (focused instanceof HTMLElement || focused instanceof SVGElement) focused.focus({ preventScroll: true });
+  });
+}
+
 export function App(): VNode {
+  useSteadyFocus();
   const { route, list, changeList } = useRoute();
   const [paused, setPaused] = useState(false);
   const explainPath = route.view === 'object' ? `api/explain?${route.query}` : undefined;

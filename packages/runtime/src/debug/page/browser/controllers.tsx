@@ -15,7 +15,7 @@ function Leadership({ buckets }: Pick<Overview['controllers'][number], 'buckets'
     <>
       <Badge tone={owned > 0 ? 'info' : 'quiet'}>{owned > 0 ? leading : 'Standing by'}</Badge>
       {holders && (
-        <small class="holders clip" title={holders}>
+        <small class="clip" title={holders}>
           {owned > 0 ? 'with' : 'for'} {holders}
         </small>
       )}
@@ -70,14 +70,14 @@ export function Controllers({ overview: { controllers, now }, rates, onPick }: P
             </span>
           </span>
         </td>
-        <td class="wide">
+        <td class="wide leadership">
           <Leadership buckets={buckets} />
         </td>
       </tr>
     );
   });
   return (
-    <Card title="Controllers" note="Counts since this process started">
+    <Card title="Controllers" note="Counted since it started">
       <table class="controllers">
         <thead>
           <tr>
@@ -87,7 +87,7 @@ export function Controllers({ overview: { controllers, now }, rates, onPick }: P
             <th class="number">Runs</th>
             <th class="number">Errors</th>
             <th class="wide">Rate</th>
-            <th class="wide">Leadership</th>
+            <th class="leadership">Leadership</th>
           </tr>
         </thead>
         <tbody>{rows}</tbody>

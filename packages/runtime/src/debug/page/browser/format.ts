@@ -8,6 +8,17 @@ export const counted = (value: number, noun: string): string => `${count(value)}
 export const timeOfDay = (at: number): string => times.format(at);
 export const nameOf = ({ namespace, name }: ObjectRef): string => (namespace ? `${namespace}/${name}` : name);
 
+export interface Label {
+  readonly kind: string;
+  readonly name: string;
+}
+
+/** A sync controller that names no keys has the one key `key`, which would tell a reader nothing. */
+export function labelOf({ controller, key, object }: { controller: string; key: string; object?: ObjectRef }): Label {
+  if (object) return { kind: object.kind, name: nameOf(object) };
+  return key === 'key' || key === '' ? { kind: 'Sync controller', name: controller } : { kind: controller, name: key };
+}
+
 const UNITS = [
   ['d', 86_400_000],
   ['h', 3_600_000],

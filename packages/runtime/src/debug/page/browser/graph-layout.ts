@@ -36,7 +36,7 @@ function sideBySide(whole: number, before: number, after: number): Layout {
   const top = (length: number): number => LABEL + (Math.max(0, level - length) * STEP) / 2;
   const centre = { x: (whole - width) / 2, y: top(1), width };
   const side = (x: number, length: number, edge: (box: Box) => string): Side => ({
-    label: { x, y: top(length) - 12 },
+    label: { x, y: LABEL - 12 },
     places: rows(length, top(length)).map((y) => ({ x, y, width, edge: edge({ x, y, width }) })),
   });
   return {

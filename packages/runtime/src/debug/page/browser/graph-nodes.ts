@@ -1,5 +1,5 @@
 import type { Dependency, Explanation } from '../../model.js';
-import { count, nameOf } from './format.js';
+import { count, labelOf, nameOf } from './format.js';
 import { keyHref, objectHref } from './route.js';
 
 const UNFOLDED = 6;
@@ -37,8 +37,8 @@ export function dependencyNodes({ keys }: Pick<Explanation, 'keys'>): GraphNode[
 export function dependantNodes(explanation: Pick<Explanation, 'dependants' | 'dependantsTotal'>): GraphNode[] {
   const nodes = explanation.dependants.map((dependant): GraphNode => {
     const { controller, key, object } = dependant;
-    const caption = object ? `${object.kind} · ${controller}` : controller;
-    const name = key || controller;
+    const { kind, name } = labelOf(dependant);
+    const caption = object ? `${kind} · ${controller}` : kind;
     return { id: `${controller} ${key}`, type: 'object', caption, name, href: keyHref(dependant), weight: 1 };
   });
   const weight = explanation.dependantsTotal - nodes.length;

@@ -73,10 +73,10 @@ function Column({ label, side, nodes, onFold }: ColumnProps): VNode {
       <text class="label" x={side.label.x} y={side.label.y}>
         {label}
       </text>
-      {nodes.length === 0 && (
-        <text class="nothing" x={side.label.x} y={side.label.y + 40}>
-          Nothing
-        </text>
+      {nodes.length === 0 && side.places[0] && (
+        <g class="node nothing">
+          <Shape box={side.places[0]} caption={label} name="Nothing" />
+        </g>
       )}
       {placed.map(({ box, node }) => (
         <g key={node.id}>
@@ -112,7 +112,7 @@ export function Graph({ explanation, centre }: Props): VNode {
   const after = fold(dependantNodes(explanation), allAfter);
   const layout = layOut(width, before.length, after.length);
   return (
-    <Card title="Dependencies" note="A change travels along the arrows">
+    <Card title="Dependencies" note="Changes follow the arrows">
       <div class="graph" ref={frame}>
         <svg width="100%" height={layout.height} role="group" aria-label="Graph">
           <marker id="arrow" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="6" markerHeight="6" orient="auto">

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { KeyList, Overview } from '../../model.js';
-import { count, counted } from './format.js';
+import { count, counted, labelOf } from './format.js';
 import { Badge, Card, Empty, When, type Tone } from './parts.js';
 import { keyHref, queryOf, type ListRoute } from './route.js';
 import type { Polled } from './use-poll.js';
@@ -28,7 +28,7 @@ function Row({ entry, now }: { entry: Entry; now: number }): VNode {
       <Badge tone={tone}>{label}</Badge>
       <span class="what">
         <a class="clip" href={keyHref(entry)} title={entry.key}>
-          {entry.key || entry.controller}
+          {labelOf(entry).name}
         </a>
         {entry.message && (
           <small class="clip" title={entry.message}>
@@ -83,7 +83,8 @@ export function Keys({ overview, keys: { data, dataPath }, list, onChange }: Pro
   };
   const note = data && (
     <>
-      {failing > 0 && <span class="bad">{count(failing)} failing of </span>}
+      {failing > 0 && <span class="bad">{count(failing)} failing</span>}
+      {failing > 0 && ' of '}
       {counted(total, 'key')}
     </>
   );

@@ -1,22 +1,24 @@
 import type { VNode } from 'preact';
 import type { Explanation, KeyExplanation } from '../../model.js';
 import { Bindings, Conditions, Standing } from './facts.js';
-import { nameOf } from './format.js';
+import { labelOf, type Label } from './format.js';
 import { Graph } from './graph.js';
 import { Badge, Chips, Notice, type Tone } from './parts.js';
 import { Timeline } from './timeline.js';
 
-export function headingOf({ object, keys: [first] }: Explanation): { kind: string; name: string } {
-  if (object) return { kind: object.kind, name: nameOf(object) };
-  return { kind: first?.controller ?? 'Key', name: first?.key || (first?.controller ?? 'Unknown') };
+export function headingOf({ object, keys: [first] }: Explanation): Label {
+  return labelOf({ controller: first?.controller ?? '', key: first?.key ?? '', object });
 }
 
-function verdictOf({ object, keys, conditions }: Explanation): readonly [Tone, string] | undefined {
-  if (keys.some(({ failures, runs }) => failures > 0 || runs[0]?.result === 'permanent')) return ['bad', 'Failing'];
+/** How it is, and why. */
+function verdictOf({ object, keys, conditions }: Explanation): readonly [Tone, string, string?] | undefined {
+  const failing = keys.find(({ failures, runs }) => failures > 0 || runs[0]?.result === 'permanent');
+  if (failing) return ['bad', 'Failing', failing.runs[0]?.error];
   if (keys.some(({ loop }) => loop)) return ['loop', 'Looping'];
   if (object?.found === false) return ['quiet', 'Not found'];
-  const ready = conditions.find(({ type }) => type === 'Ready');
-  return ready && (ready.status === 'True' ? ['good', 'Ready'] : ['warn', 'Not Ready']);
+  const top = conditions.find(({ type }) => type === 'Succeeded') ?? conditions.find(({ type }) => type === 'Ready');
+  if (!top) return undefined;
+  return top.status === 'True' ? ['good', top.type] : ['warn', `Not ${top.type}`, top.message || top.reason];
 }
 
 function Warnings({ of: { controller, loop, owner } }: { of: KeyExplanation }): VNode {
@@ -56,6 +58,7 @@ export function ObjectView({ explanation }: { explanation: Explanation }): VNode
         <h1>{heading.name}</h1>
         {verdict && <Badge tone={verdict[0]}>{verdict[1]}</Badge>}
         {object?.deleting && <Badge tone="warn">Being deleted</Badge>}
+        {verdict?.[2] && <p class="reason">{verdict[2]}</p>}
       </header>
       {object?.found === false && (
         <Notice tone="quiet" title="This program does not see this object.">

@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { listHref, parseRoute, WHOLE_LIST, type ListRoute, type Route } from './route.js';
 
 export interface Navigation {
@@ -25,7 +25,7 @@ export function useRoute(): Navigation {
   }, [route.view]);
 
   // The list comes back as it was left, with the focus on the link that was followed.
-  useEffect(() => {
+  useLayoutEffect(() => {
     const { scroll, by } = route.view === 'list' ? left.current : { scroll: 0, by: '' };
     const link = document.querySelector<HTMLElement>(`main a[href="${CSS.escape(by)}"]`);
     (link ?? document.querySelector('main'))?.focus({ preventScroll: true });
