@@ -44,6 +44,11 @@ export function App(): VNode {
   const title = [explanation && headingOf(explanation).name, data?.program, 'Keelson'].filter(Boolean).join(' · ');
   useEffect(() => void (document.title = title), [title]);
 
+  function pick(controller: string): void {
+    changeList({ controller, search: '' });
+    document.querySelector('.overview')?.scrollIntoView({ block: 'nearest' });
+  }
+
   return (
     <>
       <header class="bar">
@@ -76,7 +81,7 @@ export function App(): VNode {
         {route.view === 'list' && data && (
           <>
             <h1 class="unseen">{data.program}</h1>
-            <Controllers overview={data} rates={rates.current} onPick={(controller) => changeList({ controller })} />
+            <Controllers overview={data} rates={rates.current} onPick={pick} />
             <div class="columns overview">
               <Keys overview={data} keys={keys} list={list} onChange={changeList} />
               <Informers informers={data.informers} />

@@ -46,8 +46,8 @@ export function Controllers({ overview: { controllers, now }, rates, onPick }: P
           <button type="button" class="link" title="List its keys" onClick={() => onPick(name)}>
             {name}
           </button>{' '}
+          {kind?.toLowerCase() !== name && <small>{kind ?? 'Sync controller'}</small>}{' '}
           {loops > 0 && <Badge tone="loop">{counted(loops, 'loop')}</Badge>}
-          <small>{kind ?? 'Sync controller'}</small>
         </th>
         <td class={depth > 0 ? 'number' : 'number muted'} data-label="Queued">
           {count(depth)}

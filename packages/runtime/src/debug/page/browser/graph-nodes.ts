@@ -38,7 +38,7 @@ export function dependantNodes(explanation: Pick<Explanation, 'dependants' | 'de
   const nodes = explanation.dependants.map((dependant): GraphNode => {
     const { controller, key, object } = dependant;
     const { kind, name } = labelOf(dependant);
-    const caption = object ? `${kind} · ${controller}` : kind;
+    const caption = object && controller !== kind.toLowerCase() ? `${kind} · ${controller}` : kind;
     return { id: `${controller} ${key}`, type: 'object', caption, name, href: keyHref(dependant), weight: 1 };
   });
   const weight = explanation.dependantsTotal - nodes.length;

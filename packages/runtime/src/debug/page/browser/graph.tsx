@@ -22,7 +22,7 @@ function Shape({ box, caption, name, tag }: { box: Box; caption: string; name: s
         <text class="tag" x={room} y="19">
           {tag}
         </text>
-        <text class="name" y="36">
+        <text class="name" y={caption ? 36 : 28}>
           {shorten(name, Math.floor(room / NAME_PX))}
         </text>
       </svg>
@@ -75,7 +75,7 @@ function Column({ label, side, nodes, onFold }: ColumnProps): VNode {
       </text>
       {nodes.length === 0 && side.places[0] && (
         <g class="node nothing">
-          <Shape box={side.places[0]} caption={label} name="Nothing" />
+          <Shape box={side.places[0]} caption="" name="Nothing" />
         </g>
       )}
       {placed.map(({ box, node }) => (

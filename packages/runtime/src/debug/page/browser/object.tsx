@@ -74,10 +74,13 @@ export function ObjectView({ explanation }: { explanation: Explanation }): VNode
           {keys.map((key) => (
             <Standing key={key.controller} of={key} now={now} replica={replica} />
           ))}
-          {bindings.length > 0 && <Bindings bindings={bindings} />}
+
           <Conditions conditions={conditions} now={now} />
         </div>
-        <Timeline keys={keys} now={now} />
+        <div class="stack">
+          {bindings.length > 0 && <Bindings bindings={bindings} />}
+          <Timeline keys={keys} now={now} />
+        </div>
       </div>
     </>
   );
