@@ -12,6 +12,7 @@ import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { startFaultProxy } from '../../packages/testing/src/faults/index.js';
 import { DAY_MS, issue } from '../../packages/webhook/src/certificates/issue.js';
 import {
+  install,
   installParts,
   freePort,
   freshNamespace,
@@ -20,6 +21,7 @@ import {
   startBinary,
   startController,
   useControlPlane,
+  type RunningController,
 } from '../support/index.js';
 import { noteKind } from './fixtures/notes.js';
 
@@ -164,9 +166,9 @@ describe('a binary with webhooks', () => {
 });
 
 describe('tracing', () => {
-  async function traced(entry: string, args: string[], env = {}) {
+  async function traced(launch: (env: NodeJS.ProcessEnv) => Promise<RunningController>) {
     const file = join(await scratchFolder({ spans: '' }), 'spans');
-    const running = await startController(entry, { kubeconfig: plane.kubeconfig, args, env: { ...env, SPANS: file } });
+    const running = await launch({ SPANS: file });
     const stop = async () => {
       expect(await readFile(file, 'utf8')).toBe('');
       expect(await running.stop()).toBe(0);
@@ -178,7 +180,8 @@ describe('tracing', () => {
 
   it('uses a provider inside the bundle, and joins a write with its admission', async () => {
     const namespace = await freshNamespace(plane);
-    const { running, stop } = await traced(TRACED, ['--local', `--system-namespace=${namespace}`]);
+    const installed = await install(plane, TRACED, { namespace });
+    const { running, stop } = await traced((env) => installed.start({ env }));
     await admin.client(ConfigMap).create({ metadata: { namespace, name: 'copied', labels: { copy: 'true' } } });
     await running.printed(/Copied/);
 
@@ -194,8 +197,11 @@ describe('tracing', () => {
 
   it('uses a provider that --import registers with its own copy of the API', async () => {
     const namespace = await freshNamespace(plane);
-    const env = { NODE_OPTIONS: `--import=${new URL('fixtures/telemetry.mjs', import.meta.url).href}` };
-    const { running, stop } = await traced(SAMPLE, [...ONLY_MAPS, `--namespace=${namespace}`], env);
+    const NODE_OPTIONS = `--import=${new URL('fixtures/telemetry.mjs', import.meta.url).href}`;
+    const args = [...ONLY_MAPS, `--namespace=${namespace}`];
+    const { running, stop } = await traced((env) =>
+      startController(SAMPLE, { kubeconfig: plane.kubeconfig, args, env: { ...env, NODE_OPTIONS } }),
+    );
     await admin.client(ConfigMap).create({ metadata: { namespace, name: 'seen', labels: { does: 'nothing' } } });
     await running.printed(/Ended seen/);
 

@@ -74,7 +74,7 @@ async function running(parts, { contextManager = false, register = true, around 
     maps: user.client(ConfigMap),
     stop: () => started.stop(),
     childrenOf: (parent) => spans().filter((span) => span.parentSpanContext?.spanId === idOf(parent)),
-    span: (name, object = undefined, nth = 0) =>
+    span: (name, object, nth = 0) =>
       eventually(() => {
         const ours = ({ attributes }) => !object || attributes['keelson.object.name'] === object;
         const found = spans().filter((span) => span.name === name && ours(span))[nth];

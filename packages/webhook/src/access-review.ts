@@ -1,7 +1,7 @@
 import type { Logger } from '@keelson/injection';
 import { isRecord } from '@keelson/kube';
 import { BadRequest } from './server/http.js';
-import type { Call } from './server/server.js';
+import type { Call } from './server/router.js';
 
 const V1 = 'authorization.k8s.io/v1';
 const V1BETA1 = 'authorization.k8s.io/v1beta1';

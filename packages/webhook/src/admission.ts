@@ -2,7 +2,7 @@ import { objectAttributes } from '@keelson/injection';
 import { isRecord, type Frozen, type KubeObject } from '@keelson/kube';
 import jsonPatch from 'fast-json-patch';
 import { BadRequest } from './server/http.js';
-import type { Call } from './server/server.js';
+import type { Call } from './server/router.js';
 import type { AdmissionRequest, Problem } from './types.js';
 
 const API_VERSION = 'admission.k8s.io/v1';

@@ -21,7 +21,7 @@ import { isObject } from './admission.js';
 import { ConversionWebhook } from './description.js';
 import { COMMON_PERMISSIONS, KEEPING_VERBS } from './installation.js';
 import { BadRequest } from './server/http.js';
-import type { Call } from './server/server.js';
+import type { Call } from './server/router.js';
 import { webhookHost } from './tokens.js';
 
 const API_VERSION = 'apiextensions.k8s.io/v1';

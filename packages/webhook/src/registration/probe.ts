@@ -3,7 +3,7 @@ import { Lease } from '@keelson/kube/kinds';
 import { review } from '../admission.js';
 import { namesOf, type Phase } from '../description.js';
 import type { Context } from '../named-object.js';
-import type { Route } from '../server/server.js';
+import type { Route } from '../server/router.js';
 import { allOf, namespacesNamed, PROBE_ENTRY, type Configuration } from './entries.js';
 import type { Interception } from './interception.js';
 

@@ -4,45 +4,15 @@ import { createServer, type Server } from 'node:https';
 import type { AddressInfo, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { SecureContextOptions } from 'node:tls';
-import { errorType, type Logger, type TraceHeaders, type Tracing, type WorkSpan } from '@keelson/injection';
+import type { Logger, Tracing } from '@keelson/injection';
 import { KeelsonError, messageOf, sleep, type Clock } from '@keelson/kube';
 import { WebhookActivity } from '../activity.js';
 import type { KeyPair } from '../certificates/certificates.js';
 import { within } from '../deadline.js';
 import type { WebhookOptions } from '../types.js';
 import { Callers } from './callers.js';
-import { BadRequest, readJson, reply } from './http.js';
-
-export interface Call {
-  readonly path: string;
-  readonly signal: AbortSignal;
-  readonly log: Logger;
-  /** Absent when nothing is traced. */
-  readonly span?: WorkSpan | undefined;
-}
-
-/** Answers the JSON that is posted to one path. */
-export interface Route {
-  readonly timeoutMs: number;
-  /** Once the server trusts some CAs, only callers with a certificate from one of them are answered. */
-  readonly checksCaller?: boolean;
-  answer(body: unknown, call: Call): unknown;
-}
-
-interface Served extends Route {
-  readonly path: string;
-  readonly log: Logger;
-}
-
-/** A request, however it came. */
-interface Incoming {
-  readonly url: string;
-  headers(): TraceHeaders;
-  isTrusted(): boolean;
-  read(): unknown;
-}
-
-type Outcome = [status: number, type: string, body: string];
+import { readJson, reply } from './http.js';
+import { Router, type Incoming, type Route } from './router.js';
 
 /** Longer than the API server keeps an idle connection, so that it never sends on one that we are closing. */
 const IDLE_MS = 120_000;
@@ -52,9 +22,8 @@ const DRAIN_MS = 10_000;
 export class WebhookServer {
   readonly #clock: Clock;
   readonly #log: Logger;
-  readonly #routes = new Map<string, Served>();
+  readonly #router: Router;
   readonly #activity: WebhookActivity;
-  readonly #tracing: Tracing | undefined;
   readonly #sockets = new Set<Duplex>();
   readonly #answering = new Set<Promise<void>>();
   readonly #callers = new Callers();
@@ -64,7 +33,7 @@ export class WebhookServer {
   #unplug: (() => void) | undefined;
 
   constructor(clock: Clock, log: Logger, activity: WebhookActivity = new WebhookActivity(), tracing?: Tracing) {
-    this.#tracing = tracing;
+    this.#router = new Router(clock, log, activity, tracing);
     this.#activity = activity;
     this.#clock = clock;
     this.#log = log;
@@ -72,11 +41,7 @@ export class WebhookServer {
 
   /** A path that ends in a slash also serves the paths directly below it. */
   route(path: string, route: Route): void {
-    if (this.#routes.has(path)) {
-      throw new KeelsonError(`Two webhooks have the path ${path}. Give one of them a \`name\` of its own.`);
-    }
-    this.#routes.set(path, { ...route, path, log: this.#log.with({ webhook: path }) });
-    this.#activity.inFlight.set(path, 0);
+    this.#router.add(path, route);
   }
 
   /** Returns the port, which the system chooses if given 0. */
@@ -115,7 +80,7 @@ export class WebhookServer {
       const controller = new AbortController();
       signal.addEventListener('abort', () => controller.abort(signal.reason), { once: true });
       const read = (): unknown => JSON.parse(json);
-      const [status, , body] = await this.#outcome(
+      const [status, , body] = await this.#router.outcome(
         { url, headers: () => ({}), isTrusted: () => true, read },
         controller,
       );
@@ -174,64 +139,11 @@ export class WebhookServer {
       isTrusted: () => this.#callers.accepts(request.socket),
       read: () => readJson(request),
     };
-    const [status, type, body] = await this.#outcome(incoming, controller);
+    const [status, type, body] = await this.#router.outcome(incoming, controller);
     // A caller is judged once for each connection, so only a new one can end a refusal.
     const last = this.#closing || status === 401 || this.#callers.isOutdated(request.socket);
     if (last) response.setHeader('connection', 'close');
     reply(response, status, type, body);
     await sent;
-  }
-
-  async #outcome(request: Incoming, controller: AbortController): Promise<Outcome> {
-    const [path = ''] = request.url.split('?', 1);
-    const route = this.#routes.get(path) ?? this.#routes.get(path.slice(0, path.lastIndexOf('/') + 1));
-    if (!route) return [404, 'text/plain', 'This replica has no webhook at that path.'];
-    const began = this.#clock.monotonic();
-    this.#activity.began(route.path);
-    const span = this.#tracing?.tracer?.serve(
-      `POST ${route.path}`,
-      { 'http.request.method': 'POST', 'http.route': route.path, 'url.scheme': 'https', 'url.path': path },
-      request.headers(),
-    );
-    const outcome = await this.#ask(route, path, request, controller, span);
-    span?.describe({ 'http.response.status_code': outcome[0] });
-    span?.end();
-    this.#activity.answered({ path: route.path, status: outcome[0], durationMs: this.#clock.monotonic() - began });
-    return outcome;
-  }
-
-  async #ask(
-    route: Served,
-    path: string,
-    request: Incoming,
-    controller: AbortController,
-    span: WorkSpan | undefined,
-  ): Promise<Outcome> {
-    const { timeoutMs } = route;
-    const log = span ? route.log.with({ trace_id: span.traceId }) : route.log;
-    if (route.checksCaller && !request.isTrusted()) {
-      return [401, 'text/plain', 'Show a client certificate from the CA that --webhook-client-ca names.'];
-    }
-    try {
-      const answer = await within(
-        this.#clock,
-        timeoutMs,
-        () => `The webhook did not answer within ${timeoutMs / 1000} s.`,
-        async (signal) => {
-          const body = await request.read();
-          const call = { path, signal, log, span };
-          return span ? span.around(() => route.answer(body, call)) : route.answer(body, call);
-        },
-        controller,
-      );
-      return [200, 'application/json', JSON.stringify(answer)];
-    } catch (error) {
-      if (error instanceof BadRequest) return [error.status, 'text/plain', error.message];
-      log.error('A webhook request failed', { error });
-      // No message: it may quote the object, and that may be a Secret.
-      span?.fail(errorType(error));
-      // Not a refusal, so that the failure policy decides. Only our own errors are written for users to read.
-      return [500, 'text/plain', error instanceof KeelsonError ? error.message : 'The webhook failed. See its log.'];
-    }
   }
 }

@@ -1,0 +1,113 @@
+import { errorType, type Logger, type TraceHeaders, type Tracing, type WorkSpan } from '@keelson/injection';
+import { KeelsonError, type Clock } from '@keelson/kube';
+import type { WebhookActivity } from '../activity.js';
+import { within } from '../deadline.js';
+import { BadRequest } from './http.js';
+
+export interface Call {
+  readonly path: string;
+  readonly signal: AbortSignal;
+  readonly log: Logger;
+  /** Absent when nothing is traced. */
+  readonly span?: WorkSpan | undefined;
+}
+
+/** Answers the JSON that is posted to one path. */
+export interface Route {
+  readonly timeoutMs: number;
+  /** Once the server trusts some CAs, only callers with a certificate from one of them are answered. */
+  readonly checksCaller?: boolean;
+  answer(body: unknown, call: Call): unknown;
+}
+
+interface Served extends Route {
+  readonly path: string;
+  readonly log: Logger;
+}
+
+/** A request, however it came. */
+export interface Incoming {
+  readonly url: string;
+  headers(): TraceHeaders;
+  isTrusted(): boolean;
+  read(): unknown;
+}
+
+type Outcome = [status: number, type: string, body: string];
+
+/** Hands each request to its route, under a deadline, and counts and traces it. */
+export class Router {
+  readonly #clock: Clock;
+  readonly #log: Logger;
+  readonly #activity: WebhookActivity;
+  readonly #tracing: Tracing | undefined;
+  readonly #routes = new Map<string, Served>();
+
+  constructor(clock: Clock, log: Logger, activity: WebhookActivity, tracing: Tracing | undefined) {
+    this.#clock = clock;
+    this.#log = log;
+    this.#activity = activity;
+    this.#tracing = tracing;
+  }
+
+  add(path: string, route: Route): void {
+    if (this.#routes.has(path)) {
+      throw new KeelsonError(`Two webhooks have the path ${path}. Give one of them a \`name\` of its own.`);
+    }
+    this.#routes.set(path, { ...route, path, log: this.#log.with({ webhook: path }) });
+    this.#activity.inFlight.set(path, 0);
+  }
+
+  async outcome(request: Incoming, controller: AbortController): Promise<Outcome> {
+    const [path = ''] = request.url.split('?', 1);
+    const route = this.#routes.get(path) ?? this.#routes.get(path.slice(0, path.lastIndexOf('/') + 1));
+    if (!route) return [404, 'text/plain', 'This replica has no webhook at that path.'];
+    const began = this.#clock.monotonic();
+    this.#activity.began(route.path);
+    const span = this.#tracing?.tracer?.serve(
+      `POST ${route.path}`,
+      { 'http.request.method': 'POST', 'http.route': route.path, 'url.scheme': 'https', 'url.path': path },
+      request.headers(),
+    );
+    const outcome = await this.#ask(route, path, request, controller, span);
+    span?.describe({ 'http.response.status_code': outcome[0] });
+    span?.end();
+    this.#activity.answered({ path: route.path, status: outcome[0], durationMs: this.#clock.monotonic() - began });
+    return outcome;
+  }
+
+  async #ask(
+    route: Served,
+    path: string,
+    request: Incoming,
+    controller: AbortController,
+    span: WorkSpan | undefined,
+  ): Promise<Outcome> {
+    const { timeoutMs } = route;
+    const log = span ? route.log.with({ trace_id: span.traceId }) : route.log;
+    if (route.checksCaller && !request.isTrusted()) {
+      return [401, 'text/plain', 'Show a client certificate from the CA that --webhook-client-ca names.'];
+    }
+    try {
+      const answer = await within(
+        this.#clock,
+        timeoutMs,
+        () => `The webhook did not answer within ${timeoutMs / 1000} s.`,
+        async (signal) => {
+          const body = await request.read();
+          const call = { path, signal, log, span };
+          return span ? span.around(() => route.answer(body, call)) : route.answer(body, call);
+        },
+        controller,
+      );
+      return [200, 'application/json', JSON.stringify(answer)];
+    } catch (error) {
+      if (error instanceof BadRequest) return [error.status, 'text/plain', error.message];
+      log.error('A webhook request failed', { error });
+      // No message: it may quote the object, and that may be a Secret.
+      span?.fail(errorType(error));
+      // Not a refusal, so that the failure policy decides. Only our own errors are written for users to read.
+      return [500, 'text/plain', error instanceof KeelsonError ? error.message : 'The webhook failed. See its log.'];
+    }
+  }
+}
