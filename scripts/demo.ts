@@ -36,13 +36,15 @@ async function demo(log: string[]): Promise<void> {
   try {
     console.log(`Listening on ${plane.server}`);
     step('Start keelson-bindings --local');
-    console.log(`Ready on ${await startBindings(sandbox, plane, log)}`);
+    const url = await startBindings(sandbox, plane, log);
+    console.log(`Ready on ${url}`);
     await tellStory(plane, examples);
     if (!keep) return step('Done. To look around yourself: npm run demo -- --keep');
 
     const interrupted = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
     step('Still running. In another terminal:');
-    console.log(`export KUBECONFIG=${plane.kubeconfig}\n${plane.kubectlPath} apply -f ${examples}\n\nCtrl-C stops it.`);
+    console.log(`export KUBECONFIG=${plane.kubeconfig}\n${plane.kubectlPath} apply -f ${examples}`);
+    console.log(`\nSee what runs, and why, at ${url}/debug/\n\nCtrl-C stops it.`);
     await Promise.race([interrupted, plane.crashed.then((error) => Promise.reject(error))]);
   } finally {
     await sandbox.close();

@@ -20,6 +20,10 @@ it('the demo tells its story, stays up with --keep, and leaves nothing behind', 
   const kubeconfig = /export KUBECONFIG=(.*)/.exec(output)![1];
   const [server, controller] = [/Listening on (.*)/, /Ready on (.*)/].map((line) => line.exec(output)![1]);
   expect([existsSync(kubeconfig), (await fetch(`${controller}/readyz`)).status]).toEqual([true, 200]);
+  const page = await fetch(/and why, at (.*)/.exec(output)![1]);
+  const script = /<script .*src="(.*?)"/.exec(await page.text())![1];
+  expect([page.status, (await fetch(new URL(script, page.url))).status]).toEqual([200, 200]);
+  expect(await (await fetch(new URL('api/overview', page.url))).json()).toMatchObject({ program: 'keelson-bindings' });
 
   demo.kill('SIGINT');
   expect(await exited).toEqual([0, null]);
