@@ -18,7 +18,7 @@ function Pulse({ overview: { data, problem }, paused }: { overview: Polled<Overv
   return data ? <Badge tone="good">Live</Badge> : <Badge tone="quiet">Connecting</Badge>;
 }
 
-/** An element that moves, as a row does when its key starts to fail, loses the focus. This gives it back. */
+/** In a browser without `moveBefore`, a row that moves loses the focus. This gives it back. */
 function useSteadyFocus(): void {
   const focused = document.activeElement;
   useLayoutEffect(() => {

@@ -76,7 +76,11 @@ function Run({ run, by, longestMs, now }: { run: RunRecord; by?: string; longest
       <Because cause={cause} /> {cause.count > 1 && <span class="muted">×{count(cause.count)}</span>}
     </>
   ));
-  const reads = run.reads.map(({ kind, query }) => <>{`${kind} ${query}`}</>);
+  const reads = run.reads.map(({ kind, query, how = 'tracked' }) => (
+    <>
+      {`${kind} ${query}`} {how !== 'tracked' && <span class="muted">({how})</span>}
+    </>
+  ));
   const writes = run.writes.map((write) => <Write write={write} />);
   return (
     <li>

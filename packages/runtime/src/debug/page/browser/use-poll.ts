@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 
 const INTERVAL_MS = 1000;
 const TIMEOUT_MS = 10_000;
@@ -30,7 +30,7 @@ async function ask<T>(path: string, signal: AbortSignal): Promise<Polled<T>> {
 /** Asks again after each answer, while the tab is in view. When paused, it asks only once for each path. */
 export function usePoll<T>(path: string | undefined, paused: boolean): Polled<T> {
   const [polled, setPolled] = useState<Polled<T>>({});
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (path === undefined || (paused && polled.dataPath === path)) return undefined;
     const stopped = new AbortController();
     let timer: number | undefined;
