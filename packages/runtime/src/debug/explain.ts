@@ -1,6 +1,6 @@
 import { clock, settings } from '@keelson/injection';
 import { formatKey, parseKey, type Frozen, type Kind, type KubeObject, type ObjectKey } from '@keelson/kube';
-import { journal, type ControllerJournal } from '@keelson/reconciler';
+import { journal, loops, type ControllerJournal } from '@keelson/reconciler';
 import { tracker } from '@keelson/tracker';
 import { resolveKind } from './kinds.js';
 import type { Explanation, KeyExplanation } from './model.js';
@@ -22,8 +22,10 @@ function explainKey(subject: Subject, controller: ControllerJournal, key: string
     state,
     next,
     failures,
+    loop: subject.container.get(loops).of(controller.name)?.loopOf(key),
     runs: controller.runs(key),
-    dependencies: controller.dependencies(key),
+    // Two caches of one kind can answer the same question.
+    dependencies: [...new Map(controller.dependencies(key).map((one) => [JSON.stringify(one), one])).values()],
   };
 }
 

@@ -44,7 +44,7 @@ export interface RunRecord {
   readonly waitedMs: number;
   readonly durationMs: number;
   readonly causes: readonly Cause[];
-  readonly reads: readonly Read[];
+  readonly reads: readonly (Read & { readonly how?: 'tracked' | 'untracked' | 'live' })[];
   readonly writes: readonly Written[];
   /** How many were left out to bound memory. */
   readonly omitted: { readonly causes: number; readonly reads: number; readonly writes: number };

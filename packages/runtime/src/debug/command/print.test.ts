@@ -14,9 +14,20 @@ const failed = {
   durationMs: 1400,
   causes: [
     { type: 'dependency', object: ref('ConfigMap', 'pages'), change: 'changed', paths: ['data.a', 'data.b'], count: 2 },
+    {
+      type: 'own',
+      object: ref('Site', 'hello'),
+      change: 'changed',
+      paths: ['a', 'b'].map((name) => `spec.template.spec.containers[name=${name}].image`),
+      count: 1,
+    },
     { type: 'retry', count: 1 },
   ],
-  reads: [{ kind: 'ConfigMap', query: 'shop/pages' }],
+  reads: [
+    { kind: 'ConfigMap', query: 'shop/pages', how: 'tracked' },
+    { kind: 'ConfigMap', query: 'shop/pages', how: 'untracked' },
+    { kind: 'Node', query: 'a', how: 'live' },
+  ],
   writes: [{ verb: 'update', subresource: 'status', object: ref('Site', 'hello'), result: 'refused' }],
   omitted: { ...none, reads: 3 },
   result: 'error',
@@ -87,9 +98,13 @@ it('prints every part of an explanation', () => {
 
       Last runs
         ✗ failed 3.0 s ago  waited 2 ms, ran 1.4 s, run a-2
-          because  ConfigMap shop/pages changed: data.a, data.b (2 times)
+          because  ConfigMap shop/pages changed (2 times): data.a, data.b
+                   it changed:
+                     spec.template.spec.containers[name=a].image
+                     spec.template.spec.containers[name=b].image
                    a retry after a failure
           read     ConfigMap shop/pages
+                   Node a (live)
                    and 3 more
           wrote    update status of Site shop/hello (refused)
           error    No route

@@ -19,6 +19,8 @@ export interface PrintOptions {
 
 type View = PrintOptions & { readonly now: number };
 
+const CAUSE_WIDTH = 80;
+
 const RESULTS: Record<RunRecord['result'], [Style, string]> = {
   success: ['green', '✓ succeeded'],
   requeue: ['green', '✓ asked to run again'],
@@ -52,12 +54,25 @@ function conditionRow({ type, status, reason, message, lastTransitionTime }: Con
   return [type, view.paint(style, status), view.paint('dim', since), [reason, message].filter(Boolean).join(': ')];
 }
 
-function causeText(cause: Cause): string {
-  if (cause.type === 'source') return `woken by ${cause.source}`;
-  if (!('object' in cause)) return PLAIN_CAUSES[cause.type];
+function causeLines(cause: Cause): string[] {
+  const times = cause.count > 1 ? ` (${cause.count} times)` : '';
+  if (cause.type === 'source') return [`woken by ${cause.source}${times}`];
+  if (!('object' in cause)) return [PLAIN_CAUSES[cause.type] + times];
   const verb = { added: 'appeared', changed: 'changed', deleted: 'was deleted' }[cause.change];
-  const paths = cause.paths.length > 0 ? `: ${cause.paths.join(', ')}` : '';
-  return `${cause.type === 'own' ? 'it' : named(cause.object)} ${verb}${paths}`;
+  const head = `${cause.type === 'own' ? 'it' : named(cause.object)} ${verb}${times}`;
+  if (cause.paths.length === 0) return [head];
+  const line = `${head}: ${cause.paths.join(', ')}`;
+  return line.length <= CAUSE_WIDTH ? [line] : [`${head}:`, ...indent(cause.paths)];
+}
+
+/** A read is marked if a change of what it found would not run the key again. */
+function readLines(reads: RunRecord['reads'], { paint }: View): string[] {
+  const marks = new Map<string, string>();
+  for (const { kind, query, how = 'tracked' } of reads) {
+    const text = `${kind} ${query}`;
+    if (marks.get(text) !== '') marks.set(text, how === 'tracked' ? '' : ` (${how})`);
+  }
+  return [...marks].map(([text, mark]) => text + paint('dim', mark));
 }
 
 function writeText({ verb, object, subresource, result }: Written, { paint }: View): string {
@@ -70,11 +85,8 @@ function runLines(run: RunRecord, view: View): string[] {
   const { causes, reads, writes, omitted, error } = run;
   const timing = `waited ${span(run.waitedMs)}, ran ${span(run.durationMs)}, run ${run.id}`;
   const rows = Object.entries({
-    because: [
-      ...causes.map((one) => causeText(one) + (one.count > 1 ? ` (${one.count} times)` : '')),
-      ...more(omitted.causes),
-    ],
-    read: [...reads.map(({ kind, query }) => `${kind} ${query}`), ...more(omitted.reads)],
+    because: [...causes.flatMap(causeLines), ...more(omitted.causes)],
+    read: [...readLines(reads, view), ...more(omitted.reads)],
     wrote: [...writes.map((write) => writeText(write, view)), ...more(omitted.writes)],
     error: error ? [paint('red', error)] : [],
   }).flatMap(([label, texts]) => texts.map((text, at) => [paint('dim', (at ? '' : label).padEnd(7)), text]));
@@ -115,7 +127,7 @@ function stateLines(key: KeyExplanation, view: View): string[] {
 }
 
 function keyLines(key: KeyExplanation, view: View): string[] {
-  const runs = key.runs.slice(0, view.runs).flatMap((run) => runLines(run, view));
+  const runs = key.runs.slice(0, view.runs).flatMap((run, at) => [...(at > 0 ? [''] : []), ...runLines(run, view)]);
   const hidden = key.runs.length - view.runs;
   if (hidden > 0) runs.push(view.paint('dim', `and ${hidden} earlier: add --runs ${key.runs.length}`));
   const dependencies = key.dependencies.flatMap((dependency) => dependencyLines(dependency, view));
