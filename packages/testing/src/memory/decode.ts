@@ -1,10 +1,9 @@
 import { isRecord, isSecretKind, type ObjectMeta } from '@keelson/kube';
 import type { Resource } from './catalog.js';
 import { badRequest } from './failures.js';
+import { mapFields, type Json } from './fields.js';
 import { conform, type Nulls } from './schema.js';
 import type { Stored } from './types.js';
-
-type Json = Record<string, unknown>;
 
 const TEXT_MAPS = new Set(['labels', 'annotations', 'data', 'binaryData', 'stringData', 'matchLabels', 'nodeSelector']);
 const METADATA_FIELDS = (
@@ -13,12 +12,12 @@ const METADATA_FIELDS = (
 ).split(' ') as (keyof ObjectMeta)[];
 
 function textMap(map: Json, name: string): Json | undefined {
-  const entries = Object.entries(map)
-    .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => [key, value ?? ''] as const);
-  const bad = entries.find(([, value]) => typeof value !== 'string');
-  if (bad) throw badRequest(`cannot unmarshal ${name}.${bad[0]} into a string`);
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  const texts = mapFields(map, (value, key) => {
+    if (value === undefined || typeof value === 'string') return value;
+    if (value === null) return '';
+    throw badRequest(`cannot unmarshal ${name}.${key} into a string`);
+  });
+  return Object.keys(texts).length > 0 ? texts : undefined;
 }
 
 /** Go's types keep no null, and no empty list or map. */
@@ -27,10 +26,7 @@ function omitEmpty(value: unknown, name = ''): unknown {
   if (name === 'managedFields') return value;
   if (Array.isArray(value)) return value.length > 0 ? value.map((item) => omitEmpty(item) ?? null) : undefined;
   if (TEXT_MAPS.has(name)) return textMap(value as Json, name);
-  const fields = Object.entries(value).map(
-    ([key, item]) => [key, key === 'openAPIV3Schema' ? item : omitEmpty(item, key)] as const,
-  );
-  return Object.fromEntries(fields.filter(([, item]) => item !== undefined));
+  return mapFields(value, (item, key) => (key === 'openAPIV3Schema' ? item : omitEmpty(item, key)));
 }
 
 function metadataOf(sent: unknown): Json {

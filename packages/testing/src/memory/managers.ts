@@ -35,9 +35,12 @@ function ownable({ resource, subresource }: Writer, object: Stored | undefined):
   return { ...object, ...ignored, apiVersion: undefined, kind: undefined, metadata };
 }
 
-function entryOf({ manager, resource, clock, subresource }: Writer, operation: string, fields: FieldSet): Entry {
+function entryOf(writer: Writer, operation: string, fields: FieldSet, last: Entry | undefined): Entry {
+  const { manager, resource, clock, subresource } = writer;
   const { apiVersion } = resource.kind;
-  const fieldsV1 = formatFields(fields);
+  const had = fieldsOf(last);
+  const same = had.size === fields.size && [...fields].every((path) => had.has(path));
+  const fieldsV1 = (same && last?.fieldsV1) || formatFields(fields);
   return {
     manager,
     operation,
@@ -80,7 +83,7 @@ function afterUpdate(
   if (difference.changed.size === 0) return ordered(rest);
   const own = findOwn(rest, writer, 'Update');
   const fields = new Set([...fieldsOf(own), ...difference.changed]);
-  return ordered([...rest.filter((entry) => entry !== own), entryOf(writer, 'Update', fields)]);
+  return ordered([...rest.filter((entry) => entry !== own), entryOf(writer, 'Update', fields, own)]);
 }
 
 /** The `managedFields` after a write that is not an apply. */
@@ -133,7 +136,7 @@ export function apply(writer: Writer, old: Stored | undefined, applied: Stored, 
   if (!force) assertNoConflict(others, difference);
   const managedFields = ordered([
     ...others.map((entry) => dispossess(entry, difference)),
-    entryOf(writer, 'Apply', claims),
+    entryOf(writer, 'Apply', claims, own),
   ]);
   return withMetadata(next, { managedFields });
 }

@@ -1,16 +1,16 @@
 import { isRecord, ownValue, thaw } from '@keelson/kube';
 import jsonPatch, { type Operation } from 'fast-json-patch';
 import { badRequest, failure } from './failures.js';
+import { mapFields, setField } from './fields.js';
 
 export function mergePatch(target: unknown, patch: unknown): unknown {
   if (!isRecord(patch)) return patch;
   const base = isRecord(target) ? target : {};
-  const fields = new Map(Object.entries(base));
-  for (const [key, value] of Object.entries(patch)) {
-    if (value === null) fields.delete(key);
-    else fields.set(key, mergePatch(ownValue(base, key), value));
+  const merged = mapFields(base, (value, key) => (patch[key] === null ? undefined : value));
+  for (const key of Object.keys(patch)) {
+    if (patch[key] !== null) setField(merged, key, mergePatch(ownValue(base, key), patch[key]));
   }
-  return Object.fromEntries(fields);
+  return merged;
 }
 
 /** The server's library departs from the RFC: a missing member of an object can be replaced, and equals null. */

@@ -1,6 +1,7 @@
 import { jsonEqual, timestamp, type Random } from '@keelson/kube';
 import type { State } from './call.js';
 import type { Resource } from './catalog.js';
+import { mapFields } from './fields.js';
 import { withMetadata } from './store.js';
 import { partOf } from './traits.js';
 import type { Stored } from './types.js';
@@ -23,9 +24,8 @@ export function generateName(prefix: string, random: Random): string {
 
 /** Without the properties that are `undefined`, which the wire would not show. */
 export function tidy(object: Stored): Stored {
-  const defined = (record: object): object =>
-    Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined));
-  return defined({ ...object, metadata: defined(object.metadata) }) as Stored;
+  const metadata = mapFields(object.metadata, (value) => value);
+  return mapFields(object, (value, key) => (key === 'metadata' ? metadata : value)) as unknown as Stored;
 }
 
 /** The parts that the server sets in a new object, whatever was sent. */

@@ -1,4 +1,5 @@
 import { isRecord, ownValue, thaw } from '@keelson/kube';
+import { mapFields } from './fields.js';
 
 /** The part of a structural schema that decides how a value is pruned, defaulted and merged. */
 export interface Schema {
@@ -39,22 +40,14 @@ const ENVELOPE = new Set(['apiVersion', 'kind', 'metadata']);
 export function conform(value: unknown, schema: Schema, nulls: Nulls, isResource = false): unknown {
   if (Array.isArray(value)) return value.map((item) => conform(item, schema.items ?? ANYTHING, nulls));
   if (!isRecord(value) || schema === ANYTHING) return value;
-  const fields: [string, unknown][] = [];
   const enveloped = isResource || schema['x-kubernetes-embedded-resource'];
-  for (const [key, item] of Object.entries(value)) {
+  const result = mapFields(value, (item, key) => {
     const field = enveloped && ENVELOPE.has(key) ? ANYTHING : knownField(schema, key);
-    if (!field) {
-      if (schema['x-kubernetes-preserve-unknown-fields']) fields.push([key, item]);
-    } else if (
-      item !== null ||
-      field.nullable ||
-      field === ANYTHING ||
-      (nulls === 'keep' && field.default === undefined)
-    ) {
-      fields.push([key, conform(item, field, nulls)]);
-    }
-  }
-  const result = Object.fromEntries(fields);
+    if (!field) return schema['x-kubernetes-preserve-unknown-fields'] ? item : undefined;
+    const kept =
+      item !== null || field.nullable || field === ANYTHING || (nulls === 'keep' && field.default === undefined);
+    return kept ? conform(item, field, nulls) : undefined;
+  });
   for (const key in schema.properties) {
     const field = schema.properties[key];
     if (field?.default !== undefined && !Object.hasOwn(result, key))
