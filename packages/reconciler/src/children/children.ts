@@ -3,6 +3,7 @@ import {
   controllerOf,
   formatKey,
   isConflict,
+  isInvalid,
   KeelsonError,
   resourceName,
   type Draft,
@@ -15,7 +16,7 @@ import type { Secret } from '@keelson/kube/kinds';
 import type { Lister } from '@keelson/tracker';
 import { PermanentError } from '../controller/outcome.js';
 import { PROGRAM_LABEL } from '../program-label.js';
-import { digest, digestOfFields, holds } from './drift.js';
+import { digest, digestOfFields, holds, withoutEmptied } from './drift.js';
 
 /** The objects of one kind that the reconciled object controls. Any change of one runs its owner again. */
 export interface Children<T extends KubeObject> {
@@ -92,7 +93,7 @@ export class OwnedChildren implements Children<KubeObject> {
       // One that is on its way out is made anew when it has gone, which runs the owner again.
       if (cached.metadata.deletionTimestamp || this.#isSettled(cached, wanted)) return cached;
     }
-    const stored = await (cached ? this.#send(wanted, { uid: cached.metadata.uid }) : this.#create(wanted));
+    const stored = await (cached ? this.#repair(wanted, cached) : this.#create(wanted));
     if (this.#matches(stored, wanted)) brood.rewritten.delete(stored.metadata.uid);
     else brood.rewritten.set(stored.metadata.uid, outcomeOf(wanted, stored));
     return stored;
@@ -208,7 +209,25 @@ export class OwnedChildren implements Children<KubeObject> {
       const live = isConflict(error) && (await this.#family.client.get(wanted.metadata));
       if (!live) throw error;
       this.#assertOurs(live);
-      return await this.#send(wanted, { uid: live.metadata.uid });
+      return await this.#repair(wanted, live);
+    }
+  }
+
+  /** The server refuses an apply that empties a struct of a custom object, but lets one drop it and the next add it. */
+  async #repair(wanted: KubeObject, stored: Frozen<KubeObject>): Promise<KubeObject> {
+    const { uid } = stored.metadata;
+    try {
+      return await this.#send(wanted, { uid });
+    } catch (error) {
+      const { metadata, ...content } = wanted;
+      const without = withoutEmptied(content, stored);
+      if (!isInvalid(error) || without === content) throw error;
+      // With another record it does not pass for finished, should the second apply never come.
+      const annotations = { ...metadata.annotations, [RECORD]: `v1 ${this.#family.controller} unfinished` };
+      await this.#send({ ...without, metadata: { ...metadata, annotations } }, { uid }).catch(() =>
+        Promise.reject(error),
+      );
+      return await this.#send(wanted, { uid });
     }
   }
 

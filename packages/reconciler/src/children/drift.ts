@@ -20,6 +20,19 @@ export function holds(actual: unknown, wanted: unknown): boolean {
   return isRecord(actual) && Object.keys(wanted).every((key) => holds(ownValue(actual, key), wanted[key]));
 }
 
+/** Leaves out each struct that is wanted empty and is not. Returns the same value if there is none. */
+export function withoutEmptied<T>(wanted: T, actual: unknown): T {
+  if (!isRecord(wanted) || !isRecord(actual)) return wanted;
+  let result: T = wanted;
+  for (const [key, value] of Object.entries(wanted)) {
+    const stored = ownValue(actual, key);
+    const emptied = isRecord(value) && isEmpty(value) && !isEmpty(stored);
+    const kept = emptied ? undefined : withoutEmptied(value, stored);
+    if (kept !== value) result = { ...result, [key]: kept };
+  }
+  return result;
+}
+
 function digestWith(value: unknown, leaf: (value: unknown) => unknown): string {
   const text = JSON.stringify(value, (_key, item: unknown) => {
     if (isRecord(item)) return Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)));
