@@ -1,4 +1,4 @@
-import { ConfigMap } from '@keelson/kube/kinds';
+import { ConfigMap, Deployment } from '@keelson/kube/kinds';
 import { eventually, type ControlPlane } from '@keelson/testing';
 import { beforeAll, expect, it } from 'vitest';
 import {
@@ -106,6 +106,27 @@ it("says what a binding put into a Deployment, and never a Secret's value", asyn
   const answers = await Promise.all(paths.map((path) => answer(bindings, path)));
   expect(JSON.parse(answers[2]).object).toMatchObject({ kind: 'Secret', found: true });
   for (const value of [PASSWORD, btoa(PASSWORD)]) expect([stdout, ...answers].join()).not.toContain(value);
+});
+
+it('names the field manager that keeps undoing a child, and counts the loop', async () => {
+  const metadata = { namespace: await freshNamespace(plane), name: 'contested' };
+  const site = { apiVersion: 'example.com/v1', kind: 'Site', metadata, spec: { content: metadata.name } };
+  await admin.client(ConfigMap).create({ metadata, data: { 'index.html': 'Hello' } });
+  await plane.kubectl(['apply', '-f', '-'], { input: JSON.stringify(site) });
+  const undo = [{ op: 'replace', path: '/spec/template/spec/containers/0/image', value: 'rival' }];
+  const path = `explain?kind=site&namespace=${metadata.namespace}&name=contested`;
+
+  await eventually(
+    async () => {
+      await admin.client(Deployment).jsonPatch(metadata, undo, { fieldManager: 'rival' });
+      const answers = await Promise.all(sites.map(async (one) => JSON.parse(await answer(one, path))));
+      const loops = answers.flatMap(({ keys }) => keys[0].loop ?? []);
+      expect(loops).toEqual([{ manager: 'rival', paths: [expect.stringMatching(/containers\[name=\w+]\.image$/)] }]);
+    },
+    { timeoutMs: 90_000 },
+  );
+  const metrics = await Promise.all(sites.map(async ({ url }) => (await fetch(`${url}/metrics`)).text()));
+  expect(metrics.join()).toMatch(/^keelson_loops_total\{controller="site"} 1$/m);
 });
 
 it('fails with what to do next', async () => {

@@ -26,7 +26,7 @@ export type Cause =
   | { readonly type: 'timer' | 'retry' | 'promotion' | 'resync' };
 
 /** A cause, or what works it out. Many wakes are dropped, as echoes or as another replica's, and need no comparison. */
-export type LazyCause = Cause | (() => Cause);
+export type LazyCause = Cause | { (): Cause; readonly change?: Change<KubeObject> };
 
 const NO_PATHS: readonly string[] = [];
 
@@ -35,9 +35,10 @@ export function refOf({ apiVersion, kind, metadata: { namespace, name } }: Froze
 }
 
 /** However many keys a change wakes, they share one cause. The function holds the objects, but its result does not. */
-export function causeOf(type: ChangeCause['type'], { old, object }: Change<KubeObject>): () => Cause {
+export function causeOf(type: ChangeCause['type'], change: Change<KubeObject>): () => Cause {
+  const { old, object } = change;
   let cause: Cause | undefined;
-  return () => {
+  const lazy = (): Cause => {
     const latest = object ?? old;
     return (cause ??= {
       type,
@@ -48,4 +49,6 @@ export function causeOf(type: ChangeCause['type'], { old, object }: Change<KubeO
       resourceVersion: latest.metadata.resourceVersion,
     });
   };
+  lazy.change = change;
+  return lazy;
 }

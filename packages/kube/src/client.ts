@@ -9,6 +9,7 @@ import type { ApiRequest } from './transport.js';
 import { LAST_APPLIED, TRIMMED, type TrimmedMeta } from './trimmed.js';
 import {
   describeWrite,
+  Sender,
   type ApplyOptions,
   type DeleteOptions,
   type JsonPatch,
@@ -226,7 +227,8 @@ export class Client<T extends KubeObject> {
     const reply = this.#base.requester
       .send(request, attempt, context.span)
       .then((text) => parseReply(text.toString(), attempt) as T);
-    if (!query['dryRun']) context.onWrite?.(describeWrite(this.kind, attempt, reply));
+    const sender = new Sender(this.#base, String(query['fieldManager'] ?? this.#base.fieldManager));
+    if (!query['dryRun']) context.onWrite?.(describeWrite(this.kind, sender, attempt, reply));
     return reply;
   }
 }

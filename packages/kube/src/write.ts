@@ -1,6 +1,9 @@
+import type { Clock } from './clock.js';
 import { ApiError, ConnectionError, type Attempt } from './errors.js';
 import type { Kind } from './kind.js';
-import type { Frozen, KubeObject } from './object.js';
+import { listInPages } from './list.js';
+import type { Frozen, KubeObject, ObjectMeta } from './object.js';
+import type { Requester } from './requester.js';
 
 /** A JSON merge patch: `null` removes a field, and an array replaces the whole array. */
 export type MergePatch<T> = T extends readonly unknown[]
@@ -33,9 +36,39 @@ export interface DeleteOptions {
   readonly gracePeriodSeconds?: number;
 }
 
+const ONLY_METADATA = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+
+interface Connection {
+  readonly requester: Requester;
+  readonly clock: Clock;
+}
+
+/** Who made a write. */
+export class Sender {
+  /** The field manager that it wrote as. */
+  readonly manager: string;
+  readonly #base: Connection;
+
+  constructor(base: Connection, manager: string) {
+    this.#base = base;
+    this.manager = manager;
+  }
+
+  /** Reads the written object's metadata live, by a list, which any program that watches the object may ask for. */
+  async readMetadata({ kind, namespace, name = '' }: Write): Promise<ObjectMeta | undefined> {
+    const options = { namespace, fields: { 'metadata.name': name }, accept: ONLY_METADATA };
+    let found: ObjectMeta | undefined;
+    await listInPages(this.#base.requester, this.#base.clock, kind, options, (item) => {
+      found = (item as KubeObject).metadata;
+    });
+    return found;
+  }
+}
+
 /** What a write did, as far as its sender can know. */
 export type Write = {
   readonly kind: Kind;
+  readonly sender: Sender;
   /** In RBAC's words, so an apply is a `patch`. */
   readonly verb: string;
   readonly subresource?: string | undefined;
@@ -49,6 +82,7 @@ export type Write = {
 
 export function describeWrite(
   kind: Kind,
+  sender: Sender,
   { verb, subresource, namespace, name }: Attempt,
   reply: Promise<KubeObject>,
 ): Promise<Write> {
@@ -57,16 +91,25 @@ export function describeWrite(
       // A delete is answered with the object or with a Status.
       const { metadata, details } = object as Partial<KubeObject> & { details?: { uid?: string } };
       if (verb === 'delete')
-        return { kind, verb, subresource, namespace, name, result: 'deleted', uid: metadata?.uid ?? details?.uid };
-      if (!metadata?.resourceVersion) return { kind, verb, subresource, namespace, name, result: 'unknown' };
+        return {
+          kind,
+          sender,
+          verb,
+          subresource,
+          namespace,
+          name,
+          result: 'deleted',
+          uid: metadata?.uid ?? details?.uid,
+        };
+      if (!metadata?.resourceVersion) return { kind, sender, verb, subresource, namespace, name, result: 'unknown' };
       // The caller owns the reply and may change it.
       const copy = { ...object, metadata: { ...metadata, labels: { ...metadata.labels } } };
-      return { kind, verb, subresource, namespace, name: metadata.name, result: 'stored', object: copy };
+      return { kind, sender, verb, subresource, namespace, name: metadata.name, result: 'stored', object: copy };
     },
     (error: unknown): Write => {
       const refused =
         error instanceof ApiError ? error.code < 500 : error instanceof ConnectionError && !error.maybeSent;
-      return { kind, verb, subresource, namespace, name, result: refused ? 'refused' : 'unknown' };
+      return { kind, sender, verb, subresource, namespace, name, result: refused ? 'refused' : 'unknown' };
     },
   );
 }

@@ -19,6 +19,7 @@ export {
 export { holderOf } from './election/buckets.js';
 export { election } from './election/election.js';
 export { leadership, type Bucket, type BucketState } from './leadership.js';
+export { longestLoopDelayMs, loops, type Loops } from './loops/loops.js';
 export type { Condition, Conditions } from './shell/conditions.js';
 export { reconcilerFor, type ControllerFactory } from './shell/reconciler-for.js';
 export type { ReconcileContext, Reconciled, Reconciler, RunContext } from './shell/reconciler.js';

@@ -5,6 +5,7 @@ import { Tracker } from '../../../tracker/src/tracker.js';
 import { Activity } from '../activity.js';
 import { recordingLogger } from '../fixtures/logger.js';
 import { Journal } from '../journal/journal.js';
+import { Loops } from '../loops/loops.js';
 import { Controller } from './controller.js';
 import { PermanentError, requeueAfter } from './outcome.js';
 import { WorkQueue } from './queue.js';
@@ -42,6 +43,7 @@ async function setUp(work, { keys = ['a'], ...job } = {}) {
       settings: { workers: 1 },
       tracker: new Tracker(clock),
       journal: new Journal(clock),
+      loops: new Loops(clock, logger, 30_000),
       recording: true,
       tracing: {},
       workQueues: (time, onReady) => new WorkQueue(time, onReady),

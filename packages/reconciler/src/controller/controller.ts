@@ -3,6 +3,7 @@ import { KeelsonError } from '@keelson/kube';
 import type { ControllerState, RunReport } from '../activity.js';
 import type { ControllerJournal } from '../journal/controller-journal.js';
 import { lostKey, type Candidacy, type Candidate, type Term } from '../leadership.js';
+import type { LoopGuard } from '../loops/loop-guard.js';
 import type { ControllerNeeds, Job } from './job.js';
 import { Requeue, type Outcome } from './outcome.js';
 import type { Lane, WorkQueue } from './queue.js';
@@ -24,6 +25,7 @@ export class Controller implements Dependant, Candidate {
   readonly #needs: ControllerNeeds;
   readonly #queue: WorkQueue;
   readonly #journal: ControllerJournal | undefined;
+  readonly #loops: LoopGuard;
   readonly #verdicts: Verdicts;
   readonly #base: RunBase;
   readonly #terms = new Set<Term>();
@@ -49,6 +51,7 @@ export class Controller implements Dependant, Candidate {
       dependencies: (key) => needs.tracker.dependenciesOf(this, key),
     });
     this.#journal = needs.recording ? described : undefined;
+    this.#loops = needs.loops.open(job.name, job.cache);
     this.#verdicts = new Verdicts(this.#queue, this.#journal);
     this.#base = {
       dependant: this,
@@ -71,6 +74,7 @@ export class Controller implements Dependant, Candidate {
   async stop(): Promise<void> {
     this.#queue.close();
     this.#journal?.close();
+    this.#loops.close();
     this.#cancelResync?.();
     await Promise.all([this.#candidacy?.withdraw(), this.#drain(undefined, 'drain')]);
     this.#needs.tracker.forget(this);
@@ -80,6 +84,7 @@ export class Controller implements Dependant, Candidate {
     // The promotion that brings the key back runs it, and that run reads everything anew.
     if (!this.#job.observes && !this.#termOf(key)) return this.forget(key);
     this.#journal?.woken(key, cause);
+    this.#loops.woken(key, cause);
     this.#queue.add(key, lane);
   }
 
@@ -92,6 +97,7 @@ export class Controller implements Dependant, Candidate {
   forget(key: string): void {
     this.#needs.tracker.forget(this, key);
     this.#journal?.release(key);
+    this.#loops.forget(key);
   }
 
   promote(term: Term): void {
@@ -161,6 +167,7 @@ export class Controller implements Dependant, Candidate {
   #startNext(): boolean {
     for (let key = this.#queue.take(); key !== undefined; key = this.#queue.take()) {
       const term = this.#termOf(key);
+      if (term && this.#holdBack(key)) continue;
       if (term || this.#job.observes) {
         const run = new ActiveRun(this.#base, key, term, this.#journal?.begin(key));
         this.#running.set(run, this.#process(run));
@@ -174,12 +181,23 @@ export class Controller implements Dependant, Candidate {
     return false;
   }
 
+  /** Puts a key that loops back, to wait. */
+  #holdBack(key: string): boolean {
+    const ms = this.#loops.delayOf(key);
+    if (ms === 0) return false;
+    this.#journal?.expect(key, ms, 'loop');
+    this.#queue.addAfter(key, ms);
+    this.#queue.done(key);
+    return true;
+  }
+
   async #process(run: ActiveRun): Promise<void> {
     const { key, startedAt } = run;
     const { activity: watched, clock: time } = this.#needs;
     const waitedMs = startedAt - this.#queue.readySince(key);
     const { tracer } = this.#needs.tracing;
     if (tracer) run.span = beginRunSpan(tracer, this.#job, run);
+    if (run.trail) run.trail.onWrite = (write, first): void => this.#loops.wrote(key, write, first);
     let result: RunReport['result'];
     let outcome: Outcome | undefined;
     let error: unknown;

@@ -4,6 +4,7 @@ import { tracker } from '@keelson/tracker';
 import { activity } from '../activity.js';
 import { journal, recording } from '../journal/journal.js';
 import { leadership } from '../leadership.js';
+import { loops } from '../loops/loops.js';
 import type { Outcome } from './outcome.js';
 import { workQueues } from './queue.js';
 import type { ActiveRun } from './run.js';
@@ -44,6 +45,7 @@ export const controllerNeeds = {
   activity,
   workQueues,
   journal,
+  loops,
   recording,
   tracing,
 };

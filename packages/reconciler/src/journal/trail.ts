@@ -19,6 +19,8 @@ const NOTHING_OMITTED: RunRecord['omitted'] = { causes: 0, reads: 0, writes: 0 }
 export class Trail implements RunNotes {
   readonly causes: readonly RecordedCause[];
   readonly reads: RecordedRead[] = [];
+  /** Hears each write, and whether it is the first. */
+  onWrite: ((write: Write, first: boolean) => void) | undefined;
   readonly writes: RecordedWrite[] = [];
   readonly #startedAt: number;
   readonly #omitted = { causes: 0, reads: 0, writes: 0 };
@@ -50,6 +52,7 @@ export class Trail implements RunNotes {
   }
 
   wrote(write: Write): void {
+    this.onWrite?.(write, this.writes.length === 0);
     const { kind, verb, subresource, result, namespace, name = '' } = write;
     const stored = write.result === 'stored' ? write.object : undefined;
     this.saw(kind, stored);

@@ -1,6 +1,6 @@
 import { clock } from '@keelson/injection';
 import { parseKey } from '@keelson/kube';
-import { journal, type ControllerJournal } from '@keelson/reconciler';
+import { journal, loops, type ControllerJournal } from '@keelson/reconciler';
 import type { KeyExplanation, KeyList } from './model.js';
 import { wholeNumber } from './query.js';
 import { conditionsOf, ownersIn, refToKey, type Subject } from './subject.js';
@@ -15,10 +15,16 @@ type Found = Verdict & { readonly controller: ControllerJournal; readonly key: s
 
 const RANKS: Record<Row['health'], number> = { failing: 0, looping: 1, 'not-ready': 2, ok: 3, elsewhere: 3 };
 
-function verdictOn(controller: ControllerJournal, key: string, owner: KeyExplanation['owner']): Verdict {
+function verdictOn(
+  controller: ControllerJournal,
+  key: string,
+  owner: KeyExplanation['owner'],
+  loop: KeyExplanation['loop'],
+): Verdict {
   if (!owner.self) return { health: 'elsewhere', message: `Owned by ${owner.replica ?? 'no replica'}` };
   const { error } = controller.status(key);
   if (error !== undefined) return { health: 'failing', message: error };
+  if (loop) return { health: 'looping', message: `Keeps changing ${loop.paths.join(', ')}` };
   const conditions = conditionsOf(controller.cache?.get(parseKey(key)));
   const top = conditions.find(({ type }) => type === 'Succeeded') ?? conditions.find(({ type }) => type === 'Ready');
   if (!top || top.status === 'True') return { health: 'ok' };
@@ -48,8 +54,9 @@ export async function listKeys(subject: Subject, query: URLSearchParams): Promis
   for (const controller of subject.container.get(journal).controllers) {
     if (only && controller.name !== only) continue;
     const ownerOf = ownersIn(subject, controller);
+    const guard = subject.container.get(loops).of(controller.name);
     for (const key of controller.keys()) {
-      const { health, message } = verdictOn(controller, key, ownerOf(key));
+      const { health, message } = verdictOn(controller, key, ownerOf(key), guard?.loopOf(key));
       const found = { controller, key, health, message };
       if (matches(found, words)) {
         best.push(found);

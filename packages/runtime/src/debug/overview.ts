@@ -1,5 +1,5 @@
 import { clock, informerPool, settings } from '@keelson/injection';
-import { activity, journal } from '@keelson/reconciler';
+import { activity, journal, loops } from '@keelson/reconciler';
 import type { Overview } from './model.js';
 import { replicaOf, type Subject } from './subject.js';
 
@@ -21,7 +21,7 @@ export function overview(subject: Subject): Overview {
         busy,
         runs: kept?.runCount ?? 0,
         errors: kept?.errorCount ?? 0,
-        loops: 0,
+        loops: container.get(loops).of(name)?.size ?? 0,
         buckets: buckets.map(({ lease, ours, owner }) => ({ name: lease, owned: ours, holder: owner })),
       };
     }),

@@ -1,17 +1,18 @@
 import type { ServerResponse } from 'node:http';
 import { clock, cluster, informerPool, type Container } from '@keelson/injection';
-import { activity } from '@keelson/reconciler';
+import { activity, loops } from '@keelson/reconciler';
 import { tracker } from '@keelson/tracker';
 import { webhookActivity } from '@keelson/webhook';
 import { cacheFamilies } from './caches.js';
 import { controllerFamilies } from './controllers.js';
 import { leadershipFamilies } from './leadership.js';
+import { loopFamilies } from './loops.js';
 import { LoopLag, processFamilies } from './process.js';
 import { metricsRegistry, type MetricsRegistry } from './registry.js';
 import { webhookFamilies } from './webhooks.js';
 
 /** What an `Exporter` takes from the container. */
-export const measured = { activity, clock, cluster, informerPool, metricsRegistry, tracker, webhookActivity };
+export const measured = { activity, clock, cluster, informerPool, loops, metricsRegistry, tracker, webhookActivity };
 
 /** What `/metrics` says. It counts from the moment that it is made, which must be before anything starts. */
 export class Exporter {
@@ -24,6 +25,7 @@ export class Exporter {
     const families = [
       controllerFamilies(container.get(activity)),
       leadershipFamilies(container.get(activity)),
+      loopFamilies(container.get(activity), container.get(loops)),
       cacheFamilies(container.get(informerPool), container.get(tracker), container.get(clock)),
       webhookFamilies(container.get(webhookActivity)),
       processFamilies(),

@@ -1,6 +1,6 @@
 import { clock, provide, random, type Part } from '@keelson/injection';
 import type { Clock, Random } from '@keelson/kube';
-import { activity } from '@keelson/reconciler';
+import { activity, longestLoopDelayMs } from '@keelson/reconciler';
 import { start, type Program, type RunningProgram, type StartOptions } from '@keelson/runtime';
 import { loggerTo } from '../under-test.js';
 import { Link } from './link.js';
@@ -43,6 +43,7 @@ export class Replica implements Peer {
         options.overrides ?? [],
         parts,
         provide(clock, { value: this.#clock() }),
+        provide(longestLoopDelayMs, { value: 0 }),
         provide(random, { value: chance }),
       ],
     });

@@ -1,0 +1,48 @@
+import type { ChangeCause } from '@keelson/injection';
+import type { Write } from '@keelson/kube';
+import { managersOf } from './managers.js';
+
+const MOST_WRITES = 1024;
+
+/** One key of one controller. */
+export interface Author {
+  readonly controller: string;
+  readonly key: string;
+}
+
+export interface Authored {
+  readonly author: Author;
+  readonly write: Write;
+  /** The keys whose writes led to this one, its author included, and how far each has gone towards a loop. */
+  readonly lineage: ReadonlyMap<Author, number>;
+}
+
+/** The latest writes of the keys under watch, by which a change is traced to the run that made it. */
+export class Authorship {
+  readonly #writes = new Map<string, Authored>();
+
+  add(authored: Authored): void {
+    const { write } = authored;
+    let id: string;
+    let kept = write;
+    if (write.result === 'stored') {
+      const { apiVersion, kind, metadata } = write.object;
+      const { name, uid, resourceVersion, managedFields } = metadata;
+      id = `${uid} ${resourceVersion}`;
+      kept = { ...write, object: { apiVersion, kind, metadata: { name, managedFields } } };
+    } else if (write.result === 'deleted') id = `${write.uid} deleted`;
+    else return;
+    if (this.#writes.has(id)) return;
+    this.#writes.set(id, { ...authored, write: kept });
+    if (this.#writes.size > MOST_WRITES) this.#writes.delete(this.#writes.keys().next().value ?? id);
+  }
+
+  of({ uid, resourceVersion, change, paths }: ChangeCause): Authored | undefined {
+    if (change === 'deleted') return this.#writes.get(`${uid} deleted`);
+    const found = this.#writes.get(`${uid} ${resourceVersion}`);
+    if (found?.write.result !== 'stored') return undefined;
+    // A write that changes nothing is answered with the version that somebody else made.
+    const managers = managersOf(found.write.object.metadata, paths);
+    return managers.length === 0 || managers.includes(found.write.sender.manager) ? found : undefined;
+  }
+}
