@@ -1,11 +1,13 @@
 import { availableParallelism } from 'node:os';
 import { configDefaults, defineConfig } from 'vitest/config';
+import { bundledSimulations } from './test/support/bundled-simulations.js';
 import { sharingTests } from './test/support/sharing.js';
 
 const conditions = ['keelson-source', 'node'];
 
 /** All but the choice of files. */
 export const common = defineConfig({
+  plugins: [bundledSimulations(conditions)],
   resolve: { conditions },
   ssr: { resolve: { conditions } },
   // The global setup runs in an environment of its own.

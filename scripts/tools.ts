@@ -1,9 +1,10 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { KeelsonError } from '@keelson/kube';
 import { findConda } from '../packages/testing/src/programs/conda.js';
 import { executablesIn } from '../packages/testing/src/programs/host.js';
+import { repository } from './workspace.js';
 
 export const versionOf = (program: string): string => execFileSync(program, ['--version'], { encoding: 'utf8' }).trim();
 
@@ -12,6 +13,18 @@ export const findNode24 = (): string =>
   findTool('Node 24', 'node', 'nodejs=24', (path) => Number(/^v24\.(\d+)/.exec(versionOf(path))?.[1]) >= 6);
 
 export const findKcat = (): string => findTool('kcat', 'kcat', 'kafkacat', () => true);
+
+/** Passes on this process's arguments, and takes over the exit code. */
+export function runVitestOnNode24(config: string): void {
+  const node = findNode24();
+  const args = ['node_modules/vitest/vitest.mjs', 'run', `--config=${config}`, ...process.argv.slice(2)];
+  const { status } = spawnSync(node, args, {
+    cwd: repository,
+    env: { ...process.env, PATH: `${dirname(node)}${delimiter}${process.env['PATH']}` },
+    stdio: 'inherit',
+  });
+  process.exitCode = status ?? 1;
+}
 
 /** Looks on `PATH`, then in the cache, which it fills from conda-forge. */
 function findTool(title: string, program: string, condaPackage: string, suits: (path: string) => boolean): string {

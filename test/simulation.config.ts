@@ -8,6 +8,7 @@ export default defineConfig({
   test: {
     include: ['packages/*/src/**/*.simulation.test.ts', 'test/**/*.simulation.test.ts'],
     env: { KEELSON_SIMULATION_SEEDS: process.env['KEELSON_SIMULATION_SEEDS'] ?? '10000' },
+    reporters: 'verbose',
     maxWorkers: availableParallelism(),
     // A run leaves nothing behind, so a leak fails here rather than filling the machine.
     execArgv: ['--max-old-space-size=768'],
