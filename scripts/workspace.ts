@@ -22,7 +22,7 @@ export interface Manifest {
   readonly name: string;
   readonly version: string;
   readonly bin?: Record<string, string>;
-  readonly exports?: Record<string, string | { readonly default: string }>;
+  readonly exports?: Record<string, string | { readonly types: string; readonly default: string }>;
   readonly dependencies?: Record<string, string>;
 }
 

@@ -1,4 +1,4 @@
-// What `import … from 'keelson'` gives. The packages export more, for each other.
+// What `import … from 'keelson'` gives. What else the packages export is for each other, and marked internal.
 export {
   ApiError,
   Cluster,
@@ -17,6 +17,8 @@ export {
   matchesSelector,
   parseKey,
   thaw,
+  type ApiRequest,
+  type ApiResponse,
   type Change,
   type Client,
   type Clock,
@@ -31,6 +33,7 @@ export {
   type MergePatch,
   type ObjectKey,
   type ObjectMeta,
+  type OwnerReference,
   type Transport,
 } from '@keelson/kube';
 export {
@@ -50,6 +53,7 @@ export {
   systemNamespace,
   token,
   transport,
+  type Clients,
   type ClientWith,
   type ConfigStore,
   type Injected,
@@ -105,9 +109,11 @@ export {
   type Events,
   type KindTokens,
   type Outcome,
+  type OwnershipChange,
   type ReconcileContext,
   type Reconciled,
   type Reconciler,
+  type Requeue,
   type RunContext,
   type SyncContext,
   type SyncOptions,
@@ -143,4 +149,5 @@ export {
   type Program,
   type RemoteCluster,
   type RunningProgram,
+  type StartOptions,
 } from '@keelson/runtime';

@@ -1,6 +1,12 @@
+/** @internal */
 export { genCommand } from './gen-command.js';
+/** @internal */
 export { buildCommand } from './build-command.js';
-export { bundle, type BundleOptions } from './bundle.js';
+/** @internal */
+export { bundle } from './bundle.js';
+/** @internal */
 export { manifestsCommand } from './manifests/command.js';
-export { initCommand, type InitOptions } from './init/command.js';
+/** @internal */
+export { initCommand } from './init/command.js';
+/** @internal */
 export { loadParts } from './load-parts.js';

@@ -1,3 +1,14 @@
+/** @internal */
 export { seedAuthorizer } from './authorizer/index.js';
-export * from './kinds/index.js';
+/** @internal */
+export {
+  CredentialsBinding,
+  InternalSecret,
+  Quota,
+  SecretBinding,
+  Shoot,
+  WorkloadIdentity,
+  gardenerKinds,
+} from './kinds/index.js';
+/** @internal */
 export { bindingControllers } from './bindings/index.js';

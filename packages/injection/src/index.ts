@@ -1,70 +1,59 @@
 export { injectable } from 'inversify';
-export { causeOf, refOf, type Cause, type ChangeCause, type LazyCause, type ObjectRef } from './cause.js';
-export {
-  client,
-  clients,
-  clientsUnder,
-  type ClientOptions,
-  type Clients,
-  type ClientWith,
-  type Verb,
-} from './client-token.js';
-export { ConfigDefinition, type ConfigOptions } from './config-definition.js';
+export { client, clients, type Clients, type ClientWith } from './client-token.js';
 export { configStore, type ConfigStore } from './config-store.js';
+export { permissionsFor } from './declarations.js';
+export { clock, cluster, logger, random, systemNamespace, transport } from './environment.js';
+export { informer, type SharedInformer } from './informer-token.js';
+export type { Logger } from './logger.js';
+export { runControl, type RunControl } from './run.js';
+export { inject, provide, token, type Injected, type Part, type Provision, type Token } from './token.js';
+
+/** @internal */
+export { causeOf, refOf, type Cause, type ChangeCause, type LazyCause, type ObjectRef } from './cause.js';
+/** @internal */
+export { clientsUnder, type ClientOptions, type Verb } from './client-token.js';
+/** @internal */
+export { ConfigDefinition } from './config-definition.js';
+/** @internal */
 export { Container } from './container.js';
+/** @internal */
 export {
   describeReach,
   ForeignKind,
   namespaceToken,
   OwnKind,
   Permission,
-  permissionsFor,
   type NamespaceSource,
-  type PermissionRule,
   type Reach,
   type Resource,
 } from './declarations.js';
-export { clock, cluster, logger, random, settings, systemNamespace, transport, type Settings } from './environment.js';
+/** @internal */
+export { settings, type Settings } from './environment.js';
+/** @internal */
 export { describeView, informerPool, type InformerPool } from './informer-pool.js';
-export {
-  conversions,
-  describeWatch,
-  informer,
-  type SharedInformer,
-  type Watched,
-  type WatchOptions,
-} from './informer-token.js';
-export { LOG_LEVELS, RootLogger, type LogFields, type Logger, type LogLevel } from './logger.js';
+/** @internal */
+export { conversions, describeWatch, type Watched, type WatchOptions } from './informer-token.js';
+/** @internal */
+export { LOG_LEVELS, RootLogger, type LogFields, type LogLevel } from './logger.js';
+/** @internal */
 export { Plan } from './plan.js';
-export {
-  currentRun,
-  noteLiveRead,
-  perRun,
-  runControl,
-  type Dependant,
-  type ReadMode,
-  type Run,
-  type RunControl,
-  type RunNotes,
-} from './run.js';
+/** @internal */
+export { currentRun, noteLiveRead, perRun, type Dependant, type ReadMode, type Run, type RunNotes } from './run.js';
+/** @internal */
 export {
   flattenParts,
   identityOf,
-  inject,
-  provide,
   sharedToken,
-  token,
   type Class,
   type Dependencies,
   type Dependency,
-  type Injected,
   type NoDependencies,
-  type Part,
-  type Provider,
-  type Provision,
-  type Token,
 } from './token.js';
+/** @internal */
 export { errorType, objectAttributes } from './tracing/names.js';
+/** @internal */
 export type { TraceHeaders, Tracer } from './tracing/tracer.js';
+/** @internal */
 export { tracing, type Tracing } from './tracing/tracing.js';
+/** @internal */
 export type { WorkSpan } from './tracing/work-span.js';

@@ -41,11 +41,19 @@ export function noteLiveRead({ notes }: Run, kind: Kind, asked: ObjectKey | Scop
   notes.saw(kind, found);
 }
 
+/** What a service needs in order to wait or write on behalf of a run. */
+export interface RunControl {
+  readonly signal: AbortSignal;
+  /** Throws once the run is over or aborted, or this replica may no longer own its key. */
+  assertMayWrite(): void;
+  /** Lets another key have this run's worker while it waits. */
+  park<T>(waiting: Promise<T>): Promise<T>;
+}
+
 /** One reconcile of one key, as the things made for it see it. */
-export interface Run {
+export interface Run extends RunControl {
   readonly dependant: Dependant;
   readonly key: string;
-  readonly signal: AbortSignal;
   readonly log: Logger;
   /** Absent when nothing is recorded. */
   readonly notes?: RunNotes | undefined;
@@ -53,14 +61,10 @@ export interface Run {
   readonly span?: WorkSpan | undefined;
   /** Throws once the run is over. */
   assertActive(): void;
-  /** Throws once the run is over or aborted, or this replica may no longer own its key. */
-  assertMayWrite(): void;
   /** Hears how each write of the run's clients ended. */
   wrote(write: Write): void;
   /** The key will not run again until this has settled. */
   holdKeyUntil(settled: Promise<unknown>): void;
-  /** Lets another key have this run's worker while it waits. */
-  park<T>(waiting: Promise<T>): Promise<T>;
 }
 
 /** The run that a `run`-scoped value is being made for. */
@@ -82,9 +86,6 @@ export function perRun<D extends Dependencies>(dependencies: D): Token<(run: Run
   const factory: RunFactoryToken<Injected<D>> = { ...token<never>(''), makes };
   return factory;
 }
-
-/** What a service needs in order to wait or write on behalf of a run. */
-export type RunControl = Pick<Run, 'signal' | 'park' | 'assertMayWrite'>;
 
 /** The current run, for a `run`-scoped token that hands work to something shared, such as a writer of batches. */
 export const runControl: Token<RunControl> = currentRun;

@@ -7,9 +7,9 @@ declare const valueType: unique symbol;
 export interface Token<T> {
   /** For people: start-up errors and `/readyz` show it. */
   readonly name: string;
-  /** Tokens with one id are one token, so `lister(Secret)` can be written anywhere, and rebound. */
+  /** @internal Tokens with one id are one token, so `lister(Secret)` can be written anywhere, and rebound. */
   readonly id: string;
-  /** Used when the program provides nothing else. */
+  /** @internal Used when the program provides nothing else. */
   readonly fallback?: Provider<unknown> | undefined;
   /** Never set: it carries T from declaration to use. */
   readonly [valueType]?: T;
@@ -54,9 +54,14 @@ export type Provider<T, D extends Dependencies = Dependencies> =
 
 /** A token with its provider: one part of a program. */
 export interface Provision<T = unknown> {
+  /** @internal */
   readonly token: Dependency<T>;
+  /** @internal */
   readonly provider: Provider<unknown>;
-  /** The controller that this is or serves. `--disable-controllers` leaves out every provision with that name. */
+  /**
+   * The controller that this is or serves. `--disable-controllers` leaves out every provision with that name.
+   * @internal
+   */
   readonly controller?: string;
 }
 

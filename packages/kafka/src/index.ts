@@ -1,2 +1,4 @@
+/** @internal */
 export { kafkaControllers } from './controllers.js';
+/** @internal */
 export { Broker, Trigger } from './kinds/index.js';

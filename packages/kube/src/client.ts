@@ -21,13 +21,16 @@ import {
 /** Ties a client to a piece of work. */
 export interface ClientContext {
   readonly signal?: AbortSignal | undefined;
-  /** The parent of each request's span. Without it, they have none. */
+  /** @internal The parent of each request's span. Without it, they have none. */
   readonly span?: RequestTracer | undefined;
-  /** Runs when a write is asked for, and again just before it goes on the wire. It throws to stop the write. */
+  /**
+   * Runs when a write is asked for, and again just before it goes on the wire. It throws to stop the write.
+   * @internal
+   */
   readonly beforeWrite?: (() => void) | undefined;
-  /** Hears of each read as it ends, with what it found. One that fails finds nothing. */
+  /** @internal Hears of each read as it ends, with what it found. One that fails finds nothing. */
   readonly onRead?: ((kind: Kind, asked: ObjectKey | Scope, found: readonly KubeObject[]) => void) | undefined;
-  /** Hears of each write as it starts. The promise never rejects. */
+  /** @internal Hears of each write as it starts. The promise never rejects. */
   readonly onWrite?: ((write: Promise<Write>) => void) | undefined;
 }
 
@@ -57,6 +60,7 @@ export class Client<T extends KubeObject> {
   readonly #base: ClientBase;
   readonly #context: ClientContext;
 
+  /** @internal */
   constructor(base: ClientBase, kind: Kind<T>, context: ClientContext) {
     this.kind = kind;
     this.#base = base;

@@ -49,16 +49,6 @@ export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<v
   });
 }
 
-/** Settles as the promise does, or rejects with the signal's reason if that comes first. */
-export function abortable<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort, { once: true });
-    promise.finally(() => signal.removeEventListener('abort', abort)).then(resolve, reject);
-  });
-}
-
 /** Doubles from `firstMs` up to `maxMs` with each failure. The upper half is random, so that replicas drift apart. */
 export function backoff(failures: number, firstMs: number, maxMs: number, random: Random): number {
   return Math.min(maxMs, firstMs * 2 ** Math.max(0, failures - 1)) * (0.5 + random() / 2);

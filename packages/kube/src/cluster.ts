@@ -26,7 +26,7 @@ export interface ClusterOptions {
 /** One API server: the source of its clients and informers. */
 export class Cluster {
   readonly discovery: Discovery;
-  /** Every request, once it is answered or lost. */
+  /** @internal Every request, once it is answered or lost. */
   readonly requests: Observable<RequestReport>;
   readonly #transport: Transport;
   readonly #base: WatchBase & { readonly fieldManager: string };

@@ -31,6 +31,7 @@ export class Discovery {
   readonly #clock: Clock;
   readonly #answers = new Map<string, Answer>();
 
+  /** @internal */
   constructor(requester: Requester, clock: Clock) {
     this.#requester = requester;
     this.#clock = clock;
@@ -41,7 +42,7 @@ export class Discovery {
     return ((await this.#get('/version', 'read the version of the API server')) as { gitVersion: string }).gitVersion;
   }
 
-  /** The kind, if a recent answer names it. */
+  /** @internal The kind, if a recent answer names it. */
   known({ apiVersion, kind }: KindName): Kind | undefined {
     const answer = this.#answers.get(apiVersion);
     if (!answer || this.#clock.monotonic() - answer.at >= FRESH_MS) return undefined;

@@ -1,13 +1,10 @@
-export { changedPaths } from './changed-paths.js';
-export type { Client, ClientContext } from './client.js';
-export { abortable, backoff, sleep, systemClock, timestamp, type Clock, type Random } from './clock.js';
-export { Cluster, type ClusterOptions } from './cluster.js';
-export { connect, type ConnectOptions } from './connection/index.js';
-export type { Discovery, KindName } from './discovery.js';
+export type { Client } from './client.js';
+export type { Clock } from './clock.js';
+export { Cluster } from './cluster.js';
+export { connect } from './connection/index.js';
 export {
   ApiError,
   ConnectionError,
-  findCause,
   isAlreadyExists,
   isConflict,
   isForbidden,
@@ -15,24 +12,10 @@ export {
   isNotFound,
   KeelsonError,
   KindNotServedError,
-  messageOf,
 } from './errors.js';
 export type { Change, Informer } from './informer/informer.js';
-export type { InformerOptions, Metadata } from './informer/ingest.js';
-export type { InformerStatus } from './informer/status.js';
-export { indexValues, type Index, type ListQuery } from './informer/store.js';
-export { freezeLike, isRecord, jsonEqual, ownValue, thaw } from './json.js';
-export {
-  defineKind,
-  isSecretKind,
-  parseApiVersion,
-  resourceName,
-  type Kind,
-  type KindDefinition,
-  type StatusShape,
-} from './kind.js';
-export { parseManifests, readManifestFiles, readManifests, type Manifest, type ManifestFile } from './manifests.js';
-export { MultiMap } from './multi-map.js';
+export { thaw } from './json.js';
+export { defineKind, type Kind } from './kind.js';
 export {
   controllerOf,
   formatKey,
@@ -44,21 +27,56 @@ export {
   type ObjectMeta,
   type OwnerReference,
 } from './object.js';
+export { matchesSelector, type FieldSelector, type LabelSelector } from './selector.js';
+export type { ApiRequest, ApiResponse, Transport } from './transport.js';
+export type { JsonPatch, MergePatch } from './write.js';
+
+/** @internal */
+export { changedPaths } from './changed-paths.js';
+/** @internal */
+export type { ClientContext } from './client.js';
+/** @internal */
+export { abortable } from './abort.js';
+/** @internal */
+export { backoff, sleep, systemClock, timestamp, type Random } from './clock.js';
+/** @internal */
+export type { ClusterOptions } from './cluster.js';
+/** @internal */
+export type { ConnectOptions } from './connection/index.js';
+/** @internal */
+export type { Discovery, KindName } from './discovery.js';
+/** @internal */
+export { findCause, messageOf } from './errors.js';
+/** @internal */
+export type { InformerOptions, Metadata } from './informer/ingest.js';
+/** @internal */
+export { indexValues, type Index, type ListQuery } from './informer/store.js';
+/** @internal */
+export { freezeLike, isRecord, jsonEqual, ownValue } from './json.js';
+/** @internal */
+export { isSecretKind, parseApiVersion, resourceName, type StatusShape } from './kind.js';
+/** @internal */
+export { parseManifests, readManifestFiles, readManifests, type Manifest, type ManifestFile } from './manifests.js';
+/** @internal */
+export { MultiMap } from './multi-map.js';
+/** @internal */
 export { formatScope, type Scope } from './paths.js';
+/** @internal */
 export type { Outgoing, RequestReport, RequestTracer } from './requester.js';
+/** @internal */
 export { SelectorIndex } from './selector-index.js';
+/** @internal */
 export {
   formatSelector,
   isDnsSubdomain,
   isLabelValue,
   matchesFields,
-  matchesSelector,
   selectorProblems,
-  type FieldSelector,
-  type LabelSelector,
   type Labels,
 } from './selector.js';
+/** @internal */
 export { shellWord } from './shell-word.js';
+/** @internal */
 export { TokenBucket } from './token-bucket.js';
-export type { ApiRequest, ApiResponse, Transport } from './transport.js';
-export type { ApplyOptions, DeleteOptions, JsonPatch, MergePatch, Write, WriteOptions } from './write.js';
+/** @internal */
+export type { Write } from './write.js';

@@ -3,23 +3,10 @@ export type { Provision } from '@keelson/injection';
 export { defineKind, type Kind, type KubeObject, type ObjectMeta } from '@keelson/kube';
 export { children } from './children/children-token.js';
 export type { Children } from './children/children.js';
-export { Controller } from './controller/controller.js';
-export { controllerNeeds } from './controller/job.js';
 export { PermanentError, requeueAfter, type Outcome, type Requeue } from './controller/outcome.js';
-export { WorkQueue, workQueues } from './controller/queue.js';
 export type { Events } from './events/recorder.js';
-export {
-  activity,
-  ownership,
-  type Activity,
-  type ControllerState,
-  type OwnershipChange,
-  type RunReport,
-} from './activity.js';
-export { holderOf } from './election/buckets.js';
-export { election } from './election/election.js';
-export { leadership, type Bucket, type BucketState } from './leadership.js';
-export { longestLoopDelayMs, loops, type Loops } from './loops/loops.js';
+export { ownership, type OwnershipChange } from './activity.js';
+export type { Bucket } from './leadership.js';
 export type { Condition, Conditions } from './shell/conditions.js';
 export { reconcilerFor, type ControllerFactory } from './shell/reconciler-for.js';
 export type { ReconcileContext, Reconciled, Reconciler, RunContext } from './shell/reconciler.js';
@@ -27,6 +14,24 @@ export { wakeAll, wakeByLabel, wakeKeys, wakeOwner, wakeWhen, type Wake } from '
 export type { SyncContext, SyncOptions } from './sync/options.js';
 export { syncController } from './sync/sync-controller.js';
 export { tokensFor, type KindTokens } from './tokens-for.js';
+
+/** @internal */
+export { Controller } from './controller/controller.js';
+/** @internal */
+export { controllerNeeds } from './controller/job.js';
+/** @internal */
+export { WorkQueue, workQueues } from './controller/queue.js';
+/** @internal */
+export { activity, type Activity, type RunReport } from './activity.js';
+/** @internal */
+export { holderOf } from './election/buckets.js';
+/** @internal */
+export { election } from './election/election.js';
+/** @internal */
+export { leadership } from './leadership.js';
+/** @internal */
+export { longestLoopDelayMs, loops, type Loops } from './loops/loops.js';
+/** @internal */
 export type { ControllerJournal } from './journal/controller-journal.js';
-export { journal, recording, type Journal } from './journal/journal.js';
-export type { KeyStatus, RecordedCause, RecordedRead, RecordedWrite, RunRecord } from './journal/records.js';
+/** @internal */
+export { journal, recording } from './journal/journal.js';

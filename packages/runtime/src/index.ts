@@ -1,14 +1,20 @@
-export { explainCommand } from './debug/command/index.js';
-export { BoundWorkloads, type Addition } from './debug/workloads.js';
 export { program } from './define-program.js';
 export { flag, listFlag } from './flag.js';
 export { fromFlags } from './from-flags.js';
 export { localNamespace } from './local.js';
 export { main } from './main.js';
 export { metrics, type Metrics } from './metrics/registry.js';
-export { outlineOf, type Outline, type OutlinedRule } from './outline.js';
-export { page, type PageOptions } from './page.js';
-export type { Program, ProgramOptions } from './program.js';
+export { page } from './page.js';
+export type { Program } from './program.js';
 export { remoteCluster, type RemoteCluster } from './remote-cluster.js';
 export { AggregatedRole, OptionalGrant } from './roles.js';
-export { planFor, start, type RunningProgram, type StartOptions } from './start.js';
+export { start, type RunningProgram, type StartOptions } from './start.js';
+
+/** @internal */
+export { explainCommand } from './debug/command/index.js';
+/** @internal */
+export { BoundWorkloads, type Addition } from './debug/workloads.js';
+/** @internal */
+export { outlineOf, type Outline, type OutlinedRule } from './outline.js';
+/** @internal */
+export { planFor } from './start.js';

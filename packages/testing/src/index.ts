@@ -1,6 +1,4 @@
-export { clusterCommand } from './cluster-command.js';
 export { startControlPlane, type ControlPlane, type ControlPlaneOptions } from './control-plane/control-plane.js';
-export { devCommand, type DevTools } from './dev-command.js';
 export { eventually, type EventuallyOptions } from './eventually.js';
 export {
   startFaultProxy,
@@ -35,12 +33,9 @@ export {
   type InjectedFailure,
   type Row,
 } from './table/index.js';
-export {
-  MemoryServer,
-  NotModelledError,
-  type Admission,
-  type AdmissionAttempt,
-  type Commit,
-  type MemoryServerOptions,
-  type Review,
-} from './memory/index.js';
+export { MemoryServer, NotModelledError, type Commit, type MemoryServerOptions } from './memory/index.js';
+
+/** @internal */
+export { clusterCommand } from './cluster-command.js';
+/** @internal */
+export { devCommand } from './dev-command.js';

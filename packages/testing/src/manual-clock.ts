@@ -22,7 +22,7 @@ export class ManualClock implements Clock {
     return this.#timers.length;
   }
 
-  /** How far the clock must move for the next timer to fire. `Infinity` if none waits. */
+  /** @internal How far the clock must move for the next timer to fire. `Infinity` if none waits. */
   get nextInMs(): number {
     return (this.#timers[0]?.due ?? Infinity) - this.#elapsed;
   }

@@ -1,20 +1,17 @@
-export type { AccessReview, ResourceAttributes, Verdict } from './access-review.js';
-export { webhookActivity, type WebhookActivity } from './activity.js';
+export type { AccessReview, Verdict } from './access-review.js';
 export { defaulting, mutating, validating } from './admitting.js';
-export { authorizing, type AuthorizingOptions } from './authorizing.js';
+export { authorizing } from './authorizing.js';
+export { converting } from './converting.js';
+export { webhooks } from './tokens.js';
+export type { AdmissionRequest, Problem, WebhookScope } from './types.js';
+
+/** @internal */
+export { webhookActivity, type WebhookActivity } from './activity.js';
+/** @internal */
 export { configValidation } from './config-validation.js';
-export { converting, type Conversion } from './converting.js';
-export { webhookInstallation, type InstallOptions, type WebhookInstallation } from './installation.js';
-export { webhookOptions, webhooks } from './tokens.js';
-export type {
-  AdmissionRequest,
-  DefaultingOptions,
-  MutatingOptions,
-  Problem,
-  ScopedKind,
-  UserInfo,
-  ValidatingOptions,
-  WebhookOptions,
-  Webhooks,
-  WebhookScope,
-} from './types.js';
+/** @internal */
+export { webhookInstallation, type WebhookInstallation } from './installation.js';
+/** @internal */
+export { webhookOptions } from './tokens.js';
+/** @internal */
+export type { ScopedKind, WebhookOptions, Webhooks } from './types.js';

@@ -1,7 +1,7 @@
 import { systemClock } from '../clock.js';
 import { ConnectionError } from '../errors.js';
 import type { ApiRequest, ApiResponse, Transport } from '../transport.js';
-import { unlessAborted } from './abort.js';
+import { abortable } from '../abort.js';
 import { Credentials } from './credentials.js';
 import { Dialer } from './dialer.js';
 import { endpointOf } from './endpoint.js';
@@ -94,7 +94,7 @@ class HttpTransport implements Transport {
       this.#assertWanted(request);
       let identity = this.#credentials.current();
       if (identity instanceof Promise) {
-        identity = await unlessAborted(identity, request.signal);
+        identity = await abortable(identity, request.signal);
         this.#assertWanted(request);
       }
       try {

@@ -34,9 +34,9 @@ export interface ConnectOptions {
   readonly context?: string | undefined;
   readonly userAgent?: string | undefined;
   readonly clock?: Clock | undefined;
-  /** Stands in for `process.env`, for credential plugins too. */
+  /** @internal Stands in for `process.env`, for credential plugins too. */
   readonly env?: Env | undefined;
-  /** Where a pod's `token` and `ca.crt` are mounted, if not in the usual place. */
+  /** @internal Where a pod's `token` and `ca.crt` are mounted, if not in the usual place. */
   readonly serviceAccountDir?: string | undefined;
   readonly timeouts?: Partial<Timeouts> | undefined;
 }

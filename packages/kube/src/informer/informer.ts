@@ -39,6 +39,7 @@ export class Informer<T extends KubeObject> {
   #unlisted: Set<Stored> | undefined;
   #lastAdded: Stored | undefined;
 
+  /** @internal */
   constructor(base: WatchBase, kind: Kind, options: InformerOptions<KubeObject>) {
     const scope = kind.namespaced ? options : { ...options, namespace: undefined };
     // A scope that no request can express must fail here, or it would be retried for ever.
@@ -137,7 +138,10 @@ export class Informer<T extends KubeObject> {
     return this.#expectations.hasSeen(resourceVersion);
   }
 
-  /** Resolves once the cache shows a write or something later. Returns nothing if it need not be waited for. */
+  /**
+   * Resolves once the cache shows a write or something later. Returns nothing if it need not be waited for.
+   * @internal
+   */
   caughtUp(write: Write): Promise<void> | undefined {
     return this.#expectations.expect(write);
   }

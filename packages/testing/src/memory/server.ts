@@ -42,7 +42,9 @@ const FIRST_NAMESPACES = ['default', 'kube-system', 'kube-public', 'kube-node-le
  * A request that it does not model is answered with 501 and kept in `unmodelled`, since a controller would only retry.
  */
 export class MemoryServer {
+  /** @internal */
   admission: Admission | undefined;
+  /** @internal */
   review: MemoryServerOptions['review'];
   readonly #state: State;
   readonly #collector: Collector;
@@ -88,6 +90,7 @@ export class MemoryServer {
     });
   }
 
+  /** @internal */
   handle(request: MemoryRequest, user = ANONYMOUS): MemoryReply {
     const steps = this.#answer(request, user);
     let step = steps.next();
@@ -99,7 +102,10 @@ export class MemoryServer {
     return step.value;
   }
 
-  /** Like `handle`, but waits for admission. Where there is none, the request takes effect before this returns. */
+  /**
+   * Like `handle`, but waits for admission. Where there is none, the request takes effect before this returns.
+   * @internal
+   */
   async handleAsync(request: MemoryRequest, user = ANONYMOUS): Promise<MemoryReply> {
     const steps = this.#answer(request, user);
     let step = steps.next();
@@ -112,7 +118,10 @@ export class MemoryServer {
     return step.value;
   }
 
-  /** Opens a watch. What it has to catch up on reaches the sink before this returns, and the rest as it is committed. */
+  /**
+   * Opens a watch. What it has to catch up on reaches the sink before this returns, and the rest as it is committed.
+   * @internal
+   */
   watch(request: MemoryRequest, sink: WatchSink): MemoryWatch {
     try {
       const route = parseRequest(request);
@@ -128,10 +137,12 @@ export class MemoryServer {
     this.#state.store.compact();
   }
 
+  /** @internal */
   serve(...kinds: readonly Kind[]): void {
     for (const kind of kinds) this.#state.catalog.add(kind);
   }
 
+  /** @internal */
   kindOf(name: KindName): Kind | undefined {
     return this.#state.catalog.named(name)?.kind;
   }

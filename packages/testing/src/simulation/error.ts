@@ -19,6 +19,7 @@ export class SimulationError extends KeelsonError {
   readonly faults: readonly FaultKind[];
   readonly timeline: readonly string[];
 
+  /** @internal */
   constructor(verdict: Verdict, { check, message }: Failure, repeats: boolean) {
     const { seed } = verdict.trial;
     const faults = verdict.fired.map(({ kind }) => kind);
