@@ -52,6 +52,22 @@ it('reads the workload again when its cached version is out of date', async () =
   ]);
 });
 
+it('tries again when a patch is invalid only because the workload changed meanwhile', async () => {
+  const invalid = new ApiError('', { code: 422, reason: 'Invalid' });
+  const refusedOnce = (meanwhile) => {
+    const server = serverWith(workload());
+    const apply = server.jsonPatch;
+    server.jsonPatch = async () => {
+      server.jsonPatch = apply;
+      if (meanwhile) await apply(undefined, []);
+      throw invalid;
+    };
+    return settle(server);
+  };
+  expect((await refusedOnce(true)).wrote).toBe(true);
+  await expect(refusedOnce(false)).rejects.toBe(invalid);
+});
+
 it('binds a settled workload again when the projection changes within a generation', async () => {
   const server = serverWith(workload());
   const replica = new Replica(revision(1));

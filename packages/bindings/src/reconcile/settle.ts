@@ -1,5 +1,7 @@
 import {
+  ApiError,
   isConflict,
+  isInvalid,
   isNotFound,
   jsonEqual,
   KeelsonError,
@@ -190,6 +192,16 @@ export class Settler {
       path: '/metadata/resourceVersion',
       value: whole.metadata.resourceVersion,
     } as const;
-    return await client.jsonPatch(metadata, [precondition, ...changes]);
+    try {
+      return await client.jsonPatch(metadata, [precondition, ...changes]);
+    } catch (error) {
+      // The server applies a patch before it compares versions, so a path that has gone meanwhile is "invalid".
+      if (!isInvalid(error) || (await client.get(metadata))?.metadata.resourceVersion === precondition.value)
+        throw error;
+      throw new ApiError(`${kind.kind} ${metadata.name} changed while it was patched.`, {
+        code: 409,
+        reason: 'Conflict',
+      });
+    }
   }
 }
