@@ -10,6 +10,8 @@ export interface Failure {
   readonly message: string;
   /** How much of the timeline leads up to it. */
   readonly at: number;
+  /** What the scenario threw, for the test runner to show with its line and its diff. */
+  readonly cause?: unknown;
 }
 
 type Finding = Omit<Failure, 'at'>;

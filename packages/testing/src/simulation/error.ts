@@ -20,7 +20,7 @@ export class SimulationError extends KeelsonError {
   readonly timeline: readonly string[];
 
   /** @internal */
-  constructor(verdict: Verdict, { check, message }: Failure, repeats: boolean) {
+  constructor(verdict: Verdict, { check, message, cause }: Failure, repeats: boolean) {
     const { seed } = verdict.trial;
     const faults = verdict.fired.map(({ kind }) => kind);
     const timeline = verdict.timeline();
@@ -28,7 +28,10 @@ export class SimulationError extends KeelsonError {
       ? `To replay it, pass seeds: [${seed}] or set KEELSON_SEED=${seed}.`
       : 'It went differently when replayed. Take time from the "clock" token and chance from "random", ' +
         'and keep no state in modules, where it outlives a run.';
-    super([`${headline(seed, faults)} ${message}`, timeline.join('\n'), replay].join('\n\n'));
+    super(
+      [`${headline(seed, faults)} ${message}`, timeline.join('\n'), replay].join('\n\n'),
+      cause === undefined ? {} : { cause },
+    );
     this.seed = seed;
     this.check = check;
     this.faults = faults;

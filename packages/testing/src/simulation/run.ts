@@ -87,8 +87,8 @@ export class Run<Outside> implements Stage {
     this.#state = stateOf(server, this.#fleet, clock, outside);
   }
 
-  fail(check: SimulationCheck, message: string | undefined): void {
-    if (message) this.failure ??= { check, message, at: this.timeline.length };
+  fail(check: SimulationCheck, message: string | undefined, cause?: unknown): void {
+    if (message) this.failure ??= { check, message, at: this.timeline.length, cause };
   }
 
   async play(options: RunOptions): Promise<void> {
@@ -97,7 +97,7 @@ export class Run<Outside> implements Stage {
     this.#collect();
     let over = false;
     void this.#act(options)
-      .catch((error: unknown) => this.fail('scenario', `The scenario fails: ${messageOf(error)}`))
+      .catch((error: unknown) => this.fail('scenario', `The scenario fails: ${messageOf(error)}`, error))
       .finally(() => (over = true));
     try {
       await this.#settling.run(

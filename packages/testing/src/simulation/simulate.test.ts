@@ -27,6 +27,11 @@ const reconciling = (reconcile, options = {}) => ({
 });
 
 describe('a failure', () => {
+  it('has what the scenario threw as its cause', async () => {
+    const cause = new Error('No');
+    expect((await failureOf(reconciling(() => {}, { scenario: () => Promise.reject(cause) }))).cause).toBe(cause);
+  });
+
   it('is shrunk to the one fault that matters, and told as a timeline', async () => {
     const error = await failureOf(forgetful);
     expect(error).toMatchObject({ check: 'same-end', faults: ['crash'] });
