@@ -15,7 +15,12 @@ export interface StatusOf<T> {
 }
 
 /** A private copy of the object being reconciled. Changes to its `status` are saved, and no others. */
-export type Reconciled<T> = 'status' extends keyof T ? T & StatusOf<T> : T;
+export type Reconciled<T> = ('status' extends keyof T ? T & StatusOf<T> : T) & Identified;
+
+/** What was read from the API server has a UID, by which things outside the cluster can be named. */
+interface Identified {
+  metadata: { uid: string };
+}
 
 /** What every run gets. */
 export interface RunContext {
