@@ -13,7 +13,7 @@ const CRDS = ['examples/site/site.crd.yaml', 'scripts/check-docs/fixtures'];
 
 process.chdir(repository);
 const manual = readdirSync('docs').filter((name) => name.endsWith('.md'));
-const pages = ['README.md', ...manual.map((name) => `docs/${name}`)];
+const pages = ['README.md', 'CONTRIBUTING.md', ...manual.map((name) => `docs/${name}`)];
 const project = mkdtempSync(join(tmpdir(), 'keelson-docs-'));
 try {
   const manifest = JSON.stringify({ type: 'module', version: '0.1.0' });
