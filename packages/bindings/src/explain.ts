@@ -1,18 +1,9 @@
 import { provide, token, type Part } from '@keelson/injection';
 import type { Frozen, KubeObject } from '@keelson/kube';
 import { BoundWorkloads, type Addition } from '@keelson/runtime';
-import type { Entry } from './bind/format.js';
+import { NOUNS, type Entry } from './bind/format.js';
 import { readStored } from './bind/record.js';
 import { grantedWorkloads } from './subject/workloads.js';
-
-const NOUNS: Record<Entry[0], string> = {
-  volume: 'volume',
-  mount: 'mount',
-  env: 'variable',
-  root: 'variable',
-  sidecar: 'container',
-  annotation: 'annotation',
-};
 
 function describe([type, key, , container]: Entry): string {
   return `${NOUNS[type]} ${key}${container === undefined ? '' : ` in container ${container}`}`;

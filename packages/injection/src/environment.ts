@@ -44,3 +44,6 @@ export const cluster: Token<Cluster> = token('cluster', {
     new Cluster({ ...rest, qps, fieldManager: program, quickStart: true }),
   stop: (made) => made.close(),
 });
+
+/** The default of `Settings.drainMs`. */
+export const DRAIN_MS = 20_000;

@@ -28,7 +28,7 @@ export {
   type Resource,
 } from './declarations.js';
 /** @internal */
-export { settings, type Settings } from './environment.js';
+export { DRAIN_MS, settings, type Settings } from './environment.js';
 /** @internal */
 export { describeView, informerPool, type InformerPool } from './informer-pool.js';
 /** @internal */

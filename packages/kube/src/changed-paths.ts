@@ -12,7 +12,8 @@ const OPEN_IN_SECRETS = new Set(['metadata', 'data']);
 
 type Fields = Record<string, unknown>;
 
-function step(path: string, key: string): string {
+/** The path of a field of what is at `path`. */
+export function fieldPath(path: string, key: string): string {
   if (!PLAIN_KEY.test(key)) return `${path}[${JSON.stringify(key)}]`;
   return path ? `${path}.${key}` : key;
 }
@@ -61,7 +62,7 @@ class Comparison {
 
   #field(path: string, key: string, old: unknown, now: unknown): void {
     if (old === now || (path === 'metadata' && BOOKKEEPING.has(key))) return;
-    this.values(step(path, key.slice(0, LONGEST_KEY)), old, now);
+    this.values(fieldPath(path, key.slice(0, LONGEST_KEY)), old, now);
   }
 
   #lists(path: string, old: readonly unknown[], now: readonly unknown[]): void {

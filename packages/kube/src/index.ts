@@ -20,6 +20,7 @@ export {
   controllerOf,
   formatKey,
   parseKey,
+  type Condition,
   type Draft,
   type Frozen,
   type KubeObject,
@@ -32,7 +33,7 @@ export type { ApiRequest, ApiResponse, Transport } from './transport.js';
 export type { JsonPatch, MergePatch } from './write.js';
 
 /** @internal */
-export { changedPaths } from './changed-paths.js';
+export { changedPaths, fieldPath } from './changed-paths.js';
 /** @internal */
 export type { ClientContext } from './client.js';
 /** @internal */

@@ -86,3 +86,15 @@ export function parseKey(key: string): ObjectKey {
 export function controllerOf(object: Frozen<KubeObject>): Frozen<OwnerReference> | undefined {
   return object.metadata.ownerReferences?.find((owner) => owner.controller);
 }
+
+export interface Condition {
+  type: string;
+  status: 'True' | 'False' | 'Unknown';
+  reason?: string;
+  message?: string;
+  lastTransitionTime?: string;
+  /** Knative's shape only. Absent on the conditions that decide readiness. */
+  severity?: string;
+  /** The shape of `metav1` only. */
+  observedGeneration?: number;
+}

@@ -1,4 +1,5 @@
 import {
+  DRAIN_MS,
   logger,
   provide,
   RootLogger,
@@ -13,7 +14,12 @@ import { connect, type ConnectOptions, type Transport } from '@keelson/kube';
 import { webhookOptions } from '@keelson/webhook';
 import type { Program } from './program.js';
 
-export const DEFAULTS = { systemNamespace: 'keelson-system', webhookPort: 8443, workers: 8, drainMs: 20_000 } as const;
+export const DEFAULTS = {
+  systemNamespace: 'keelson-system',
+  webhookPort: 8443,
+  workers: 8,
+  drainMs: DRAIN_MS,
+} as const;
 
 type Optional<T> = { readonly [K in keyof T]?: T[K] | undefined };
 

@@ -2,7 +2,7 @@ export { config } from './config.js';
 export { defineDuck, PodSpecable, type Duck, type Reference } from './duck.js';
 export { lister, type Lister } from './lister.js';
 export { lookup, type DuckLookup, type Lookup } from './lookup.js';
-export { KResource, readinessOf, type Condition } from './k-resource.js';
+export { KResource, readinessOf } from './k-resource.js';
 export { Addressable, type Address } from './resolver/addressable.js';
 export { clusterDomain } from './resolver/cluster-domain.js';
 export { destinationProblems, type Destination, type DestinationRef } from './resolver/destination.js';

@@ -1,17 +1,5 @@
-import type { Frozen, KubeObject } from '@keelson/kube';
+import type { Condition, Frozen, KubeObject } from '@keelson/kube';
 import { defineDuck, type Duck } from './duck.js';
-
-export interface Condition {
-  type: string;
-  status: 'True' | 'False' | 'Unknown';
-  reason?: string;
-  message?: string;
-  lastTransitionTime?: string;
-  /** Knative's shape only. Absent on the conditions that decide readiness. */
-  severity?: string;
-  /** The shape of `metav1` only. */
-  observedGeneration?: number;
-}
 
 /** Any kind that reports conditions, and the generation that they describe. */
 export interface KResource extends KubeObject {

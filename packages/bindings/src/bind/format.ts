@@ -57,3 +57,13 @@ export function placeOf(entry: Entry): string {
 export function placeName(type: Exclude<Entry[0], 'root'>, container: string, key: string): string {
   return `${type}\n${container}\n${key}`;
 }
+
+/** What messages call each type of entry. */
+export const NOUNS: Record<Entry[0], string> = {
+  volume: 'volume',
+  mount: 'mount',
+  env: 'variable',
+  root: 'variable',
+  sidecar: 'container',
+  annotation: 'annotation',
+};

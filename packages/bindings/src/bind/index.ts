@@ -1,16 +1,7 @@
 export { bind, gainsFirstBinding } from './bind.js';
 export type { Footprint, Pattern } from './footprint.js';
-export { bindingId, isOlder, ledgerAnnotation, readRecord, recordAnnotation } from './record.js';
+export { bindingId, ledgerAnnotation, readRecord, recordAnnotation } from './record.js';
 export type { WorkloadShape } from './shape.js';
-export type {
-  Binding,
-  BindOptions,
-  BindResult,
-  Outcome,
-  Projection,
-  RecordedBinding,
-  Revision,
-  Skipped,
-} from './types.js';
+export type { Binding, BindResult, Projection, RecordedBinding } from './types.js';
 export { millisOf } from './quantity.js';
 export { trim } from './trim.js';

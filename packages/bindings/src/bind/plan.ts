@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { inventoryOf, type Inventory } from './claims.js';
 import { projectedDigest } from './compare.js';
-import { placeOf, type Entry } from './format.js';
+import { NOUNS, placeOf, type Entry } from './format.js';
 import { keyOf, text, type Item, type Layout, type Slot, type SlotType, type Target } from './layout.js';
 import { ledgerAnnotation, recordAnnotation } from './record.js';
 import type { Stripped } from './strip.js';
@@ -18,15 +18,6 @@ export interface Placement {
 }
 
 type Refusal = Extract<Outcome, { message: string }>;
-
-const nouns = {
-  volume: 'volume',
-  mount: 'mount',
-  env: 'variable',
-  root: 'variable',
-  sidecar: 'container',
-  annotation: 'annotation',
-};
 
 // Making each of these once lets its digest be remembered.
 const nativeForms = new WeakMap<Item, Item>();
@@ -72,7 +63,7 @@ export class Plan {
       const other = this.#taken.get(place);
       const refuse = (cause: string): Refusal => ({
         state: 'clash',
-        message: `The ${nouns[type]} ${key}${container ? ` of container ${container}` : ''} ${cause}`,
+        message: `The ${NOUNS[type]} ${key}${container ? ` of container ${container}` : ''} ${cause}`,
       });
       if (this.#users.has(place)) return refuse("is the workload's own. Remove or rename it there.");
       if (other && !(type === 'root' && other.placement.entry[0] === 'root')) {

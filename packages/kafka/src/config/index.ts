@@ -1,3 +1,3 @@
-export { features, kafkaFeatures, type Features, type KafkaFeatures } from './features.js';
+export { features, kafkaFeatures } from './features.js';
 export { configNamespace, dataPlaneNamespace, settings, settingsFrom, type Settings } from './settings.js';
 export { renderTemplate } from './template.js';

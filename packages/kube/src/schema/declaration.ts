@@ -1,5 +1,5 @@
 import type { Kind } from '../kind.js';
-import type { ObjectMeta, WrittenAs } from '../object.js';
+import type { Condition, ObjectMeta, WrittenAs } from '../object.js';
 import type { ZodSchema } from './zod.js';
 
 /** What all versions of a kind share. */
@@ -39,14 +39,7 @@ export interface VersionDeclaration {
   readonly served?: boolean;
 }
 
-interface KnativeCondition {
-  type: string;
-  status: 'True' | 'False' | 'Unknown';
-  reason?: string;
-  message?: string;
-  lastTransitionTime?: string;
-  severity?: string;
-}
+type KnativeCondition = Omit<Condition, 'observedGeneration'>;
 
 interface Metav1Condition extends Required<Omit<KnativeCondition, 'severity'>> {
   observedGeneration?: number;

@@ -1,4 +1,4 @@
-import type { Dependant, LazyCause } from '@keelson/injection';
+import { DRAIN_MS, type Dependant, type LazyCause } from '@keelson/injection';
 import { KeelsonError } from '@keelson/kube';
 import type { ControllerState, RunReport } from '../activity.js';
 import type { ControllerJournal } from '../journal/controller-journal.js';
@@ -14,7 +14,6 @@ import { Workers } from './workers.js';
 
 const TIMEOUT_MS = 300_000;
 const RESYNC_MS = 36_000_000;
-const DRAIN_MS = 20_000;
 /** After queueing this many keys the event loop gets a turn, since Leases and webhooks share it. */
 const SWEEP_KEYS = 2000;
 

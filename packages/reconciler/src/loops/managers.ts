@@ -1,6 +1,4 @@
-import { isRecord, type Frozen, type ObjectMeta } from '@keelson/kube';
-
-const PLAIN_KEY = /^[A-Za-z_][\w-]*$/;
+import { fieldPath, isRecord, type Frozen, type ObjectMeta } from '@keelson/kube';
 
 const isWithin = (path: string, outer: string): boolean =>
   path.startsWith(outer) && ['', '.', '['].includes(path.charAt(outer.length));
@@ -11,8 +9,7 @@ export const overlap = (one: string, other: string): boolean => isWithin(one, ot
 /** One step of `fieldsV1` as `changedPaths` writes it. Nothing for a list entry that goes by position there. */
 function step(path: string, member: string): string | undefined {
   const key = member.slice(2);
-  if (member.startsWith('f:'))
-    return PLAIN_KEY.test(key) ? `${path}${path && '.'}${key}` : `${path}[${JSON.stringify(key)}]`;
+  if (member.startsWith('f:')) return fieldPath(path, key);
   const keys: unknown = member.startsWith('k:') && JSON.parse(key);
   const field = isRecord(keys) && ['name', 'type'].find((name) => typeof keys[name] === 'string');
   return field ? `${path}[${field}=${String(keys[field])}]` : undefined;

@@ -1,5 +1,4 @@
-import { KeelsonError, type StatusShape } from '@keelson/kube';
-import type { Condition } from '@keelson/tracker';
+import { type Condition, KeelsonError, type StatusShape } from '@keelson/kube';
 
 export type { Condition };
 

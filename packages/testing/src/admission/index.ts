@@ -1,2 +1,1 @@
-export type { Endpoint } from './replicas.js';
 export { MemoryWebhooks } from './webhooks.js';
