@@ -186,7 +186,8 @@ it('binds a Job that follows its binding at once', () =>
 it('leaves nothing of a binding that goes as workloads come, or that a rollback brings back', () =>
   simulate({
     ...bindingsWith([SQLBinding], login),
-    seeds,
+    // In 758 a relist hides the binding's whole life from the leader, while the other replica binds a workload.
+    seeds: [758, ...Array.from({ length: seeds }, (_, index) => index + 1)],
     replicas: 2,
     async scenario(user) {
       await user.client(SQLBinding).create(credentials('sql', subject(Deployment, front)));

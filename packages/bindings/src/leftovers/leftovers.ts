@@ -19,13 +19,16 @@ export function toCarrier(workload: Frozen<KubeObject>): Carrier {
   return { apiVersion, kind, metadata: { name, namespace }, ...(carried.length > 0 && { carried }) };
 }
 
-/** The bindings of a workload that no reconciler will look for: they are gone, or have done with its kind. */
-export function leftoversOf(catalog: Catalog, carrier: Frozen<Carrier>): RecordedBinding[] {
+/** The bindings of a workload that the catalog would not look for in it. The catalog may just be behind. */
+export function straysOf(catalog: Catalog, carrier: Frozen<Carrier>): RecordedBinding[] {
   const isOwnKind = (kind: KindName): boolean => groupKind(kind) === groupKind(carrier);
   return (carrier.carried ?? []).filter(
     (recorded) =>
-      catalog.serves(recorded.id) &&
-      catalog.hasSeen(recorded) &&
-      !catalog.get(carrier.metadata.namespace ?? '', recorded.id)?.kinds.some(isOwnKind),
+      catalog.serves(recorded.id) && !catalog.get(carrier.metadata.namespace ?? '', recorded.id)?.kinds.some(isOwnKind),
   );
+}
+
+/** Those that no reconciler will look for: they are gone, or have done with its kind. */
+export function leftoversOf(catalog: Catalog, carrier: Frozen<Carrier>): RecordedBinding[] {
+  return straysOf(catalog, carrier).filter((recorded) => catalog.hasSeen(recorded));
 }

@@ -28,11 +28,13 @@ import { catalog } from '../catalog/catalog.js';
 import { needs } from '../reconcile/needs.js';
 import { Settler } from '../reconcile/settle.js';
 import { isImmutable } from '../subject/workloads.js';
-import { leftoversOf, toCarrier, type Carrier } from './leftovers.js';
+import { leftoversOf, straysOf, toCarrier, type Carrier } from './leftovers.js';
 
 const NAME = 'binding-leftovers';
 /** The API server gives a request this long to get from admission into storage. */
 const LONGEST_WRITE_MS = 60_000;
+/** A relist that passes over a binding's whole life raises no event, so a catalog that is behind is looked at again. */
+const CATCH_UP_MS = 10_000;
 
 /** `kubectl rollout undo` can bring a binding back at any time, in a namespace that the webhook no longer sees. */
 const carriers: Token<SharedInformer<Carrier>[]> = token('carriers of bindings', {
@@ -69,7 +71,7 @@ class Sweeper {
     for (const cache of caches) {
       const subscription = cache.changes.subscribe((change) => {
         const { object } = change;
-        if (object && leftoversOf(bindings, object).length > 0)
+        if (object && straysOf(bindings, object).length > 0)
           this.#controller.wake(keyOf(object.metadata.namespace, cache.kind), causeOf('mapped', change));
       });
       this.#subscriptions.add(subscription);
@@ -100,7 +102,7 @@ class Sweeper {
     const found = caches.flatMap((cache) =>
       cache
         .list()
-        .filter((carrier) => leftoversOf(bindings, carrier).length > 0)
+        .filter((carrier) => straysOf(bindings, carrier).length > 0)
         .map(({ metadata }) => keyOf(metadata.namespace, cache.kind)),
     );
     return new Set([...found, ...this.#unsettled.keys()]);
@@ -110,7 +112,13 @@ class Sweeper {
     const [namespace = '', kind = '', ...groupVersion] = run.key.split('/');
     const name = { kind, apiVersion: groupVersion.join('/') };
     const cache = this.#cacheOf(name);
-    if (cache) return await this.#sweep(run, cache.kind, cache.list({ namespace }));
+    if (cache) {
+      const { catalog: bindings } = this.#given;
+      const all = cache.list({ namespace });
+      const behind = all.some((carrier) => straysOf(bindings, carrier).some((stray) => !bindings.hasSeen(stray)));
+      await this.#sweep(run, cache.kind, all);
+      return behind ? requeueAfter(CATCH_UP_MS) : undefined;
+    }
 
     const remainingMs = (this.#unsettled.get(run.key) ?? 0) - this.#given.clock.monotonic();
     const { found, workloads = [] } = await this.#list(run, name, namespace);
