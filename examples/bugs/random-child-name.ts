@@ -8,7 +8,7 @@ export const buggy = reconcilerFor(Store)({
   inject: { maps: client(ConfigMap, { verbs: ['create'] }) },
   async reconcile({ apiVersion, kind, metadata, spec, status }, { maps }) {
     if (status.id) return;
-    const { namespace, name, uid = '' } = metadata;
+    const { namespace, name, uid } = metadata;
     const ownerReferences = [{ apiVersion, kind, name, uid, controller: true }];
     const made = await maps.create({
       metadata: { namespace, generateName: `${name}-`, ownerReferences },

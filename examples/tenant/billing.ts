@@ -10,7 +10,7 @@ function billingAt(url: string): Billing {
   const call =
     (method: string) =>
     async (id: string, signal: AbortSignal): Promise<void> => {
-      const reply = await fetch(new URL(`accounts/${id}`, url), { method, signal });
+      const reply = await fetch(`${url.replace(/\/$/, '')}/accounts/${id}`, { method, signal });
       await reply.body?.cancel();
       if (reply.ok || (method === 'DELETE' && reply.status === 404)) return;
       throw new KeelsonError(`Billing answered ${method} with ${reply.status}. Check --billing-url.`);

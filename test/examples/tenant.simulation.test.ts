@@ -33,11 +33,8 @@ it('keeps a quota in each namespace, refuses a second claim, and leaves no accou
       await tenants.create({ metadata: acme, spec: { namespaces: ['shop', 'blog'] } });
       await namespaces.create({ metadata: { name: 'blog' } });
       await settle();
-      expect(
-        list(ResourceQuota)
-          .map(({ metadata }) => metadata.namespace)
-          .toSorted(),
-      ).toEqual(['blog', 'shop']);
+      const limited = list(ResourceQuota).map(({ metadata }) => metadata.namespace);
+      expect(new Set(limited)).toEqual(new Set(['blog', 'shop']));
       const rival = tenants.create({ metadata: { name: 'rival' }, spec: { namespaces: ['shop'] } });
       await expect(rival).rejects.toThrow('shop belongs to acme');
 

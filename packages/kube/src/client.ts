@@ -23,10 +23,7 @@ export interface ClientContext {
   readonly signal?: AbortSignal | undefined;
   /** @internal The parent of each request's span. Without it, they have none. */
   readonly span?: RequestTracer | undefined;
-  /**
-   * Runs when a write is asked for, and again just before it goes on the wire. It throws to stop the write.
-   * @internal
-   */
+  /** Runs when a write is asked for, and again just before it goes on the wire. It throws to stop the write. */
   readonly beforeWrite?: (() => void) | undefined;
   /** @internal Hears of each read as it ends, with what it found. One that fails finds nothing. */
   readonly onRead?: ((kind: Kind, asked: ObjectKey | Scope, found: readonly KubeObject[]) => void) | undefined;

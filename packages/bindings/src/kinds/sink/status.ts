@@ -38,6 +38,6 @@ export function storeBundles(status: SinkBindingStatus, names: readonly string[]
   status.annotations = Object.keys(annotations).length > 0 ? annotations : undefined;
 }
 
-export function asOwner({ metadata: { name, uid = '' } }: Resolving): OwnerReference {
+export function asOwner({ metadata: { name, uid } }: Resolving): OwnerReference {
   return { apiVersion: SinkBinding.apiVersion, kind: SinkBinding.kind, name, uid };
 }
