@@ -8,8 +8,12 @@ import { ConfigMap, Deployment, Lease, Secret } from '@keelson/kube/kinds';
 import { simulate } from '@keelson/testing';
 import { expect, it, onTestFinished } from 'vitest';
 import { parseAllDocuments } from 'yaml';
+import { shapeFrom } from '../../packages/bindings/src/kinds/service/mapping.js';
+import { parseSettings } from '../../packages/bindings/src/policy/settings.js';
 import { asDictated, readTouch } from '../../packages/bindings/src/touch.js';
 import { bucketOf } from '../../packages/reconciler/src/election/buckets.js';
+import { parseElectionConfig } from '../../packages/reconciler/src/election/config.js';
+import { parseLogLevel } from '../../packages/runtime/src/config-logging.js';
 import { readConfigFile } from '../../packages/secrets/src/config-file.js';
 import { recordedKeys } from '../../packages/secrets/src/write.js';
 import { authorOf, decode } from '../../packages/webhook/src/certificates/secret-format.js';
@@ -151,6 +155,22 @@ it('reads what replicas of two releases pass each other', () => {
     { id: 'SQLBinding.bindings.mattmoor.dev/web', revision: { resourceVersion: '7' } },
   ]);
   expect(asDictated(workload, { metadata: { resourceVersion: '9' } })).toMatchObject({ spec: { paused: true } });
+});
+
+it("reads an operator's settings", () => {
+  const [election, logging, policy, mapping] = stored('settings');
+  expect(parseElectionConfig(election.data)).toEqual({
+    buckets: 3,
+    leaseMs: 60_000,
+    renewDeadlineMs: 40_000,
+    retryMs: 10_000,
+  });
+  expect(['keelson-bindings', 'other'].map((name) => parseLogLevel(name, logging.data))).toEqual(['debug', 'warn']);
+  expect(parseSettings(policy.data).subjectKinds).toEqual(['Rollout.argoproj.io', '*.example.com']);
+  expect(shapeFrom(mapping, 'v1')).toMatchObject({
+    annotations: ['spec', 'podAnnotations'],
+    volumes: ['spec', 'volumes'],
+  });
 });
 
 it("reads the Secret keeper's file", () => {
