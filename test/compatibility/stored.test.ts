@@ -122,7 +122,7 @@ it('respects Leases until they expire, then takes them over, and puts keys in th
   onTestFinished(() => running.stop());
   const holders = () =>
     server
-      .objects(Lease)
+      .list(Lease)
       .flatMap(({ metadata, spec }) =>
         metadata.name.endsWith('-of-02') ? [`${metadata.name} ${spec.holderIdentity.split('_')[0]}`] : [],
       )
@@ -133,7 +133,7 @@ it('respects Leases until they expire, then takes them over, and puts keys in th
   await time.advanceAsync(30_000);
   expect(holders()).toEqual(heldBy('later'));
   const standsFor = (all) => new Set(all.map(({ metadata }) => metadata.annotations?.['keelson.dev/stands-for']));
-  expect(standsFor(server.objects(Lease))).toEqual(standsFor(leases));
+  expect(standsFor(server.list(Lease))).toEqual(standsFor(leases));
   expect(['shop/web', 'shop/api', 'blog', 'größe/✓'].map((one) => bucketOf(one, 10))).toEqual([6, 2, 4, 1]);
 });
 

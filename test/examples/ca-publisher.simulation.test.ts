@@ -13,7 +13,7 @@ it('keeps the CA in every namespace, while namespaces and copies come, change an
     controllers: app,
     seeds: SEEDS,
     quietMs: 200_000,
-    start: { overrides: provide(rootCa, { value: 'the CA' }) },
+    overrides: provide(rootCa, { value: 'the CA' }),
     async scenario(user) {
       const [namespaces, maps] = [Namespace, ConfigMap].map((kind) => user.client(kind));
       await namespaces.create({ metadata: { name: 'shop' } });

@@ -144,7 +144,7 @@ describe('a run', () => {
       calls.map((call) => `00-${traceId}-${idOf(call)}-01`),
     );
     expect(t.lines).toContainEqual(expect.objectContaining({ message: 'Done', trace_id: traceId }));
-    expect(JSON.stringify(t.server.objects())).not.toContain(traceId);
+    expect(JSON.stringify(t.server.list())).not.toContain(traceId);
   });
 
   it.each([false, true])('keeps its calls from a concurrent one (context manager: %s)', async (contextManager) => {

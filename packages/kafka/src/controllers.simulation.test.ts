@@ -123,7 +123,7 @@ const run = ({ objects, overrides, ...options }) =>
       provide: (kafka) => provide(kafkaAdmin, { value: kafka }),
       state: ({ topics, groups }) => ({ topics, groups }),
     },
-    start: { overrides: [provide(settings, { value: settingsFrom({}) }), overrides] },
+    overrides: [provide(settings, { value: settingsFrom({}) }), overrides],
     invariants,
     normalize,
     ...options,

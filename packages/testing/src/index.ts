@@ -2,10 +2,10 @@ export { startControlPlane, type ControlPlane, type ControlPlaneOptions } from '
 export { eventually, type EventuallyOptions } from './eventually.js';
 export {
   startFaultProxy,
-  type Fault,
   type FaultProxy,
   type FaultProxyOptions,
   type ProxiedRequest,
+  type ProxyFault,
   type RequestMatch,
 } from './faults/index.js';
 export { ManualClock } from './manual-clock.js';

@@ -109,7 +109,7 @@ it.each([
   end(given);
 
   await expect(write).rejects.toThrow(why);
-  expect(given.server.objects(ConfigMap)).toEqual([]);
+  expect(given.server.list(ConfigMap)).toEqual([]);
 });
 
 it('reaches an authorization webhook without its files', async () => {

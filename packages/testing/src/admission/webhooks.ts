@@ -100,7 +100,7 @@ export class MemoryWebhooks {
   /** Those whose rules match, in the order in which they are called. */
   #entries(kind: Kind, attempt: AdmissionAttempt): Entry[] {
     if (attempt.kind.group === kind.group) return [];
-    return (this.#server.objects(kind) as readonly Frozen<MutatingWebhookConfiguration>[])
+    return (this.#server.list(kind) as readonly Frozen<MutatingWebhookConfiguration>[])
       .toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1))
       .flatMap(({ webhooks = [] }) => webhooks)
       .filter((entry) => {

@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { KeelsonError } from '@keelson/kube';
 import { writeKubeconfig } from '../control-plane/kubeconfig.js';
 import { loopbackCertificate } from './certificate.js';
-import { matches, type Fault, type ProxiedRequest, type RequestMatch } from './fault.js';
+import { matches, type ProxiedRequest, type ProxyFault, type RequestMatch } from './fault.js';
 import { forward } from './forward.js';
 import { listenOnLoopback, Wire } from './wire.js';
 
@@ -28,9 +28,9 @@ export interface FaultProxy {
   /** How many connections are open, and how many were ever tried. */
   readonly connections: { readonly open: number; readonly attempts: number };
   /** Does something to the next matching request, and resolves when that arrives. The oldest matching rule wins. */
-  once(match: RequestMatch, fault: Fault): Promise<ProxiedRequest>;
+  once(match: RequestMatch, fault: ProxyFault): Promise<ProxiedRequest>;
   /** Does something to each matching request that no `once` takes, until `heal`. */
-  always(match: RequestMatch, fault: Fault): void;
+  always(match: RequestMatch, fault: ProxyFault): void;
   /** Open connections stay open and carry nothing, until `heal`. New ones work, unless they are to freeze too. */
   freeze(options?: { readonly newConnections?: boolean }): void;
   /** Resets every open connection. */
@@ -45,7 +45,7 @@ export interface FaultProxy {
 
 interface Rule {
   readonly match: RequestMatch;
-  readonly fault: Fault;
+  readonly fault: ProxyFault;
   readonly used?: (request: ProxiedRequest) => void;
 }
 
@@ -75,7 +75,7 @@ export async function startFaultProxy(
   const sockets = new Map<number | undefined, Socket>();
   const rules = new Set<Rule>();
 
-  const faultFor = (request: ProxiedRequest): Fault => {
+  const faultFor = (request: ProxiedRequest): ProxyFault => {
     const fitting = [...rules].filter(({ match }) => matches(match, request));
     const rule = fitting.find(({ used }) => used) ?? fitting[0];
     if (rule?.used && rules.delete(rule)) rule.used(request);

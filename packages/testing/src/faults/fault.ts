@@ -14,7 +14,7 @@ export type RequestMatch =
   | ((request: ProxiedRequest) => boolean);
 
 /** What to do to a request. Fields can be combined. */
-export interface Fault {
+export interface ProxyFault {
   /** Holds the request back for so many milliseconds, or until the promise settles. */
   readonly delay?: number | PromiseLike<unknown>;
   /** Answers in the server's place. A body that is not text is sent as one line of JSON. */

@@ -4,7 +4,7 @@ import { createInterface } from 'node:readline';
 import { buffer, text } from 'node:stream/consumers';
 import { setImmediate as nextTurn, setTimeout as delay } from 'node:timers/promises';
 import { abortable } from '@keelson/kube';
-import type { Fault } from './fault.js';
+import type { ProxyFault } from './fault.js';
 
 /** One request on its way through. HTTP/2's compatibility API has the same shape as these types. */
 export interface Passage {
@@ -50,7 +50,7 @@ async function* rewritten(
   }
 }
 
-async function ask({ url, agent }: Upstream, passage: Passage, body: Buffer, { rewrite }: Fault): Promise<Reply> {
+async function ask({ url, agent }: Upstream, passage: Passage, body: Buffer, { rewrite }: ProxyFault): Promise<Reply> {
   const { incoming, watch, signal } = passage;
   const headers = { ...passed(incoming.headers), 'content-length': body.length };
   const options = { agent, method: incoming.method, path: url.pathname.replace(/\/$/, '') + incoming.url, headers };
@@ -71,7 +71,7 @@ function write({ outgoing, signal }: Passage, bytes: Buffer): Promise<void> {
 }
 
 /** Carries one request and its reply. Returns false, or throws, if the connection is to be broken. */
-export async function forward(upstream: Upstream, passage: Passage, fault: Fault): Promise<boolean> {
+export async function forward(upstream: Upstream, passage: Passage, fault: ProxyFault): Promise<boolean> {
   const { incoming, outgoing, signal } = passage;
   const { reply: own, reset, chunkBytes = Infinity } = fault;
   const sent = await buffer(incoming);

@@ -1,2 +1,2 @@
 export { startFaultProxy, type FaultProxy, type FaultProxyOptions } from './fault-proxy.js';
-export type { Fault, ProxiedRequest, RequestMatch } from './fault.js';
+export type { ProxiedRequest, ProxyFault, RequestMatch } from './fault.js';

@@ -62,7 +62,7 @@ it('seeds an object as it is given, and leaves the original alone', () => {
     status: { a: 'x' },
   };
   const { server } = setUp({ kinds: [Widget], objects: [given] });
-  expect(server.objects(Widget)).toMatchObject([{ ...given, spec: { size: 1 } }]);
+  expect(server.list(Widget)).toMatchObject([{ ...given, spec: { size: 1 } }]);
   expect(server.get(Namespace, { name: 'shop' })).toBeDefined();
   expect(Object.isFrozen(given.status)).toBe(false);
   expect(() => setUp({ objects: [given] })).toThrow('Add its Kind to `kinds`');
@@ -121,10 +121,10 @@ describe('garbage', () => {
     expect(step.description).toBe('delete ConfigMap default/child');
     server.seed(map('child'));
     step.run();
-    expect(server.objects(ConfigMap)).toHaveLength(1);
+    expect(server.list(ConfigMap)).toHaveLength(1);
     server.seed(child);
     server.garbage()[0].run();
-    expect([server.objects(ConfigMap), server.garbage()]).toEqual([[], []]);
+    expect([server.list(ConfigMap), server.garbage()]).toEqual([[], []]);
   });
 
   it('includes a namespace, once it is empty', async () => {
@@ -165,7 +165,7 @@ it('answers reviews by its hook, and stores none', async () => {
   expect(await cluster.client(ServiceAccount).createSubresource(key('a'), 'token', {})).toEqual({
     status: { token: 'a' },
   });
-  expect(server.objects(SubjectAccessReview)).toEqual([]);
+  expect(server.list(SubjectAccessReview)).toEqual([]);
 });
 
 it.each([

@@ -162,9 +162,9 @@ export class MemoryServer {
   }
 
   /** What is stored now, of one kind or of all. Nothing is copied. */
-  objects(): Stored[];
-  objects<T extends KubeObject>(kind: Kind<T>): Frozen<T>[];
-  objects(kind?: Kind): Stored[] {
+  list(): Stored[];
+  list<T extends KubeObject>(kind: Kind<T>): Frozen<T>[];
+  list(kind?: Kind): Stored[] {
     const { store } = this.#state;
     return kind ? [...store.table(resourceName(kind)).values()] : store.all();
   }

@@ -53,7 +53,10 @@ export interface OutsideOptions<Outside> {
   state?(outside: Outside): unknown;
 }
 
-export interface SimulateOptions<Outside = undefined> {
+export interface SimulateOptions<Outside = undefined> extends Pick<
+  StartOptions,
+  'overrides' | 'disableControllers' | 'namespace' | 'systemNamespace' | 'workers'
+> {
   readonly controllers: Program | Part;
   readonly outside?: OutsideOptions<Outside> | undefined;
   /** Starts once the controllers are ready. The run settles once more after it. */
@@ -63,7 +66,7 @@ export interface SimulateOptions<Outside = undefined> {
   /** Default: all. */
   readonly faults?: readonly FaultKind[] | undefined;
   /** What exists before the controllers start. These are never re-created. */
-  readonly objects?: readonly KubeObject[] | undefined;
+  readonly objects?: readonly Frozen<KubeObject>[] | undefined;
   /** Kinds to serve besides the built-in ones and those that the controllers declare. */
   readonly kinds?: readonly Kind[] | undefined;
   /** The kinds whose objects the `recreate` fault may strike. Default: all that the scenario creates. */
@@ -81,8 +84,6 @@ export interface SimulateOptions<Outside = undefined> {
   readonly replicas?: 1 | 2 | undefined;
   /** Answers reviews, such as a SubjectAccessReview, as for a `MemoryServer`. */
   readonly review?: MemoryServerOptions['review'];
-  /** As for `start`. */
-  readonly start?: Pick<StartOptions, 'overrides' | 'disableControllers' | 'namespace' | 'systemNamespace' | 'workers'>;
 }
 
 export interface SimulationResult {

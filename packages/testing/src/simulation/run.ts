@@ -92,7 +92,7 @@ export class Run<Outside> implements Stage {
   }
 
   async play(options: RunOptions): Promise<void> {
-    for (const object of this.server.objects()) this.#normalizer.saw(object);
+    for (const object of this.server.list()) this.#normalizer.saw(object);
     this.server.onCommit((commit) => this.#committed(commit));
     this.#collect();
     let over = false;
@@ -139,7 +139,7 @@ export class Run<Outside> implements Stage {
 
   #record(): void {
     const { options } = this.#setup;
-    const compared = this.server.objects().filter((object) => {
+    const compared = this.server.list().filter((object) => {
       const kind = this.server.kindOf(object);
       return !kind || !isBookkeeping(kind);
     });

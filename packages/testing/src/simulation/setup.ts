@@ -52,9 +52,11 @@ export function setUp<Outside>(options: SimulateOptions<Outside>): Setup<Outside
     check(FAULT_KINDS.includes(kind), `"${kind}" is no fault. Choose from: ${FAULT_KINDS.join(', ')}.`);
 
   const sample = outside?.provide(outside.create({ clock: new Scheduler().clock, random: seededRandom() })) ?? [];
-  const overrides = [options.start?.overrides ?? [], sample];
-  const { app, plan, kinds, systemNamespace } = underTest(controllers, { ...options.start, overrides }, options.kinds);
-  const start = { ...options.start, systemNamespace };
+  const { overrides = [], disableControllers, namespace, workers } = options;
+  const given = { overrides, disableControllers, namespace, workers, systemNamespace: options.systemNamespace };
+  const planned = { ...given, overrides: [overrides, sample] };
+  const { app, plan, kinds, systemNamespace } = underTest(controllers, planned, options.kinds);
+  const start = { ...given, systemNamespace };
   const leaseSeconds = Math.min(3600, Math.max(1, Math.floor(quietMs / 2000)));
   const share = (part: number): string => `${Math.round(leaseSeconds * 1000 * part)}ms`;
   const electionConfig = {

@@ -15,7 +15,7 @@ export function stateOf<Outside>(
     clock,
     get: (kind, key) => server.get(kind, key),
     list: <T extends KubeObject>(kind: Kind<T>, namespace?: string) =>
-      server.objects(kind).filter(({ metadata }) => !namespace || metadata.namespace === namespace),
+      server.list(kind).filter(({ metadata }) => !namespace || metadata.namespace === namespace),
     running: () => fleet.replicas.flatMap(({ running }) => running ?? []),
   };
 }

@@ -74,7 +74,7 @@ export class Journal {
   }
 
   #snapshot(): Snapshot {
-    return new Map(this.#server.objects().map((object) => [identify(object), object]));
+    return new Map(this.#server.list().map((object) => [identify(object), object]));
   }
 
   async #request(inner: Transport, request: ApiRequest): Promise<ApiResponse<Buffer>> {
