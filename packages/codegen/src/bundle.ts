@@ -1,9 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { KeelsonError, messageOf } from '@keelson/kube';
 import type { BuildFailure, BuildOptions, Message, Plugin } from 'esbuild';
+import { replaceFile } from './replace-file.js';
 
 export interface BundleOptions {
   readonly entry: string;
@@ -109,8 +108,8 @@ export async function bundle({ entry, out, external = [], conditions = [] }: Bun
   const map = outputFiles.find(({ path }) => path === `${options.outfile}.map`)?.text ?? '';
   // Our #! line replaces the entry's own or else adds a line, which a source map skips with one `;`.
   const added = !code.startsWith('#!');
-  await replaceFile(`${out}.map`, added ? map.replace(/^ {2}"mappings": "/m, '$&;') : map, 0o644);
-  await replaceFile(out, SHEBANG + code.replace(/^#!.*\n/, ''), 0o755);
+  await write(`${out}.map`, added ? map.replace(/^ {2}"mappings": "/m, '$&;') : map, 0o644);
+  await write(out, SHEBANG + code.replace(/^#!.*\n/, ''), 0o755);
   return warnings.map(describe);
 }
 
@@ -119,14 +118,8 @@ function describe({ location, text }: Message): string {
   return where + text + (text.startsWith('Could not resolve') ? '. Correct the path, or install the package.' : '');
 }
 
-async function replaceFile(path: string, text: string, mode: number): Promise<void> {
-  const draft = `${path}.${randomUUID()}.tmp`;
-  try {
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(draft, text, { mode });
-    await rename(draft, path);
-  } catch (cause) {
-    await rm(draft, { force: true }).catch(() => {});
+async function write(path: string, text: string, mode: number): Promise<void> {
+  await replaceFile(path, text, mode).catch((cause: unknown) => {
     throw new KeelsonError(`Cannot write ${path} (${messageOf(cause)}). Choose another file to write.`, { cause });
-  }
+  });
 }

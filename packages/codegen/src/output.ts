@@ -1,7 +1,7 @@
-import { randomUUID } from 'node:crypto';
-import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { readdir, readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { KeelsonError, messageOf } from '@keelson/kube';
+import { replaceFile } from './replace-file.js';
 
 export type Change =
   | { readonly state: 'missing' | 'outdated'; readonly path: string; readonly text: string }
@@ -57,23 +57,12 @@ export function outOfDate(folder: string, changes: readonly Change[]): KeelsonEr
 
 export async function applyChanges(folder: string, changes: readonly Change[]): Promise<void> {
   await explained(`write to ${folder}`, async () => {
-    await mkdir(folder, { recursive: true });
     for (const change of changes) {
       if (change.state === 'stale') await rm(change.path);
+      // A file cut short could lose its header, and the next run would then refuse to replace it.
       else await replaceFile(change.path, change.text);
     }
   });
-}
-
-/** A file cut short could lose its header, and the next run would then refuse to replace it. */
-async function replaceFile(path: string, text: string): Promise<void> {
-  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
-  try {
-    await writeFile(draft, text);
-    await rename(draft, path);
-  } finally {
-    await rm(draft, { force: true });
-  }
 }
 
 /** Links and folders read as empty, which makes them someone else's. */

@@ -8,6 +8,7 @@ import {
   type Part,
   type Provision,
 } from '@keelson/injection';
+import { together } from './together.js';
 
 class PartMaker {
   readonly make: (provided: Part) => Part;
@@ -22,7 +23,7 @@ class PartMaker {
  * starts, and for `keelson manifests`, so RBAC follows the flags. Its parts cannot add flags of their own.
  */
 export function fromFlags<D extends Dependencies>(flags: D, make: (values: Injected<D>) => Part): Provision {
-  const values = token<Injected<D>, D>('', { inject: flags, create: (given) => given });
+  const values = together(flags);
   const root = provide(token<unknown>(''), { inject: { values }, create: () => undefined });
   const maker = new PartMaker((provided) => make(new Container(new Plan(root, provided)).get(values)));
   return provide(token<unknown>(''), { inject: flags, create: () => undefined, declares: [maker] });

@@ -10,6 +10,7 @@ import {
 import { KeelsonError } from '@keelson/kube';
 import { loopbackOnly } from './debug/guard.js';
 import { sendText, type Route } from './probe-server.js';
+import { together } from './together.js';
 
 export interface PageOptions<D extends Dependencies> {
   readonly path: string;
@@ -51,7 +52,7 @@ export const PAGE_HEADERS = {
 export function page<D extends Dependencies = NoDependencies>(options: PageOptions<D>): Part {
   const { type = 'text/plain', enabled = token('', { value: true }), inject, render } = options;
   const declared = new Page(options.path);
-  const given = token<Injected<D>, D>('', { inject, create: (values) => values });
+  const given = together(inject);
   return provide(declared.served, {
     declares: [declared],
     inject: { given, on: enabled },
