@@ -17,7 +17,7 @@ async function sendFile(response: ServerResponse, name: string): Promise<void> {
   const { pageFile } = await import('./page/index.js');
   const file = pageFile(name);
   if (file) response.writeHead(200, file.headers).end(file.body);
-  else sendText(response, 404, 'Not found. Try /debug/.');
+  else sendText(response, 404, `Not found. Try ${['', ...API.keys()].map((known) => `/debug/${known}`).join(', ')}.`);
 }
 
 export function debugRoutes(subject: Subject): Route {
