@@ -1,6 +1,20 @@
 import type { Plan } from '@keelson/injection';
-import { jsonEqual, messageOf, type Clock, type Frozen, type Kind, type Labels } from '@keelson/kube';
-import { MutatingWebhookConfiguration, Namespace, ValidatingWebhookConfiguration } from '@keelson/kube/kinds';
+import {
+  jsonEqual,
+  KeelsonError,
+  messageOf,
+  resourceName,
+  type Clock,
+  type Frozen,
+  type Kind,
+  type Labels,
+} from '@keelson/kube';
+import {
+  CustomResourceDefinition,
+  MutatingWebhookConfiguration,
+  Namespace,
+  ValidatingWebhookConfiguration,
+} from '@keelson/kube/kinds';
 import { webhookInstallation } from '@keelson/webhook';
 import { NotModelledError, type MemoryServer } from '../memory/index.js';
 import type { AdmissionAttempt, Stored } from '../memory/types.js';
@@ -12,6 +26,13 @@ import { failedCall, outcomeOf, requestOf, responseIn, reviewOf } from './review
 const DEFAULT_TIMEOUT_SECONDS = 10;
 /** Never read, but a program that authorizes insists on being given them. */
 const FILES = { certDir: 'in process', clientCa: 'in process' };
+
+interface Installation {
+  readonly name: string;
+  readonly systemNamespace: string;
+  /** Among them are those that the program converts. */
+  readonly kinds?: readonly Kind[];
+}
 
 /** Makes a `MemoryServer` call the webhooks that are registered in it, in this process and without certificates. */
 export class MemoryWebhooks {
@@ -27,8 +48,8 @@ export class MemoryWebhooks {
   }
 
   /** Stores the webhook configurations of a program's manifests. They intercept nothing until it has started. */
-  install(plan: Plan, { name, systemNamespace }: { readonly name: string; readonly systemNamespace: string }): void {
-    const { objects } = webhookInstallation(plan, {
+  install(plan: Plan, { name, systemNamespace, kinds = [] }: Installation): void {
+    const { objects, conversions } = webhookInstallation(plan, {
       program: name,
       systemNamespace,
       selector: {},
@@ -39,6 +60,7 @@ export class MemoryWebhooks {
       if (object.kind === 'Service') this.#programs.set(`${systemNamespace}/${object.metadata.name}`, name);
       else this.#server.seed(object);
     }
+    for (const [crd, conversion] of Object.entries(conversions)) this.#installConversion(crd, conversion, kinds);
     if (objects.length === 0) return;
     if (!this.#server.get(Namespace, { name: systemNamespace })) {
       this.#server.seed({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: systemNamespace } });
@@ -62,6 +84,18 @@ export class MemoryWebhooks {
     timeoutSeconds: number = DEFAULT_TIMEOUT_SECONDS,
   ): Promise<unknown> {
     return this.#replicas.post(program, path, review, timeoutSeconds * 1000);
+  }
+
+  /** The webhook is never called, but the program does not start without its CRD. */
+  #installConversion(name: string, conversion: object, kinds: readonly Kind[]): void {
+    const known = kinds.filter((kind) => resourceName(kind) === name).map((kind) => kind.crd ?? kind.standIn);
+    const crd = this.#server.get(CustomResourceDefinition, { name }) ?? known.find(Boolean);
+    if (!crd) {
+      throw new KeelsonError(
+        `The program converts ${name}, whose CustomResourceDefinition is unknown. Add that to "objects", or a Kind that has it to "kinds".`,
+      );
+    }
+    this.#server.seed({ ...crd, spec: { ...(crd.spec as object), conversion } });
   }
 
   /** Most writes concern no webhook, and need not wait for a promise. */

@@ -7,7 +7,7 @@ import type { Stored } from './types.js';
 
 export const namespaceNamed = (name: string): Stored => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
 
-/** Stores an object as it is given, and fills in what every stored object has. */
+/** Prunes, defaults and stores an object, and fills in what every stored object has. */
 export function seed(state: State, given: Stored): Stored {
   const { catalog, store, clock } = state;
   const resource = catalog.named(given);

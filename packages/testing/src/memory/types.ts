@@ -37,8 +37,6 @@ export interface WatchSink {
 
 /** With a status other than 200, `body` says why, and the sink is never called. */
 export interface MemoryWatch extends MemoryReply {
-  /** Sends a bookmark now, if the request allows them. */
-  bookmark(): void;
   /** Stops the events, without calling `end`. */
   close(): void;
 }

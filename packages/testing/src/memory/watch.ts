@@ -6,7 +6,7 @@ import { selectionOf } from './selection.js';
 import { withMetadata } from './store.js';
 import type { Commit, MemoryWatch, Stored, WatchSink } from './types.js';
 
-export const closedWatch = { bookmark(): void {}, close(): void {} };
+export const closedWatch = { close(): void {} };
 
 export function watch(call: Call, sink: WatchSink): MemoryWatch {
   const { store, resource, query, clock } = call;
@@ -64,5 +64,5 @@ export function watch(call: Call, sink: WatchSink): MemoryWatch {
     sink.end();
   };
   const cancel = timeoutMs > 0 ? clock.after(timeoutMs, expire) : undefined;
-  return { status: 200, body: undefined, bookmark: () => bookmark(), close };
+  return { status: 200, body: undefined, close };
 }

@@ -67,7 +67,7 @@ export interface SimulateOptions<Outside = undefined> extends Pick<
   readonly faults?: readonly FaultKind[] | undefined;
   /** What exists before the controllers start. These are never re-created. */
   readonly objects?: readonly Frozen<KubeObject>[] | undefined;
-  /** Kinds to serve besides the built-in ones and those that the controllers declare. */
+  /** Custom kinds to serve, besides those whose CRDs the program installs. */
   readonly kinds?: readonly Kind[] | undefined;
   /** The kinds whose objects the `recreate` fault may strike. Default: all that the scenario creates. */
   readonly recreate?: readonly Kind[] | undefined;

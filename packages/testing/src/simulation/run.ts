@@ -72,7 +72,7 @@ export class Run<Outside> implements Stage {
     this.server = server;
     this.recreation = new Recreation(server, options.recreate);
     const webhooks = new MemoryWebhooks(server, clock);
-    webhooks.install(plan, { name: app.name, systemNamespace: start.systemNamespace });
+    webhooks.install(plan, { name: app.name, systemNamespace: start.systemNamespace, kinds });
     const outside = options.outside?.create({ clock, random: seededRandom('outside', trial.seed) }) as Outside;
     this.#fleet = new Fleet(this, {
       setup,

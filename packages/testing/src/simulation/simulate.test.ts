@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { clock, provide, random, token } from '@keelson/injection';
 import { ConfigMap, Secret, ServiceAccount } from '@keelson/kube/kinds';
 import { requeueAfter } from '@keelson/reconciler';
+import { defaulting } from '@keelson/webhook';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { SimulationError } from './error.js';
 import { base, controllerOf, forgetful, life, metadata, mirror, ours, outside } from './fixtures/mirror.js';
@@ -166,6 +167,12 @@ describe('the checks', () => {
 
   it('take periodic runs that write nothing as settled', async () => {
     expect(await simulate(reconciling(() => requeueAfter(60_000)))).toMatchObject({ runs: 6, writes: 0 });
+  });
+
+  it('wait for a user who repeats a write that a webhook missed, however short the quiet period', async () => {
+    const controllers = [mirror, defaulting(ConfigMap, { default: () => {} })];
+    const result = await simulate({ ...life, controllers, faults: ['crash'], seeds: 20, quietMs: 2000 });
+    expect(result.faults.crash).toBeGreaterThan(0);
   });
 
   it('let no resync run, however long the scenario sleeps', async () => {

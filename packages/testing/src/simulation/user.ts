@@ -1,4 +1,4 @@
-import { Cluster, sleep, type ApiRequest, type ApiResponse, type Random, type Transport } from '@keelson/kube';
+import { Cluster, type ApiRequest, type ApiResponse, type Random, type Transport } from '@keelson/kube';
 import { encodeReply, type MemoryReply, type MemoryRequest } from '../memory/index.js';
 import type { Scenario, SimulatedState } from './options.js';
 import type { Settling } from './settling.js';
@@ -55,7 +55,7 @@ export class User {
 
   /** Tries again, as a user would, while a webhook is down. */
   async send(request: MemoryRequest): Promise<MemoryReply> {
-    const { server, scheduler, disturber } = this.#stage;
+    const { server, disturber } = this.#stage;
     for (let tries = 1; ; tries++) {
       const reply = await server.handleAsync(request, USER);
       if (reply.status !== 500 || tries === MOST_TRIES) {
@@ -63,7 +63,7 @@ export class User {
         disturber.userStepped();
         return reply;
       }
-      await sleep(scheduler.clock, RETRY_MS);
+      await this.#settling.sleep(RETRY_MS);
     }
   }
 

@@ -51,7 +51,7 @@ export class Rig {
     });
     this.#journal = new Journal(this.#server);
     const webhooks = new MemoryWebhooks(this.#server, time);
-    webhooks.install(plan, { name: app.name, systemNamespace });
+    webhooks.install(plan, { name: app.name, systemNamespace, kinds });
     const ours = [provide(clock, { value: time }), this.#queues.part, webhooks.endpoint().part];
     this.#start = (): Promise<RunningProgram> =>
       start(app, {

@@ -53,9 +53,9 @@ export interface InjectedFailure {
 export interface Row extends Pick<StartOptions, 'overrides' | 'namespace' | 'systemNamespace'> {
   /** For your test runner. */
   readonly title?: string;
-  /** Stored as given, with their status, UID and deletion timestamp. */
+  /** What exists. Each is pruned and defaulted, and keeps its status, UID and deletion timestamp. */
   readonly objects?: readonly Frozen<KubeObject>[];
-  /** Kinds to serve besides the built-in ones and those that the controllers declare. */
+  /** Custom kinds to serve, besides those whose CRDs the program installs. */
   readonly kinds?: readonly Kind[];
   /** Answers reviews, such as a SubjectAccessReview, as for a `MemoryServer`. */
   readonly review?: MemoryServerOptions['review'];
