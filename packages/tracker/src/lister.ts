@@ -107,7 +107,7 @@ export class TrackedLister implements Lister<KubeObject, string> {
 
   isServed(): boolean {
     this.#record({ by: 'availability' }, undefined);
-    return this.#cache.status.phase !== 'absent';
+    return this.#cache.served;
   }
 
   #byName(key: ObjectKey): Interest {

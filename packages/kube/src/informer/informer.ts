@@ -38,6 +38,7 @@ export class Informer<T extends KubeObject> {
   /** During a relist, the objects that it has not yet named. */
   #unlisted: Set<Stored> | undefined;
   #lastAdded: Stored | undefined;
+  #served = true;
 
   /** @internal */
   constructor(base: WatchBase, kind: Kind, options: InformerOptions<KubeObject>) {
@@ -78,6 +79,14 @@ export class Informer<T extends KubeObject> {
   /** Objects on which a transform or an index threw. */
   get problems(): Observable<Error> {
     return this.#problems.asObservable();
+  }
+
+  /**
+   * False from when an optional kind is found `absent` until it has been listed, even while the informer is `stale`.
+   * @internal
+   */
+  get served(): boolean {
+    return this.#served;
   }
 
   get size(): number {
@@ -173,6 +182,7 @@ export class Informer<T extends KubeObject> {
       if (pacer.due) await pacer.rest();
     }
     this.#unlisted = undefined;
+    this.#served = phase === 'current';
     this.#expectations.listEnded(version);
     this.#enter(phase);
   }
