@@ -1,3 +1,5 @@
+import { onAbort } from './abort.js';
+
 /** Time, injected so that tests and simulations can drive it. */
 export interface Clock {
   /** Milliseconds since the epoch. It can jump: use it only for times that are stored or shown. */
@@ -37,15 +39,17 @@ export const systemClock: Clock = {
 export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
-    const abort = (): void => {
-      cancel();
-      reject(signal?.reason);
-    };
+    const forget =
+      signal &&
+      onAbort(signal, () => {
+        forget?.();
+        cancel();
+        reject(signal.reason);
+      });
     const cancel = clock.after(ms, () => {
-      signal?.removeEventListener('abort', abort);
+      forget?.();
       resolve();
     });
-    signal?.addEventListener('abort', abort, { once: true });
   });
 }
 
