@@ -64,7 +64,7 @@ export function permissionsFor(
     cluster,
     names,
     subresource,
-  }: Reach & { readonly names?: readonly string[] | undefined; readonly subresource?: string | undefined },
+  }: Reach & { readonly names?: readonly string[] | undefined; readonly subresource?: string | undefined } = {},
 ): Permission[] {
   if (cluster || verbs.length === 0) return [];
   const resource = subresource ? `${kind.plural}/${subresource}` : kind.plural;

@@ -37,7 +37,7 @@ function isToken(selector: WatchOptions<KubeObject>['selector']): selector is To
 export const conversions: Token<void> = token('conversions', { value: undefined });
 
 /** A shared informer. The container starts and stops it. */
-export type SharedInformer<T extends KubeObject> = Omit<Informer<T>, 'start' | 'stop' | 'caughtUp'>;
+export type SharedInformer<T extends KubeObject> = Omit<Informer<T>, 'start' | 'stop'>;
 
 /** The name and the rest of the id for a token that watches a kind. */
 export function describeWatch(

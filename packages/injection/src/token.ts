@@ -2,6 +2,7 @@ import { isRecord, KeelsonError } from '@keelson/kube';
 import { inject as inversifyInject } from 'inversify';
 
 declare const valueType: unique symbol;
+declare const providedType: unique symbol;
 
 /** Names something that the container can supply, and carries its type. */
 export interface Token<T> {
@@ -63,6 +64,8 @@ export interface Provision<T = unknown> {
    * @internal
    */
   readonly controller?: string;
+  /** Never set. Users see no other member, and without one any value would pass for a provision. */
+  readonly [providedType]?: T;
 }
 
 /** Provisions, in lists nested to any depth. */
