@@ -87,12 +87,13 @@ export class Client<T extends KubeObject> {
   /** One consistent list. If it outlasts the server's history, it begins again. */
   async list(scope: Scope = {}): Promise<T[]> {
     const { apiVersion, kind } = this.kind;
+    const { namespace, selector, fields } = scope;
     const { requester, clock } = this.#base;
     const { signal, span } = this.#context;
     for (let tries = 1; ; tries++) {
       const items: T[] = [];
       try {
-        await listInPages(requester, clock, this.kind, { ...scope, signal, span }, (item) => {
+        await listInPages(requester, clock, this.kind, { namespace, selector, fields, signal, span }, (item) => {
           items.push({ apiVersion, kind, ...(item as object) } as T);
         });
         return items;

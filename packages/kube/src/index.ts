@@ -41,8 +41,6 @@ export { abortable } from './abort.js';
 /** @internal */
 export { backoff, sleep, systemClock, timestamp, type Random } from './clock.js';
 /** @internal */
-export type { ClusterOptions } from './cluster.js';
-/** @internal */
 export type { ConnectOptions } from './connection/index.js';
 /** @internal */
 export type { Discovery, KindName } from './discovery.js';

@@ -38,12 +38,16 @@ function peekToken(body: Buffer): string | undefined {
   return (LEADING_TOKEN.exec(head.toString()) ?? TRAILING_TOKEN.exec(tail.toString()))?.[1];
 }
 
+/** The `Accept` header that asks for metadata alone. A server that cannot trim objects sends them whole. */
+export const acceptMetadata = (as: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): string =>
+  `application/json;as=${as};g=meta.k8s.io;v=v1,application/json`;
+
 export interface ListOptions extends Scope {
+  readonly metadataOnly?: boolean | undefined;
   /** The caller will drop each item's `managedFields`, so their value need not be read. */
   readonly ignoreManagedFields?: boolean | undefined;
   /** The first page may come from the server's watch cache, which can be behind, and then holds the whole list. */
   readonly allowStale?: boolean | undefined;
-  readonly accept?: string | undefined;
   readonly signal?: AbortSignal | undefined;
   readonly span?: RequestTracer | undefined;
 }
@@ -61,7 +65,8 @@ export async function listInPages(
 ): Promise<string> {
   const attempt = { verb: 'list', kind, namespace: kind.namespaced ? options.namespace : undefined };
   const query = { ...scopeQuery(options), limit: PAGE_OBJECTS };
-  const { accept, signal } = options;
+  const { signal } = options;
+  const accept = options.metadataOnly ? acceptMetadata('PartialObjectMetadataList') : undefined;
   const pacer = new Pacer(clock);
 
   const fetchPage = (token?: string): Promise<Buffer> => {

@@ -36,8 +36,6 @@ export interface DeleteOptions {
   readonly gracePeriodSeconds?: number;
 }
 
-const ONLY_METADATA = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
-
 interface Connection {
   readonly requester: Requester;
   readonly clock: Clock;
@@ -56,7 +54,7 @@ export class Sender {
 
   /** Reads the written object's metadata live, by a list, which any program that watches the object may ask for. */
   async readMetadata({ kind, namespace, name = '' }: Write): Promise<ObjectMeta | undefined> {
-    const options = { namespace, fields: { 'metadata.name': name }, accept: ONLY_METADATA };
+    const options = { namespace, fields: { 'metadata.name': name }, metadataOnly: true };
     let found: ObjectMeta | undefined;
     await listInPages(this.#base.requester, this.#base.clock, kind, options, (item) => {
       found = (item as KubeObject).metadata;

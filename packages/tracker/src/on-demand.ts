@@ -30,7 +30,7 @@ export function failureOf({ status }: Informer<KubeObject>): Error | undefined {
  * A run gives up its worker while it waits here, so a slow kind holds up only the keys that read it. A run that gets an
  * error here is woken once the kind can be read.
  */
-export class OnDemand {
+class OnDemand {
   readonly #pool: InformerPool;
   readonly #tracker: Tracker;
   readonly #clock: Clock;

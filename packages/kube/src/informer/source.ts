@@ -1,7 +1,7 @@
 import type { Clock, Random } from '../clock.js';
 import type { Attempt } from '../errors.js';
 import type { Kind } from '../kind.js';
-import { listInPages, type ListOptions } from '../list.js';
+import { acceptMetadata, listInPages, type ListOptions } from '../list.js';
 import type { KubeObject, ObjectKey } from '../object.js';
 import { resourcePath, scopeQuery, type Query, type Scope } from '../paths.js';
 import type { Requester } from '../requester.js';
@@ -45,15 +45,14 @@ export class Source {
     const timeoutSeconds = Math.floor(300 + random() * 300);
     const query = { watch: true, allowWatchBookmarks: true, timeoutSeconds, ...scopeQuery(this.#scope), ...from };
     const path = resourcePath(this.kind, attempt, query);
-    const accept = this.#accept('PartialObjectMetadata');
+    const accept = this.#scope.metadataOnly ? acceptMetadata('PartialObjectMetadata') : undefined;
     const body = await requester.watch({ method: 'GET', path, accept, signal }, attempt);
     return (each) => readEvents(body, attempt, clock, each);
   }
 
   /** Returns the list's resourceVersion. */
   list(signal: AbortSignal, each: (object: KubeObject) => void, how: ListOptions): Promise<string> {
-    const accept = this.#accept('PartialObjectMetadataList');
-    const options = { ...this.#scope, ...how, signal, accept, ignoreManagedFields: !this.#scope.keepManagedFields };
+    const options = { ...this.#scope, ...how, signal, ignoreManagedFields: !this.#scope.keepManagedFields };
     return listInPages(this.#base.requester, this.#base.clock, this.kind, options, (item) => each(item as KubeObject));
   }
 
@@ -63,9 +62,5 @@ export class Source {
     const scope = { namespace, fields: { ...this.#scope.fields, 'metadata.name': name } };
     const version = await this.list(signal, (found) => (object = found), scope);
     return { object, version };
-  }
-
-  #accept(as: string): string | undefined {
-    return this.#scope.metadataOnly ? `application/json;as=${as};g=meta.k8s.io;v=v1,application/json` : undefined;
   }
 }
