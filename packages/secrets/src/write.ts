@@ -64,6 +64,8 @@ export async function write(found: Frozen<Secret> | undefined, wanted: Content, 
       ? found.immutable && !sameData && 'is immutable'
       : `has the type ${found.type}, not ${wanted.type}`;
   if (!obstacle) {
+    // A replacement that has not begun is no longer wanted.
+    if (!deletionTimestamp) memory.replacing = undefined;
     if (sameData && marked === record) return;
     const copy = thaw<Secret>(found);
     copy.metadata.annotations = { ...copy.metadata.annotations, [RECORD]: record };
