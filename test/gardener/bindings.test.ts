@@ -69,7 +69,7 @@ test("catches up with what happened while it was stopped, and with older Gardene
     p.shoot('shoot', 'used', { type: 'azure' }),
   ]);
   await Promise.all([p.delete(SecretBinding, 'unlabelled'), p.delete(Secret, 'doomed')]);
-  first = await start('--provider-workers=0', '--secretbinding-workers=3');
+  first = await start('--provider-type-workers=0', '--secretbinding-workers=3', '--workers=2');
 
   await p.marked(Secret, 'stranded', []);
   await p.marked(Secret, 'used', held(SecretBinding, 'aws'));
@@ -83,6 +83,7 @@ test("catches up with what happened while it was stopped, and with older Gardene
 
   const metrics = await (await fetch(`${first.url}/metrics`)).text();
   expect(metrics).toMatch(/max_concurrent_reconciles\{controller="secretbinding"\} 3/);
+  expect(metrics).toMatch(/max_concurrent_reconciles\{controller="secret-protection"\} 2/);
   expect(metrics).toMatch(/adds\w*\{\w+="provider-type"[^}]*\} 0/);
   expect((await leases()).filter(({ metadata }) => metadata.name.includes('provider-type'))).toEqual([]);
 

@@ -12,10 +12,15 @@ function count(text: string): number {
   throw new KeelsonError('Give a whole number, or 0 to turn the controller off.');
 }
 
-const workers = (name: string, what: string, fallback: number): Token<number> =>
-  flag(`--${name}-workers <count>`, `how many ${what} at once; 0 for none`, count, fallback);
+/** Without the flag there is no value, and a controller then has as many workers as `--workers` says. */
+const workers = (name: string, what: string): Token<number> =>
+  flag(
+    `--${name}-workers <count>`,
+    `how many ${what} at once; 0 for none (default: --workers)`,
+    count,
+  ) as Token<number>;
 
-const protectionWorkers = workers('protection', 'Secrets, and objects of each other referenced kind, to mark', 5);
+const protectionWorkers = workers('protection', 'Secrets, and objects of each other referenced kind, to mark');
 
 const wholeGarden = provide(token<void>('the whole garden'), {
   inject: { bindings: informer(SecretBinding) },
@@ -28,8 +33,8 @@ const wholeGarden = provide(token<void>('the whole garden'), {
 /** The controllers of `keelson-gardener`. */
 export const bindingControllers: Part = [
   wholeGarden,
-  bindingController(secretBindings, workers('secretbinding', 'SecretBindings to reconcile', 5)),
-  bindingController(credentialsBindings, workers('credentialsbinding', 'CredentialsBindings to reconcile', 5)),
-  providerController(workers('provider', 'SecretBindings to give provider types', 1)),
+  bindingController(secretBindings, workers('secretbinding', 'SecretBindings to reconcile')),
+  bindingController(credentialsBindings, workers('credentialsbinding', 'CredentialsBindings to reconcile')),
+  providerController(workers('provider-type', 'SecretBindings to give provider types')),
   targetKinds.map((kind) => protectionController(kind, protectionWorkers)),
 ];
