@@ -196,11 +196,11 @@ describe.concurrent('a Trigger', () => {
     const [busy] = await Promise.all([t.readyTrigger('busy'), t.readyTrigger('lost')]);
     const heal = world.kafka.fail({ method: 'deleteGroup', group: t.group('busy') }, 'GroupNotEmpty');
     world.kafka.fail({ method: 'deleteGroup', group: t.group('lost') });
-    const status = { annotations: { 'group.deletion.failures': '5' } };
+    const status = { annotations: { 'keelson.dev/finalize.retries': '5' } };
     await world.cluster.client(Trigger).patchStatus({ namespace: t.namespace, name: 'lost' }, { status });
     await Promise.all([t.delete(Trigger, 'busy'), t.delete(Trigger, 'lost')]);
     const waiting = await t.fails('busy', 'SubscriptionReady', 'ConsumerGroupNotDeleted');
-    expect(Number(waiting.status.annotations['group.deletion.failures'])).toBeGreaterThan(0);
+    expect(Number(waiting.status.annotations['keelson.dev/finalize.retries'])).toBeGreaterThan(0);
     expect(await egressOf(busy)).toBeUndefined();
     heal();
     await Promise.all([t.gone(Trigger, 'busy'), t.gone(Trigger, 'lost'), t.event('ConsumerGroupLeft')]);

@@ -1,8 +1,8 @@
 import { formatKey, type Frozen, type ObjectKey } from '@keelson/kube';
 import type { Settings } from '../config/index.js';
-import { STATUS_KEYS, type Broker } from '../kinds/index.js';
+import { serversOf, STATUS_KEYS, type Broker } from '../kinds/index.js';
 import { SpecError } from '../problem.js';
-import { serversOf, type ClusterRecord } from './record.js';
+import type { ClusterRecord } from './record.js';
 
 const TOPIC_SETTING = 'default.topic.config.';
 

@@ -1,14 +1,14 @@
 import { formatKey, type Frozen } from '@keelson/kube';
 import { requeueAfter, type Outcome, type Reconciled } from '@keelson/reconciler';
 import { KafkaError } from '../kafka/index.js';
-import type { Broker } from '../kinds/index.js';
+import { FINALIZE_RETRIES, type Broker } from '../kinds/index.js';
 import { othersOn, pathOf, type Context, type Given } from './needs.js';
 import { clusterRecordOf } from './record.js';
 import { recordedTopic } from './topic.js';
 
 const POLL_MS = 5000;
 const PROBES = { key: 'keelson.dev/finalize.probes', most: 24 };
-const DELETIONS = { key: 'keelson.dev/finalize.retries', most: 5 };
+const DELETIONS = { key: FINALIZE_RETRIES, most: 5 };
 
 type Subject = Reconciled<Broker>;
 
@@ -58,7 +58,7 @@ async function deleteTopic(broker: Subject, given: Given, context: Context): Pro
 
 /** Works from the status alone: the ConfigMap, the Secret, the data plane and Kafka may all have gone. */
 export async function finalize(broker: Subject, given: Given, context: Context): Promise<Outcome> {
-  const uid = broker.metadata.uid ?? '';
+  const { uid } = broker.metadata;
   await given.contract.removeResource(uid);
   delete broker.status.address;
   delete broker.status.addresses;

@@ -1,4 +1,4 @@
-import { messageOf, type Clock } from '@keelson/kube';
+import type { Clock } from '@keelson/kube';
 
 export const PROBE_TIMEOUT_MS = 3000;
 
@@ -17,7 +17,8 @@ export async function probe(url: string, clock: Clock, signal: AbortSignal): Pro
   } catch (error) {
     signal.throwIfAborted();
     if (late.signal.aborted) return `${url} did not answer the probe within ${PROBE_TIMEOUT_MS / 1000} s.`;
-    return `Cannot probe ${url}: ${messageOf((error instanceof Error && error.cause) || error)}.`;
+    if (!(error instanceof Error)) throw error;
+    return `Cannot probe ${url}: ${(error.cause instanceof Error ? error.cause : error).message}.`;
   } finally {
     cancel();
   }

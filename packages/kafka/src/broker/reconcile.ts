@@ -49,7 +49,7 @@ async function readConfig(broker: Subject, { maps, settings }: Given): Promise<B
 async function record(broker: Subject, config: BrokerConfig, topic: Topic, { secrets }: Given): Promise<boolean> {
   const { secretKey } = clusterRecordOf(broker);
   if (secretKey && !isDeepStrictEqual(secretKey, config.secretKey)) {
-    await secrets.release(secretKey, broker.metadata.uid ?? '');
+    await secrets.release(secretKey, broker.metadata.uid);
   }
   const before = broker.status.annotations ?? {};
   const ours: readonly string[] = Object.values(STATUS_KEYS);
@@ -85,7 +85,7 @@ async function publish(broker: Subject, cluster: KafkaCluster, topic: Topic, giv
     (await given.destinations.resolve(delivery.deadLetterSink, broker, 'spec.delivery.deadLetterSink'));
   Object.assign(broker.status, deadLetterStatusOf(sink));
   await given.contract.putResource({
-    uid: broker.metadata.uid ?? '',
+    uid: broker.metadata.uid,
     topics: [topic.name],
     bootstrapServers: bootstrapServers.join(','),
     ingress: {
@@ -151,7 +151,7 @@ export async function reconcile(broker: Subject, given: Given, context: Context)
     }
 
     step = 'ConfigParsed';
-    const secret = config.secretKey && (await given.secrets.hold(config.secretKey, broker.metadata.uid ?? ''));
+    const secret = config.secretKey && (await given.secrets.hold(config.secretKey, broker.metadata.uid));
     if (!config.missing) conditions.markTrue('ConfigParsed');
     else
       conditions.markTrue(

@@ -26,6 +26,9 @@ export const BROKER_CLASS = { annotation: 'eventing.knative.dev/broker.class', n
 export const isKafkaBroker = ({ metadata }: { readonly metadata: Frozen<Pick<ObjectMeta, 'annotations'>> }): boolean =>
   metadata.annotations?.[BROKER_CLASS.annotation] === BROKER_CLASS.name;
 
+/** In the `status.annotations` of a Broker or Trigger: how often deleting its topic or group has been tried again. */
+export const FINALIZE_RETRIES = 'keelson.dev/finalize.retries';
+
 /** Keys of a Broker's `status.annotations`. Those that come from its ConfigMap keep their names. */
 export const STATUS_KEYS = {
   topic: 'default.topic',
@@ -35,3 +38,9 @@ export const STATUS_KEYS = {
   partitions: 'default.topic.partitions',
   replicationFactor: 'default.topic.replication.factor',
 } as const;
+
+export const serversOf = (list = ''): string[] => list.split(',').flatMap((server) => server.trim() || []);
+
+/** Where a Broker's auth Secret is. Knative's controller does not record that. */
+export const secretNamespaceOf = ({ metadata, spec, status }: Frozen<Broker>): string | undefined =>
+  status?.annotations?.[STATUS_KEYS.secretNamespace] || spec?.config?.namespace || metadata.namespace;

@@ -1,3 +1,11 @@
-export { Broker, BROKER_CLASS, isKafkaBroker, STATUS_KEYS } from './broker.js';
+export {
+  Broker,
+  BROKER_CLASS,
+  FINALIZE_RETRIES,
+  isKafkaBroker,
+  secretNamespaceOf,
+  serversOf,
+  STATUS_KEYS,
+} from './broker.js';
 export type { DeadLetterStatus, DeliverySpec } from './delivery.js';
 export { Trigger, type SubscriptionFilter } from './trigger.js';

@@ -1,7 +1,7 @@
 import type { Frozen } from '@keelson/kube';
 import type { Condition } from '@keelson/reconciler';
 import { readinessOf } from '@keelson/tracker';
-import { isKafkaBroker, STATUS_KEYS, type Broker, type DeliverySpec } from '../kinds/index.js';
+import { isKafkaBroker, secretNamespaceOf, STATUS_KEYS, type Broker, type DeliverySpec } from '../kinds/index.js';
 
 /** All that a Trigger needs of its Broker. No other change of the Broker runs it again. */
 export interface BrokerView {
@@ -27,7 +27,6 @@ export function viewOf(broker: Frozen<Broker>): BrokerView {
     topic: status?.annotations?.[STATUS_KEYS.topic],
     servers: status?.annotations?.[STATUS_KEYS.servers],
     secret: status?.annotations?.[STATUS_KEYS.secret],
-    secretNamespace:
-      status?.annotations?.[STATUS_KEYS.secretNamespace] || spec?.config?.namespace || metadata.namespace,
+    secretNamespace: secretNamespaceOf(broker),
   };
 }

@@ -66,8 +66,12 @@ async function publish(egress: Egress, broker: BrokerView, given: Given, { condi
   }
 }
 
-async function withdraw({ metadata }: Trigger, { contract }: Given, { conditions }: Context): Promise<void> {
-  await contract.removeEgress(metadata.uid ?? '');
+async function withdraw(
+  { metadata }: Reconciled<Trigger>,
+  { contract }: Given,
+  { conditions }: Context,
+): Promise<void> {
+  await contract.removeEgress(metadata.uid);
   conditions.markUnknown('DependencyReady', 'NotInContract', 'The dispatcher no longer delivers for this Trigger.');
 }
 

@@ -38,7 +38,7 @@ export async function egressOf(
 
   try {
     return {
-      uid: metadata.uid ?? '',
+      uid: metadata.uid,
       reference: { uuid: metadata.uid, namespace: metadata.namespace, name: metadata.name },
       destination: subscriber.url,
       destinationCACerts: subscriber.CACerts,

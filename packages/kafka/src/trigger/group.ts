@@ -1,15 +1,14 @@
-import { formatKey, messageOf, type Frozen } from '@keelson/kube';
+import { formatKey, type Frozen } from '@keelson/kube';
 import { requeueAfter, type Outcome, type Reconciled } from '@keelson/reconciler';
 import { renderTemplate } from '../config/index.js';
 import { KafkaError, type KafkaCluster } from '../kafka/index.js';
-import { STATUS_KEYS, type Trigger } from '../kinds/index.js';
+import { FINALIZE_RETRIES, serversOf, STATUS_KEYS, type Trigger } from '../kinds/index.js';
 import type { BrokerView } from './broker.js';
 import { GROUP_CLAIM, GROUP_ID, type Given } from './needs.js';
 import { startsAtLatest } from './offset-reset.js';
 import { SpecError } from '../problem.js';
 import type { Context } from './status.js';
 
-const FAILURES = 'group.deletion.failures';
 /** Retries are 1 s apart, doubling. A group that is in use gets more, since the dispatcher has yet to hear the news. */
 const RETRIES = { usual: 5, inUse: 7 };
 
@@ -20,7 +19,7 @@ interface Place {
 }
 
 async function clusterAt({ servers, secretNamespace, secret: name }: Place, given: Given): Promise<KafkaCluster> {
-  const bootstrapServers = servers.split(',').flatMap((server) => server.trim() || []);
+  const bootstrapServers = serversOf(servers);
   if (!name) return { bootstrapServers };
   const key = { namespace: secretNamespace, name };
   const secret = await given.secrets.get(key);
@@ -46,7 +45,7 @@ export function nameGroup(trigger: Reconciled<Trigger>, given: Given, context: C
     context.events.warning('ConsumerGroupTaken', `Another Trigger has the group "${group}", so this one adds its UID.`);
     group = `${group}-${metadata.uid}`;
   }
-  const isOurs = group === claim || group.includes(metadata.uid ?? '');
+  const isOurs = group === claim || group.includes(metadata.uid);
   status.annotations = { ...annotations, [isOurs ? GROUP_ID : GROUP_CLAIM]: group };
   context.conditions.markUnknown('SubscriptionReady', 'ConsumerGroupNamed', `The group "${group}" has no offsets yet.`);
   return undefined;
@@ -96,13 +95,14 @@ export async function deleteGroup(
     return await given.kafka.deleteGroup(await clusterAt(place, given), group);
   } catch (error) {
     signal.throwIfAborted();
-    const failures = Math.max(0, Number(status.annotations?.[FAILURES]) || 0);
+    if (!(error instanceof Error)) throw error;
+    const failures = Math.max(0, Number(status.annotations?.[FINALIZE_RETRIES]) || 0);
     const inUse = error instanceof KafkaError && error.reason === 'GroupNotEmpty';
     if (error instanceof SpecError || failures >= (inUse ? RETRIES.inUse : RETRIES.usual)) {
-      return events.warning('ConsumerGroupLeft', `Gave up deleting the group "${group}". ${messageOf(error)}`);
+      return events.warning('ConsumerGroupLeft', `Gave up deleting the group "${group}". ${error.message}`);
     }
-    status.annotations = { ...status.annotations, [FAILURES]: String(failures + 1) };
-    conditions.markFalse('SubscriptionReady', 'ConsumerGroupNotDeleted', messageOf(error));
+    status.annotations = { ...status.annotations, [FINALIZE_RETRIES]: String(failures + 1) };
+    conditions.markFalse('SubscriptionReady', 'ConsumerGroupNotDeleted', error.message);
     return requeueAfter(1000 * 2 ** failures);
   }
 }

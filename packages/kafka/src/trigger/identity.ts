@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { messageOf } from '@keelson/kube';
 import type { ServiceAccount } from '@keelson/kube/kinds';
 import type { Children, Reconciled } from '@keelson/reconciler';
 import type { Trigger } from '../kinds/index.js';
@@ -28,7 +27,7 @@ export async function keepIdentity(
     await accounts.set(enabled ? [{ metadata: { name, labels, annotations } }] : []);
   } catch (error) {
     status.auth = undefined;
-    conditions.markFalse('OIDCIdentityCreated', 'ServiceAccountFailed', messageOf(error));
+    if (error instanceof Error) conditions.markFalse('OIDCIdentityCreated', 'ServiceAccountFailed', error.message);
     // An account that is not ours is not watched, so only a retry can find it gone.
     throw error;
   }
