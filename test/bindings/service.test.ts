@@ -11,11 +11,11 @@ import { eventually } from '@keelson/testing';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { mapping, serviceBinding } from '../../packages/bindings/src/kinds/service/fixtures/objects.js';
 import { install, type InstalledProgram, type RunningController } from '../support/index.js';
-import { customKind } from './fixtures/custom-kinds.js';
-import { app as container, deployment, job, labelled, named, secret } from './fixtures/objects.js';
+import { custom, customKind } from './fixtures/custom-kinds.js';
+import { app as container, binding, deployment, job, labelled, named, secret } from './fixtures/objects.js';
 import { Space, World } from './fixtures/world.js';
 
-const [Database, Queue, Flow] = ['Database', 'Queue', 'Flow'].map((kind) => customKind(kind));
+const [Database, Queue, Flow, Fleet] = ['Database', 'Queue', 'Flow', 'Fleet'].map((kind) => customKind(kind));
 const rbac = 'rbac.authorization.k8s.io/v1';
 const PASSWORD = 'correct-horse';
 
@@ -32,11 +32,11 @@ function grant(resource: string, ...more: string[]) {
 
 beforeAll(async () => {
   world = await World.start({ controllers: ['clusterrole-aggregation'] });
-  await Promise.all([Database, Queue, Flow].map((kind) => world.install(kind)));
+  await Promise.all([Database, Queue, Flow, Fleet].map((kind) => world.install(kind)));
   app = await install(world.plane, 'keelson-bindings', { allowForbidden: /queues/ });
-  await Promise.all([grant('databases'), grant('flows', 'update', 'patch')]);
+  await Promise.all([grant('databases'), ...['flows', 'fleets'].map((each) => grant(each, 'update', 'patch'))]);
   const aggregated = { name: `${app.namespace}:keelson-bindings:aggregated` };
-  await eventually(async () => expect((await world.cluster.client(ClusterRole).get(aggregated)).rules).toHaveLength(2));
+  await eventually(async () => expect((await world.cluster.client(ClusterRole).get(aggregated)).rules).toHaveLength(3));
   await world.configure(app.namespace);
   replica = await app.start();
 });
@@ -224,6 +224,30 @@ describe.concurrent('ServiceBinding', () => {
     await eventually(async () => expect(await specOf()).toEqual(unmapped));
     await unbind(space);
     expect([await specOf(), await specOf('new')]).toEqual([spec, spec]);
+  });
+
+  it('gives a custom kind native sidecars while its mapping says so', async () => {
+    const original = custom('Fleet', 'web');
+    const space = await spaceWith(original, binding('db', named('web', 'Fleet', 'example.com/v1')));
+    const specOf = async () => (await space.get(Fleet, 'web')).spec;
+    await eventually(async () => expect((await specOf()).template.spec.containers).toHaveLength(2));
+    const ordinary = await specOf();
+
+    const mappings = world.cluster.client(ClusterWorkloadResourceMapping);
+    const { metadata } = await mappings.apply(mapping('fleets.example.com', { version: '*' }));
+    const say = (value) =>
+      mappings.patch(metadata, { metadata: { annotations: { 'bindings.keelson.dev/native-sidecars': value } } });
+    const native = { initContainers: [{ name: 'cloudsql-proxy', restartPolicy: 'Always' }], containers: [container] };
+    const turnsNative = () => eventually(async () => expect((await specOf()).template.spec).toMatchObject(native));
+    await expect(say('yes')).rejects.toThrow(/native-sidecars.*must be "true" or "false"/);
+    await say('true');
+    await turnsNative();
+    await say(null);
+    await eventually(async () => expect(await specOf()).toEqual(ordinary));
+    await say('true');
+    await turnsNative();
+    await space.unbind('db');
+    expect(await specOf()).toEqual(original.spec);
   });
 
   it('refuses an invalid binding or mapping at admission', async () => {

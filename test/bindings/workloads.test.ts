@@ -168,6 +168,38 @@ describe.concurrent('with two replicas', () => {
   );
 });
 
+it('reports a binding that a workload brought from another cluster once, and says how to be rid of it', async ({
+  expect,
+}) => {
+  const [origin, space] = await Promise.all([world.space(), world.space()]);
+  await origin.create(binding('db', named('restored')));
+  await origin.ready('db', { reason: 'SubjectMissing' });
+  const { metadata, spec } = await origin.create(deployment('restored'));
+  const later = JSON.stringify(metadata.annotations).replace(/(resourceVersion\\":\\")\d+/, '$1987654321');
+  const warnings = () =>
+    replicas.flatMap(({ logs }) => logs).filter((line) => JSON.stringify(line).includes('binding of another cluster'));
+  await space.create({
+    ...deployment('restored'),
+    metadata: { name: 'restored', annotations: JSON.parse(later) },
+    spec,
+  });
+  await eventually(() => expect(warnings()).toMatchObject([{ workload: 'restored' }]));
+
+  // A leftover in the same namespace shows that the sweeper has looked at the first workload again.
+  await origin.create(binding('gone', named('late')));
+  await origin.ready('gone', { reason: 'SubjectMissing' });
+  const late = await origin.create(deployment('late'));
+  await space.create({ ...late, metadata: { name: 'late', annotations: late.metadata.annotations } });
+  await eventually(async () => expect(hasProxy(await space.get(Deployment, 'late'))).toBe(false));
+  expect(warnings()).toHaveLength(1);
+  expect(hasProxy(await space.get(Deployment, 'restored'))).toBe(true);
+
+  await space.create(binding('db', named('restored')));
+  await space.ready('db');
+  await space.unbind('db');
+  expect(hasProxy(await space.get(Deployment, 'restored'))).toBe(false);
+});
+
 it('removes a binding that no longer exists, where no webhook sees the workload', async ({ expect }) => {
   const space = await world.space();
   const [orders, stateful] = await Promise.all(

@@ -1,6 +1,6 @@
 import { isRecord, type Frozen, type JsonPatch, type KubeObject } from '@keelson/kube';
 import jsonPatch from 'fast-json-patch';
-import type { RecordedBinding } from './bind/index.js';
+import { parseJson, type RecordedBinding } from './bind/index.js';
 
 /**
  * The reconciler sets this on a workload to send it through admission. It names the bindings as the reconciler saw
@@ -23,13 +23,14 @@ export function formatTouch(bindings: readonly RecordedBinding[], dictation?: Di
 export function readTouch(workload: Frozen<KubeObject> | undefined): RecordedBinding[] | undefined {
   const text = workload?.metadata.annotations?.[touchAnnotation];
   if (text === undefined) return undefined;
-  try {
-    const { version, bindings } = JSON.parse(text) as Record<string, unknown>;
-    if (version !== 1 || !isRecord(bindings)) return [];
-    return Object.entries(bindings).map(([id, seen]) => ({ id, revision: { resourceVersion: String(seen) } }));
-  } catch {
-    return [];
-  }
+  const touch = parseJson(text);
+  if (!isRecord(touch) || touch['version'] !== 1 || !isRecord(touch['bindings'])) return [];
+  // Whoever can write a workload can put anything here, and not every value can be made a string.
+  const versionOf = (seen: unknown): string => (typeof seen === 'string' ? seen : JSON.stringify(seen));
+  return Object.entries(touch['bindings']).map(([id, seen]) => ({
+    id,
+    revision: { resourceVersion: versionOf(seen) },
+  }));
 }
 
 /**

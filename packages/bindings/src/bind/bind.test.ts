@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { deployment, edit, frozen, names, podOf } from './fixtures/workloads.js';
 import { bind, ledgerAnnotation, millisOf, readRecord, recordAnnotation, trim } from './index.js';
+import { defaultShape } from './shape.js';
 
 const sink = (value, revision) => ({ id: 'sink', revision, projection: { env: [{ name: 'K_SINK', value }] } });
 const proxy = { name: 'proxy', image: 'proxy:1', args: ['-v'], securityContext: { allowPrivilegeEscalation: false } };
@@ -71,6 +72,8 @@ describe('a sidecar', () => {
     expect(names(podOf(workload).containers)).toEqual(['app', 'proxy', 'mesh']);
   });
 
+  const nativeOptions = { shape: { ...defaultShape(deployment()), keepsRestartPolicy: true } };
+
   it('is native and first on built-in kinds, even after the user adds an init container', () => {
     const edited = edit(boundTo(db), (pod) => pod.initContainers.unshift({ name: 'migrate' }));
     expect(podOf(bind(edited, [db]).workload).initContainers).toEqual([
@@ -82,7 +85,7 @@ describe('a sidecar', () => {
   it('is an ordinary, last container on other kinds unless configured', () => {
     const { workload } = bind(custom(deployment()), [db]);
     expect(names(podOf(workload).containers)).toEqual(['app', 'proxy']);
-    const native = podOf(bind(workload, [db], { nativeSidecars: true }).workload);
+    const native = podOf(bind(workload, [db], nativeOptions).workload);
     expect([names(native.initContainers), names(native.containers)]).toEqual([['proxy'], ['app']]);
   });
 
@@ -105,12 +108,11 @@ describe('a sidecar', () => {
   });
 
   it('may be pruned by a CRD, except for its restart policy', () => {
-    const options = { nativeSidecars: true };
-    const { workload } = bind(custom(deployment()), [db], options);
+    const { workload } = bind(custom(deployment()), [db], nativeOptions);
     const without = (field) => edit(workload, (pod) => delete pod.initContainers[0][field]);
-    expect(bind(without('securityContext'), [db], options).changed).toBe(false);
-    expect(bind(without('securityContext'), [db], { ...options, previous: workload }).workload).toEqual(workload);
-    expect(bind(without('restartPolicy'), [db], options).workload).toEqual(workload);
+    expect(bind(without('securityContext'), [db], nativeOptions).changed).toBe(false);
+    expect(bind(without('securityContext'), [db], { ...nativeOptions, previous: workload }).workload).toEqual(workload);
+    expect(bind(without('restartPolicy'), [db], nativeOptions).workload).toEqual(workload);
   });
 });
 

@@ -31,12 +31,12 @@ export function bind<T extends Frozen<KubeObject>>(
 export function gainsFirstBinding(
   workload: Frozen<KubeObject>,
   bindings: readonly Binding[],
-  options: Pick<BindOptions, 'shape' | 'nativeSidecars'> = {},
+  options: Pick<BindOptions, 'shape'> = {},
 ): boolean {
   const { record, ledger, skipped, shape } = readStored(workload, options.shape);
   if (record || ledger || skipped) return false;
   const layout = layoutOf(workload, shape);
-  const plan = new Plan(workload, layout, options.nativeSidecars ?? isBuiltIn(workload));
+  const plan = new Plan(workload, layout, isBuiltIn(workload) || !!shape.keepsRestartPolicy);
   const fits = bindings.some(({ id, projection }) => projection && plan.add(id, projection).state === 'bound');
   return fits && !shapeProblem(workload, shape, layout);
 }
@@ -66,7 +66,7 @@ function rebuild<T extends Frozen<KubeObject>>(
   const shape = options.shape ?? (bindings.some(({ projection }) => projection) ? defaultShape(workload) : now.shape);
   const layout = layoutOf(original, shape);
   const builtIn = isBuiltIn(workload);
-  const plan = new Plan(original, layout, options.nativeSidecars ?? builtIn);
+  const plan = new Plan(original, layout, builtIn || !!shape.keepsRestartPolicy);
   const { outcomes, revisions } = decide(plan, bindings, now, before, options);
   addStandIns(plan, layout, now, before);
 

@@ -43,6 +43,7 @@ export const ledgerSchema = recordSchema.extend({
       ),
       sidecars: field.optional(),
       nativeSidecars: field.optional(),
+      keepsRestartPolicy: z.boolean().optional(),
     })
     .optional(),
 });

@@ -2,7 +2,8 @@
 import { isRecord, jsonEqual } from '@keelson/kube';
 import { keyOf, layoutOf, readSlot, text, type Item, type Slot } from './layout.js';
 import { getIn } from './path.js';
-import { ledgerAnnotation, parseJson, recordAnnotation } from './record.js';
+import { parseJson } from './json.js';
+import { ledgerAnnotation, recordAnnotation } from './record.js';
 import type { WorkloadShape } from './shape.js';
 
 export const lastAppliedPath = ['metadata', 'annotations', 'kubectl.kubernetes.io/last-applied-configuration'];

@@ -1,6 +1,7 @@
 import { controllerOf, isRecord, ownValue, type Frozen, type KubeObject } from '@keelson/kube';
 import type { z } from 'zod';
 import { formatVersion, ledgerSchema, recordSchema, type BindingRecord, type Ledger } from './format.js';
+import { parseJson } from './json.js';
 import { getIn } from './path.js';
 import { defaultShape, groupKind, type WorkloadShape } from './shape.js';
 import type { RecordedBinding, Revision, Skipped } from './types.js';
@@ -108,14 +109,6 @@ function decode<T>(source: unknown, schema: z.ZodType<T>): Decoded<T> {
     lastDecoded.set(schema, (last = { source, json, data: schema.safeParse(json).data }));
   }
   return last as Decoded<T>;
-}
-
-export function parseJson(source: unknown): unknown {
-  try {
-    return typeof source === 'string' ? JSON.parse(source) : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /** A generated name does not exist yet when the workload is first admitted. */

@@ -11,6 +11,11 @@ export interface WorkloadShape {
   readonly sidecars?: Path | undefined;
   /** The list of init containers, which takes native sidecars. */
   readonly nativeSidecars?: Path | undefined;
+  /**
+   * Lets a custom kind have native sidecars, as built-in ones do. A CRD that prunes an init container's `restartPolicy`
+   * would leave a pod that never starts.
+   */
+  readonly keepsRestartPolicy?: boolean | undefined;
 }
 
 export interface ContainerShape {

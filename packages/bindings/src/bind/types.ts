@@ -62,8 +62,6 @@ export interface BindOptions {
   readonly keep?: ((binding: RecordedBinding) => boolean) | undefined;
   /** Default: the built-in shape of a Pod or CronJob, and `spec.template` for any other kind. */
   readonly shape?: WorkloadShape | undefined;
-  /** Default: true for built-in kinds only, since a CRD can prune `restartPolicy` and leave a pod that never starts. */
-  readonly nativeSidecars?: boolean | undefined;
   /** Whether a binding takes over the entries that match its footprint. By default they are a clash. */
   readonly adopt?: boolean | undefined;
 }

@@ -32,3 +32,11 @@ export function straysOf(catalog: Catalog, carrier: Frozen<Carrier>): RecordedBi
 export function leftoversOf(catalog: Catalog, carrier: Frozen<Carrier>): RecordedBinding[] {
   return straysOf(catalog, carrier).filter((recorded) => catalog.hasSeen(recorded));
 }
+
+/**
+ * Whether a record came from another cluster, as with a restored backup: it names a version of its binding that is later
+ * than the workload's own. The catalog may never see that version.
+ */
+export function isRestored({ revision }: Frozen<RecordedBinding>, { metadata }: Frozen<Carrier>): boolean {
+  return Number(revision?.resourceVersion) > Number(metadata.resourceVersion);
+}

@@ -28,13 +28,15 @@ import { catalog } from '../catalog/catalog.js';
 import { needs } from '../reconcile/needs.js';
 import { Settler } from '../reconcile/settle.js';
 import { isImmutable } from '../subject/workloads.js';
-import { leftoversOf, straysOf, toCarrier, type Carrier } from './leftovers.js';
+import { isRestored, leftoversOf, straysOf, toCarrier, type Carrier } from './leftovers.js';
 
 const NAME = 'binding-leftovers';
 /** The API server gives a request this long to get from admission into storage. */
 const LONGEST_WRITE_MS = 60_000;
 /** A relist that passes over a binding's whole life raises no event, so a catalog that is behind is looked at again. */
 const CATCH_UP_MS = 10_000;
+const RESTORED =
+  'A workload keeps a binding of another cluster. Create that binding here, and delete it again if it is not wanted';
 
 /** `kubectl rollout undo` can bring a binding back at any time, in a namespace that the webhook no longer sees. */
 const carriers: Token<SharedInformer<Carrier>[]> = token('carriers of bindings', {
@@ -59,6 +61,8 @@ class Sweeper {
   readonly #subscriptions = new Subscription();
   /** For each key of a kind that is not watched, until when a write that a former binding admitted can land. */
   readonly #unsettled = new Map<string, number>();
+  /** For each key, the workloads and restored bindings that the log has named. */
+  readonly #reported = new Map<string, ReadonlySet<string>>();
 
   constructor(given: Injected<typeof inject>) {
     this.#given = given;
@@ -113,9 +117,8 @@ class Sweeper {
     const name = { kind, apiVersion: groupVersion.join('/') };
     const cache = this.#cacheOf(name);
     if (cache) {
-      const { catalog: bindings } = this.#given;
       const all = cache.list({ namespace });
-      const behind = all.some((carrier) => straysOf(bindings, carrier).some((stray) => !bindings.hasSeen(stray)));
+      const behind = this.#awaitsCatalog(run, all);
       await this.#sweep(run, cache.kind, all);
       return behind ? requeueAfter(CATCH_UP_MS) : undefined;
     }
@@ -124,6 +127,28 @@ class Sweeper {
     const { found, workloads = [] } = await this.#list(run, name, namespace);
     if (found) await this.#sweep(run, found, workloads.map(toCarrier));
     return found && remainingMs > 0 ? requeueAfter(remainingMs) : undefined;
+  }
+
+  /** Whether some binding can be judged once the catalog has caught up. One that never can be is reported, once. */
+  #awaitsCatalog({ key, log }: Run, all: readonly Frozen<Carrier>[]): boolean {
+    const { catalog: bindings } = this.#given;
+    const restored = new Set<string>();
+    let behind = false;
+    for (const carrier of all) {
+      for (const stray of straysOf(bindings, carrier).filter((recorded) => !bindings.hasSeen(recorded))) {
+        if (!isRestored(stray, carrier)) {
+          behind = true;
+          continue;
+        }
+        const about = { binding: stray.id, workload: carrier.metadata.name };
+        const pair = `${about.workload} ${about.binding}`;
+        restored.add(pair);
+        if (!this.#reported.get(key)?.has(pair)) log.warn(RESTORED, about);
+      }
+    }
+    if (restored.size > 0) this.#reported.set(key, restored);
+    else this.#reported.delete(key);
+    return behind;
   }
 
   /** A kind that is gone or forbidden has been reported by the binding that named it. */

@@ -1,14 +1,9 @@
 import { permissionsFor, type Permission } from '@keelson/injection';
 import { parseApiVersion, type KindName } from '@keelson/kube';
-import { builtInWorkloads } from '../subject/workloads.js';
+import { grantedWorkloads, knativeWorkloads } from '../subject/workloads.js';
 import { SETTINGS_NAME } from './settings.js';
 
-const knativeWorkloads = [
-  { group: 'serving.knative.dev', kind: 'Service', plural: 'services' },
-  { group: 'serving.knative.dev', kind: 'Configuration', plural: 'configurations' },
-];
-
-const byDefault = new Set([...builtInWorkloads, ...knativeWorkloads].map(({ kind, group }) => `${kind}.${group}`));
+const byDefault = new Set(grantedWorkloads.map(({ kind, group }) => `${kind}.${group}`));
 
 export const knativePermissions: readonly Permission[] = knativeWorkloads.flatMap((kind) =>
   permissionsFor(kind, ['get', 'list', 'watch', 'patch'], {}),

@@ -29,7 +29,10 @@ export function shapesIn(
       resources.set([getIn(object, ['spec', 'names', 'kind']), getIn(object, ['spec', 'group'])].join('.'), name);
     } else if (groupKind(object) === groupKind(ClusterWorkloadResourceMapping)) {
       const { spec, problems } = checkSpec(ClusterWorkloadResourceMapping, object);
-      const mapping = { metadata: { name }, spec } as ClusterWorkloadResourceMapping;
+      const mapping = {
+        metadata: { name, annotations: object.metadata?.annotations },
+        spec,
+      } as ClusterWorkloadResourceMapping;
       if (findings.refuse(manifest, ...problems) || findings.refuse(manifest, ...mappingProblems(mapping))) continue;
       mappings.set(name, mapping);
     }

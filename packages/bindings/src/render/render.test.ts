@@ -110,6 +110,19 @@ describe('render', () => {
     expect(run(text).diff).toBe('');
   });
 
+  it('gives native sidecars to a custom kind whose mapping asks for them', () => {
+    const { text } = run([
+      'apiVersion: example.com/v1\nkind: Flow\nmetadata: { name: a }\nspec: { template: { spec: { containers: [{ name: a }] } } }\n',
+      'apiVersion: servicebinding.io/v1\nkind: ClusterWorkloadResourceMapping\n' +
+        "metadata: { name: flows.example.com, annotations: { bindings.keelson.dev/native-sidecars: 'true' } }\n" +
+        "spec: { versions: [{ version: '*' }] }\n",
+      'apiVersion: bindings.mattmoor.dev/v1alpha1\nkind: GoogleCloudSQLBinding\nmetadata: { name: db }\n' +
+        "spec: { subject: { apiVersion: example.com/v1, kind: Flow, name: a }, secret: { name: db }, instance: 'a:b:c' }\n",
+    ]);
+    expect(objects(text)[0].spec.template.spec.initContainers).toMatchObject([{ restartPolicy: 'Always' }]);
+    expect(run(text).diff).toBe('');
+  });
+
   const closed =
     'apiVersion: v1\nkind: Namespace\nmetadata: { name: default, labels: { bindings.knative.dev/exclude: "true" } }\n';
   const inShop = web.replace('# short', '\n  namespace: shop');

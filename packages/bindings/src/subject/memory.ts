@@ -1,4 +1,5 @@
 import { isRecord, type Frozen, type KindName, type KubeObject } from '@keelson/kube';
+import { parseJson } from '../bind/index.js';
 import { groupKind } from '../bind/shape.js';
 import { kindProblems } from './subject.js';
 
@@ -13,12 +14,8 @@ interface Remembering extends KubeObject {
 }
 
 function parse(text: string | undefined): unknown {
-  try {
-    const stored: unknown = JSON.parse(text ?? '{}');
-    return isRecord(stored) && stored['version'] === 1 ? stored['kinds'] : undefined;
-  } catch {
-    return undefined;
-  }
+  const stored = parseJson(text);
+  return isRecord(stored) && stored['version'] === 1 ? stored['kinds'] : undefined;
 }
 
 /** The kinds that a binding remembers, and that of its present subject. Each is there once, in its latest version. */

@@ -22,7 +22,7 @@ export const builtInWorkloads: readonly Kind[] = [
 ];
 
 /** Other projects' workloads that the controller may bind without a further grant. */
-const knativeWorkloads = ['Service', 'Configuration'].map((kind) =>
+export const knativeWorkloads: readonly Kind[] = ['Service', 'Configuration'].map((kind) =>
   defineKind({ group: 'serving.knative.dev', version: 'v1', kind, plural: `${kind.toLowerCase()}s`, namespaced: true }),
 );
 

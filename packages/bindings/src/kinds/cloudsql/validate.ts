@@ -1,15 +1,11 @@
 import { isDnsSubdomain, ownValue, type Frozen } from '@keelson/kube';
+import type { Problem } from '@keelson/webhook';
 import { millisOf } from '../../bind/index.js';
 import type {
   GoogleCloudSQLBinding,
   GoogleCloudSQLBindingSpecProxyResources,
 } from '../../generated/google-cloud-sql-binding.js';
 import { defaults, fitsSocket } from './project.js';
-
-interface Problem {
-  readonly path: string;
-  readonly message: string;
-}
 
 // Older projects have a domain in front. Nothing else may pass: the name becomes an argument, a URL and a path.
 const connectionName = /^([a-z\d][a-z\d-]*(\.[a-z\d-]+)+:)?[a-z\d][\w-]*(:[a-z\d][\w-]*){2}$/i;

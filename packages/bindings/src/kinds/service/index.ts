@@ -1,11 +1,10 @@
 import type { Part } from '@keelson/injection';
-import { jsonEqual } from '@keelson/kube';
 import { validating } from '@keelson/webhook';
 import { defineBinding } from '../../define-binding.js';
 import { ClusterWorkloadResourceMapping } from '../../generated/cluster-workload-resource-mapping.js';
 import { ServiceBinding, serviceBindingController } from '../../generated/service-binding.js';
 import { switchOf } from '../../policy/tokens.js';
-import { mappingProblems } from './mapping.js';
+import { mappingProblems, saySame } from './mapping.js';
 import { mappings } from './mappings.js';
 import { project } from './project.js';
 import { resolver } from './resolve.js';
@@ -29,6 +28,6 @@ export const serviceBinding: Part = [
   validating(ClusterWorkloadResourceMapping, {
     enabled: switchOf({ kind: ServiceBinding, definition: { upstreamWebhooks } }),
     // One that was stored invalid must still take labels, and lose its finalizers.
-    validate: (mapping, _given, { old }) => (old && jsonEqual(old.spec, mapping.spec) ? [] : mappingProblems(mapping)),
+    validate: (mapping, _given, { old }) => (old && saySame(old, mapping) ? [] : mappingProblems(mapping)),
   }),
 ];

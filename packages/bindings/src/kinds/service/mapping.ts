@@ -89,8 +89,21 @@ function shapeOf(template: Template, refuse: Refuse): WorkloadShape {
   return { annotations, volumes, containers, ...(sidecars && { sidecars }), ...(nativeSidecars && { nativeSidecars }) };
 }
 
-export function mappingProblems({ metadata: { name }, spec }: Mapping): Problem[] {
+/** On a mapping. The specification has no field that says whether a kind can have native sidecars. */
+const NATIVE_SIDECARS = 'bindings.keelson.dev/native-sidecars';
+
+const nativeSidecarsOf = ({ metadata }: Mapping): string => metadata.annotations?.[NATIVE_SIDECARS] ?? 'false';
+
+export const saySame = (a: Mapping, b: Mapping): boolean =>
+  jsonEqual(a.spec, b.spec) && nativeSidecarsOf(a) === nativeSidecarsOf(b);
+
+export function mappingProblems(mapping: Mapping): Problem[] {
+  const { spec } = mapping;
+  const { name } = mapping.metadata;
   const problems: Problem[] = [];
+  if (!['true', 'false'].includes(nativeSidecarsOf(mapping))) {
+    problems.push({ path: `metadata.annotations[${NATIVE_SIDECARS}]`, message: 'must be "true" or "false"' });
+  }
   if (!name.includes('.') && !builtInWorkloads.some((kind) => resourceName(kind) === name)) {
     problems.push({ path: 'metadata.name', message: 'must be PLURAL.GROUP of the kind, such as cronjobs.batch' });
   }
@@ -107,8 +120,10 @@ export function mappingProblems({ metadata: { name }, spec }: Mapping): Problem[
 }
 
 /** Takes a mapping without problems. Returns nothing if it does not cover the version. */
-export function shapeFrom({ spec }: Mapping, version: string): WorkloadShape | undefined {
+export function shapeFrom(mapping: Mapping, version: string): WorkloadShape | undefined {
+  const { spec } = mapping;
   const entry = (wanted: string): Template | undefined => spec?.versions?.find((each) => each.version === wanted);
   const template = entry(version) ?? entry('*');
-  return template && shapeOf(template, () => undefined);
+  const shape = template && shapeOf(template, () => undefined);
+  return shape && nativeSidecarsOf(mapping) === 'true' ? { ...shape, keepsRestartPolicy: true } : shape;
 }

@@ -1,10 +1,10 @@
 import { informer, logger, OwnKind, token, type Logger, type SharedInformer, type Token } from '@keelson/injection';
-import { jsonEqual, resourceName, type Frozen } from '@keelson/kube';
+import { resourceName, type Frozen } from '@keelson/kube';
 import { firstValueFrom, skipWhile, Subject } from 'rxjs';
 import type { WorkloadShape } from '../../bind/index.js';
 import type { ShapeSource, WorkloadResource } from '../../catalog/shapes.js';
 import { ClusterWorkloadResourceMapping } from '../../generated/cluster-workload-resource-mapping.js';
-import { mappingProblems, shapeFrom } from './mapping.js';
+import { mappingProblems, saySame, shapeFrom } from './mapping.js';
 
 type Mapping = ClusterWorkloadResourceMapping;
 
@@ -19,7 +19,7 @@ class Mappings implements ShapeSource {
     this.#informer = source;
     this.#log = log;
     source.changes.subscribe(({ object, old }) => {
-      if (object && old && jsonEqual(object.spec, old.spec)) return;
+      if (object && old && saySame(object, old)) return;
       this.#shapes.delete((object ?? old).metadata.name);
       if (object) this.#add(object);
       this.changes.next();

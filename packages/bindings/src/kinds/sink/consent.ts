@@ -1,8 +1,8 @@
-import { client, type Part } from '@keelson/injection';
+import type { Part } from '@keelson/injection';
 import { jsonEqual, thaw, type Frozen } from '@keelson/kube';
-import { SubjectAccessReview } from '@keelson/kube/kinds';
 import { defaulting } from '@keelson/webhook';
 import { SinkBinding, type SinkBindingSpec } from '../../generated/sink-binding.js';
+import { review } from '../../policy/review.js';
 import type { Right } from '../../policy/right.js';
 import { sealOn } from '../../policy/seal.js';
 import { switchOf } from '../../policy/tokens.js';
@@ -17,16 +17,14 @@ export const consentAnnotation = 'bindings.keelson.dev/may-mint-tokens';
 export const hasConsent = ({ metadata }: Frozen<SinkBinding>): boolean =>
   metadata.annotations?.[consentAnnotation] === 'true';
 
-/** An author who names an audience asks for a token, and is refused at once without the right to one. */
-export function rights({ metadata, spec }: Frozen<SinkBinding>): Right[] {
-  if (!spec.sink.audience) return [];
-  const account = {
-    apiVersion: 'v1',
-    kind: 'ServiceAccount',
-    name: metadata.name ? accountName(metadata.name) : undefined,
-  };
-  return [{ verb: 'create', ...account, subresource: 'token', path: 'spec.sink.audience' }];
+function rightToMint(binding: string | undefined): Right {
+  const account = { apiVersion: 'v1', kind: 'ServiceAccount', name: binding ? accountName(binding) : undefined };
+  return { verb: 'create', ...account, subresource: 'token', path: 'spec.sink.audience' };
 }
+
+/** An author who names an audience asks for a token, and is refused at once without the right to one. */
+export const rights = ({ metadata, spec }: Frozen<SinkBinding>): Right[] =>
+  spec.sink.audience ? [rightToMint(metadata.name)] : [];
 
 /** Defaults can arrive with anybody's write, the controller's included, and do not make them the author. */
 function meaningOf(binding: Frozen<SinkBinding>): SinkBindingSpec {
@@ -40,25 +38,16 @@ function meaningOf(binding: Frozen<SinkBinding>): SinkBindingSpec {
 export const consentWebhook: Part = defaulting(SinkBinding, {
   enabled: switchOf({ kind: SinkBinding, definition: { upstreamWebhooks } }),
   name: 'tokens.sinkbindings.sources.knative.dev',
-  inject: { reviews: client(SubjectAccessReview, { verbs: ['create'], anyReplica: true }) },
-  async default(binding, { reviews }, { old, user, namespace, name, warn }) {
+  inject: { review },
+  async default(binding, given, request) {
+    const { old, namespace, name, warn } = request;
     const asked = hasConsent(binding);
     // Whoever asks for a review becomes the author: the annotation of an unreviewed binding proves nothing.
     const unchanged =
       old && jsonEqual(meaningOf(old), meaningOf(binding)) && (sealOn(binding) ?? sealOn(old)) === sealOn(old);
     if (unchanged && !asked && !hasConsent(old)) return;
 
-    let allowed = unchanged && hasConsent(old);
-    if (!allowed) {
-      const token = { verb: 'create', group: '', resource: 'serviceaccounts', subresource: 'token' };
-      const resourceAttributes = { ...token, namespace, name: name && accountName(name) };
-      const { username, uid, groups, extra } = user;
-      const review = await reviews.create({
-        metadata: {},
-        spec: { user: username, uid, groups, extra, resourceAttributes },
-      });
-      allowed = review.status?.allowed;
-    }
+    const allowed = (unchanged && hasConsent(old)) || (await given.review([rightToMint(name)], request)).length === 0;
     const { [consentAnnotation]: _claimed, ...others } = binding.metadata.annotations ?? {};
     binding.metadata.annotations = allowed ? { ...others, [consentAnnotation]: 'true' } : others;
     if (!allowed && (asked || (old && hasConsent(old)))) {

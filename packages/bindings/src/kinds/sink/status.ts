@@ -1,6 +1,7 @@
 import { isDnsSubdomain, type Frozen, type OwnerReference } from '@keelson/kube';
 import type { ReconcileContext, Reconciled } from '@keelson/reconciler';
 import { z } from 'zod';
+import { parseJson } from '../../bind/index.js';
 import { SinkBinding, type SinkBindingStatus } from '../../generated/sink-binding.js';
 
 export const conditions = [
@@ -19,17 +20,8 @@ export const RETRY_MS = 10_000;
 const BUNDLES = 'bindings.keelson.dev/trust-bundles';
 const bundlesFormat = z.object({ version: z.literal(1), names: z.array(z.string().refine(isDnsSubdomain)) });
 
-/** What an annotation of ours holds, or nothing if it is absent or damaged. */
-export function parseNote<T>(format: z.ZodType<T>, text: string | undefined): T | undefined {
-  try {
-    return text === undefined ? undefined : format.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
-}
-
 export function storedBundles(status: Frozen<SinkBindingStatus> | undefined): string[] {
-  return parseNote(bundlesFormat, status?.annotations?.[BUNDLES])?.names ?? [];
+  return bundlesFormat.safeParse(parseJson(status?.annotations?.[BUNDLES])).data?.names ?? [];
 }
 
 export function storeBundles(status: SinkBindingStatus, names: readonly string[]): void {

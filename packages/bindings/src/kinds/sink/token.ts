@@ -4,8 +4,9 @@ import { Secret, ServiceAccount } from '@keelson/kube/kinds';
 import { OptionalGrant } from '@keelson/runtime';
 import { lookup } from '@keelson/tracker';
 import { z } from 'zod';
+import { parseJson } from '../../bind/index.js';
 import { accountName, tokenSecretName } from './names.js';
-import { asOwner, parseNote, type Resolving } from './status.js';
+import { asOwner, type Resolving } from './status.js';
 
 const LIFETIME_SECONDS = 3600;
 
@@ -62,7 +63,7 @@ export function findSecret(binding: Resolving, { secrets }: Needs): Promise<Froz
 
 /** How long the Secret can stay as it is. A date too far ahead was written under a wrong clock, or by hand. */
 export function msUntilRenewal(secret: Frozen<KubeObject> | undefined, audience: string, now: number): number {
-  const issued = parseNote(issuedFormat, secret?.metadata.annotations?.[ISSUED]);
+  const issued = issuedFormat.safeParse(parseJson(secret?.metadata.annotations?.[ISSUED])).data;
   const left = issued?.audience === audience ? Date.parse(issued.renewAt) - now : 0;
   return left > 0 && left < LIFETIME_SECONDS * 1000 ? left : 0;
 }

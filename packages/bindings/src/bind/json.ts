@@ -1,0 +1,8 @@
+/** What an annotation holds, or nothing if it is absent or is not JSON. */
+export function parseJson(source: unknown): unknown {
+  try {
+    return typeof source === 'string' ? JSON.parse(source) : undefined;
+  } catch {
+    return undefined;
+  }
+}
