@@ -22,6 +22,7 @@ import { PermanentError } from '../controller/outcome.js';
 import { recorderOf } from '../events/recorder.js';
 import type { ConditionSet } from './conditions.js';
 import { sourcesOf } from './follow.js';
+import { ownWatch } from './own-watch.js';
 import { FUNCTION_OPTIONS, type ReconcilerClass, type ReconcilerFunctions, type ShellOptions } from './reconciler.js';
 import { ShellController } from './shell-controller.js';
 import type { AnyReconciler } from './shell.js';
@@ -60,6 +61,8 @@ function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
   const conditions = conditionSetOf(name, kind, options);
   const finalizer = methods.finalize && (options.finalizer ?? defaultFinalizer(name, kind));
   const keepsStatus = !!kind.status && (options.status ?? !!(kind.crd ?? conditions ?? kind.status.observedGeneration));
+  if (keepsStatus && watch.metadataOnly)
+    refuseOption(name, 'it writes status, which "metadataOnly" hides. Watch whole objects, or set "status": false.');
   const subresource = kind.status?.subresource ? 'status' : undefined;
 
   const provision = provide(token<ShellController>(`controller ${name}`), {
@@ -69,7 +72,7 @@ function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
       pool: informerPool,
       cluster: watch.cluster ?? cluster,
       recorder: recorderOf(watch.cluster),
-      cache: informer(kind, watch),
+      cache: informer(kind, ownWatch(watch, { finalizer, keepsStatus, ofClass })),
       enabled: options.enabled ?? always,
       workers: typeof workers === 'object' ? workers : token<number | undefined>('', { value: workers }),
       sources: sourcesOf(options.wakeOn ?? []),
