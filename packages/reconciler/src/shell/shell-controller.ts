@@ -6,7 +6,7 @@ import type { ControllerNeeds, Job } from '../controller/job.js';
 import { follow, type WakeSource } from './follow.js';
 import type { ShellOptions } from './reconciler.js';
 import { Shell, type ShellSetup } from './shell.js';
-import type { Wake } from './wake.js';
+import { EVERY_KEY, type Wake } from './wake.js';
 import type { WithStatus } from './writer.js';
 
 type Hooks = Pick<ShellOptions<WithStatus, never, never, never>, 'promoteFilter' | 'onPromote' | 'onDemote'>;
@@ -80,7 +80,7 @@ export class ShellController {
       this.#enabled.subscribe((on) => {
         const resumes = on && this.#on === false;
         this.#on = on;
-        if (resumes) this.#wake({ all: () => true }, { type: 'source', source: 'being enabled' });
+        if (resumes) this.#wake(EVERY_KEY, { type: 'source', source: 'being enabled' });
       }),
     );
     this.#controller.start();

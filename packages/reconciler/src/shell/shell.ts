@@ -1,11 +1,4 @@
-import {
-  causeOf,
-  noteLiveRead,
-  type InformerPool,
-  type LazyCause,
-  type Run,
-  type SharedInformer,
-} from '@keelson/injection';
+import { causeOf, type InformerPool, type LazyCause, type Run, type SharedInformer } from '@keelson/injection';
 import {
   findCause,
   formatKey,
@@ -28,6 +21,7 @@ import type { Events, Recorder } from '../events/recorder.js';
 import { ConditionMarks, type Conditions, type ConditionSet, type Ending } from './conditions.js';
 import { Echoes } from './echoes.js';
 import { isOfClass, type ObjectClass } from './object-class.js';
+import { ownClient } from './own-client.js';
 import type { Reconciled, Reconciler, RunContext } from './reconciler.js';
 import { StatusKeeper } from './status.js';
 import { ObjectWriter, type WithStatus } from './writer.js';
@@ -182,21 +176,10 @@ export class Shell {
     );
   }
 
-  /** Unlike the author's clients, this one still works after the deadline. */
   #clientFor(run: ActiveRun, writes: Promise<unknown>[]): Client<WithStatus> {
-    const { cluster, kind, pool } = this.#setup;
-    return cluster.client(kind, {
-      span: run.span,
-      beforeWrite: () => run.assertOwnsKey(),
-      onRead: (...read) => noteLiveRead(run, ...read),
-      onWrite: (write) => {
-        this.#echoes.listen(run.key);
-        const seen = write.then((done) => {
-          run.notes?.wrote(done);
-          return pool.caughtUp(cluster, done);
-        });
-        writes.push(seen);
-      },
+    return ownClient(run, this.#setup, (seen) => {
+      this.#echoes.listen(run.key);
+      writes.push(seen);
     });
   }
 

@@ -1,17 +1,10 @@
-import {
-  clock,
-  cluster,
-  informer,
-  informerPool,
-  noteLiveRead,
-  permissionsFor,
-  token,
-  type Token,
-} from '@keelson/injection';
+import { clock, cluster, informer, informerPool, permissionsFor, token, type Token } from '@keelson/injection';
 import { jsonEqual, timestamp, type Frozen, type Kind } from '@keelson/kube';
 import { EMPTY, filter, map, type Observable } from 'rxjs';
+import { ownership } from '../activity.js';
 import type { ActiveRun } from '../controller/run.js';
 import { ConditionMarks } from '../shell/conditions.js';
+import { ownClient } from '../shell/own-client.js';
 import { EVERY_KEY, type Wake } from '../shell/wake.js';
 import { ObjectWriter, type WithStatus } from '../shell/writer.js';
 import type { SyncOptions } from './options.js';
@@ -42,13 +35,18 @@ export function operatorOf({
   const cache = informer(kind, { namespace: key.namespace, fields: { 'metadata.name': key.name } });
 
   return token('', {
-    inject: { cache, cluster, clock, pool: informerPool },
+    inject: { cache, cluster, clock, ownership, pool: informerPool },
     declares: degraded
       ? [...permissionsFor(kind, ['get'], reach), ...permissionsFor(kind, ['patch'], { ...reach, subresource })]
       : [],
     create: (given): Operator => {
       const failures = new Map<string, string>();
       let turn: Promise<unknown> = Promise.resolve();
+      // A key can go while another replica has it, and would then never run here to clear its failure.
+      given.ownership.subscribe(({ controller, bucket, owned }) => {
+        if (owned || controller !== name) return;
+        for (const failed of failures.keys()) if (bucket.covers(failed)) failures.delete(failed);
+      });
 
       async function write(run: ActiveRun, writes: Promise<unknown>[]): Promise<void> {
         const object = given.cache.get(key);
@@ -61,18 +59,7 @@ export function operatorOf({
         const conditions = marks.finish('reconciled', undefined, timestamp(given.clock));
         const [was, is] = [before, conditions].map((list) => list.find((one) => one.type === type));
         if (jsonEqual(was, is)) return;
-        const client = given.cluster.client(kind, {
-          span: run.span,
-          beforeWrite: () => run.assertOwnsKey(),
-          onRead: (...read) => noteLiveRead(run, ...read),
-          onWrite: (sent) => {
-            const seen = sent.then((done) => {
-              run.notes?.wrote(done);
-              return given.pool.caughtUp(given.cluster, done);
-            });
-            writes.push(seen);
-          },
-        });
+        const client = ownClient(run, { ...given, kind }, (seen) => writes.push(seen));
         await new ObjectWriter(object, () => client).setStatus({ ...object.status, conditions });
       }
 

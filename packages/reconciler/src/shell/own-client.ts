@@ -1,0 +1,27 @@
+import { noteLiveRead, type InformerPool } from '@keelson/injection';
+import type { Client, Cluster, Kind } from '@keelson/kube';
+import type { ActiveRun } from '../controller/run.js';
+import type { WithStatus } from './writer.js';
+
+/**
+ * The client for the library's own writes in a run. Unlike the author's, it still works after the deadline. As each
+ * write is sent, `onWrite` gets a promise of the caches having seen it.
+ */
+export function ownClient(
+  run: ActiveRun,
+  { cluster, kind, pool }: { readonly cluster: Cluster; readonly kind: Kind<WithStatus>; readonly pool: InformerPool },
+  onWrite: (seen: Promise<unknown>) => void,
+): Client<WithStatus> {
+  return cluster.client(kind, {
+    span: run.span,
+    beforeWrite: () => run.assertOwnsKey(),
+    onRead: (...read) => noteLiveRead(run, ...read),
+    onWrite: (write) =>
+      onWrite(
+        write.then((done) => {
+          run.notes?.wrote(done);
+          return pool.caughtUp(cluster, done);
+        }),
+      ),
+  });
+}
