@@ -26,7 +26,7 @@ import { webhookHost } from './tokens.js';
 
 const API_VERSION = 'apiextensions.k8s.io/v1';
 
-/** Of `metadata`, a conversion can change only labels and annotations. If it gives none, they stay. */
+/** Of `metadata`, a conversion can change only labels and annotations. Either stays if it is left out. */
 type Converted<T extends KubeObject> = Omit<Draft<T>, keyof KubeObject> & {
   readonly metadata?: Draft<T>['metadata'];
 };
@@ -67,8 +67,9 @@ export function converting<Hub extends KubeObject, Others extends readonly KubeO
     if (other === hub.apiVersion) return object;
     const conversion = conversions.get(other);
     if (!conversion) throw new KeelsonError(`${hub.kind} has no conversion for ${other}. Add one to converting().`);
-    const converted = conversion[direction](thaw<KubeObject>(object));
-    const { labels, annotations } = converted.metadata ?? object.metadata;
+    const copy = thaw<KubeObject>(object);
+    const converted = conversion[direction](copy);
+    const { labels, annotations } = { ...copy.metadata, ...converted.metadata };
     const apiVersion = direction === 'toHub' ? hub.apiVersion : other;
     return { ...converted, apiVersion, kind: hub.kind, metadata: { ...object.metadata, labels, annotations } };
   };
