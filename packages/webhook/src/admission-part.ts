@@ -15,6 +15,7 @@ import { abortable } from '@keelson/kube';
 import { filter, firstValueFrom, ReplaySubject, Subscription, tap, type Observable } from 'rxjs';
 import { review, type Judge } from './admission.js';
 import type { AdmissionWebhook } from './description.js';
+import { Gate } from './gate.js';
 import { COMMON_PERMISSIONS } from './installation.js';
 import type { Admission } from './registration/admission-registration.js';
 import { interceptionOf } from './registration/interception.js';
@@ -48,8 +49,7 @@ export function admissionPart<D extends Dependencies>(webhook: AdmissionWebhook,
     create({ host, given: dependencies, log, enabled, ...environment }) {
       const judge = behaviour.judge(dependencies);
       const subscription = new Subscription();
-      let open: (() => void) | undefined;
-      let starting: Promise<void> | undefined = new Promise((resolve) => (open = resolve));
+      const gate = new Gate();
       const intercepts = target
         ? interceptionOf(target, environment.namespace, environment.settings)
         : new Scope(environment.clock, environment.settings);
@@ -59,15 +59,14 @@ export function admissionPart<D extends Dependencies>(webhook: AdmissionWebhook,
         timeoutMs: webhook.timeoutSeconds * 1000 - MARGIN_MS,
         answer: (body, call) =>
           review(body, call, async (object, request) => {
-            if (starting) await abortable(starting, request.signal);
+            if (gate.opening) await abortable(gate.opening, request.signal);
             const judging = call.span ? behaviour.judge(clientsUnder(call.span, dependencies)) : judge;
             return await judging(object, request);
           }),
       });
       return {
         async start(signal) {
-          open?.();
-          starting = undefined;
+          gate.open();
           const news =
             intercepts instanceof Scope
               ? behaviour.scope?.(dependencies).pipe(filter((wanted) => intercepts.want(wanted)))

@@ -10,6 +10,7 @@ import {
 import { abortable } from '@keelson/kube';
 import { reviewAccess, type AccessReview, type Verdict } from './access-review.js';
 import { AuthorizationWebhook } from './description.js';
+import { Gate } from './gate.js';
 import { webhookHost } from './tokens.js';
 
 /** The longest that an API server can be told to wait. */
@@ -30,8 +31,8 @@ export interface AuthorizingOptions<D extends Dependencies> {
   authorize(this: void, review: AccessReview, dependencies: Injected<D>): Verdict | Promise<Verdict>;
 }
 
-interface Gate {
-  open(): void;
+interface Running {
+  start(): void;
   stop(): Promise<void>;
 }
 
@@ -40,33 +41,29 @@ export function authorizing<D extends Dependencies = NoDependencies>(options: Au
   const { inject, whileStarting = 'wait', authorize } = options;
   const webhook = new AuthorizationWebhook(options.path);
   const given = token<Injected<D>, D>('', { inject, create: (values) => values });
-  return provide(token<Gate>(`webhook ${webhook.path}`), {
+  return provide(token<Running>(`webhook ${webhook.path}`), {
     declares: [webhook],
     inject: { host: webhookHost, given },
     create({ host, given: dependencies }) {
-      let open: (() => void) | undefined;
-      let starting: Promise<void> | undefined = new Promise((resolve) => (open = resolve));
+      const gate = new Gate();
       host.authorizations.push(webhook);
       host.server.route(webhook.path, {
         timeoutMs: TIMEOUT_MS,
         checksCaller: true,
         answer: (body, call) =>
           reviewAccess(body, call, async (review) => {
-            if (starting && whileStarting === 'no opinion') return STARTING;
-            if (starting) await abortable(starting, review.signal);
+            if (gate.opening && whileStarting === 'no opinion') return STARTING;
+            if (gate.opening) await abortable(gate.opening, review.signal);
             return await authorize(review, call.span ? clientsUnder(call.span, dependencies) : dependencies);
           }),
       });
       return {
-        open() {
-          open?.();
-          starting = undefined;
-        },
+        start: () => gate.open(),
         // The server drains now, while the caches that its handlers read are still running.
         stop: () => host.stop(),
       };
     },
-    start: (gate) => gate.open(),
-    stop: (gate) => gate.stop(),
+    start: (running) => running.start(),
+    stop: (running) => running.stop(),
   });
 }
