@@ -127,9 +127,10 @@ export {
   validating,
   webhooks,
   type AccessReview,
+  type AccessVerdict,
   type AdmissionRequest,
   type Problem,
-  type Verdict,
+  type Webhooks,
   type WebhookScope,
 } from '@keelson/webhook';
 export {

@@ -31,7 +31,7 @@ export interface AccessReview {
   readonly log: Logger;
 }
 
-export interface Verdict {
+export interface AccessVerdict {
   /** With `no opinion` the API server asks its next authorizer. The other two are final. */
   readonly decision: 'allow' | 'deny' | 'no opinion';
   /** Shown to whoever is refused, and kept in the audit log. */
@@ -84,7 +84,7 @@ function reviewOf(spec: Record<string, unknown>, groups: string, { signal, log }
 export async function reviewAccess(
   body: unknown,
   call: Call,
-  judge: (review: AccessReview) => Promise<Verdict>,
+  judge: (review: AccessReview) => Promise<AccessVerdict>,
 ): Promise<object> {
   const { apiVersion, kind, spec } = isRecord(body) ? body : {};
   if (kind !== KIND || (apiVersion !== V1 && apiVersion !== V1BETA1)) {

@@ -8,7 +8,7 @@ import {
   type Part,
 } from '@keelson/injection';
 import { abortable } from '@keelson/kube';
-import { reviewAccess, type AccessReview, type Verdict } from './access-review.js';
+import { reviewAccess, type AccessReview, type AccessVerdict } from './access-review.js';
 import { AuthorizationWebhook } from './description.js';
 import { Gate } from './gate.js';
 import { webhookHost } from './tokens.js';
@@ -16,7 +16,7 @@ import { webhookHost } from './tokens.js';
 /** The longest that an API server can be told to wait. */
 const TIMEOUT_MS = 30_000;
 
-const STARTING: Verdict = { decision: 'no opinion', reason: 'The authorizer is still filling its caches.' };
+const STARTING: AccessVerdict = { decision: 'no opinion', reason: 'The authorizer is still filling its caches.' };
 
 export interface AuthorizingOptions<D extends Dependencies> {
   /** The path of the server's URL in the API server's webhook kubeconfig. */
@@ -28,7 +28,7 @@ export interface AuthorizingOptions<D extends Dependencies> {
    */
   readonly whileStarting?: 'wait' | 'no opinion';
   /** If it throws, the API server's `failurePolicy` decides. */
-  authorize(this: void, review: AccessReview, dependencies: Injected<D>): Verdict | Promise<Verdict>;
+  authorize(this: void, review: AccessReview, dependencies: Injected<D>): AccessVerdict | Promise<AccessVerdict>;
 }
 
 interface Running {

@@ -1,9 +1,9 @@
-export type { AccessReview, Verdict } from './access-review.js';
+export type { AccessReview, AccessVerdict } from './access-review.js';
 export { defaulting, mutating, validating } from './admitting.js';
 export { authorizing } from './authorizing.js';
 export { converting } from './converting.js';
 export { webhooks } from './tokens.js';
-export type { AdmissionRequest, Problem, WebhookScope } from './types.js';
+export type { AdmissionRequest, Problem, Webhooks, WebhookScope } from './types.js';
 
 /** @internal */
 export { webhookActivity, type WebhookActivity } from './activity.js';
@@ -14,4 +14,4 @@ export { webhookInstallation, type WebhookInstallation } from './installation.js
 /** @internal */
 export { webhookOptions } from './tokens.js';
 /** @internal */
-export type { ScopedKind, WebhookOptions, Webhooks } from './types.js';
+export type { ScopedKind, WebhookOptions } from './types.js';
