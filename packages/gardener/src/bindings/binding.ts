@@ -34,7 +34,7 @@ export function blockedBy(shoots: readonly string[]): string {
 }
 
 /** Keeps a binding while Shoots use it, and says what is wrong with it. */
-export function bindingController(scheme: Scheme, workers: Token<number>): Provision {
+export function bindingController(scheme: Scheme, workers: Token<number | undefined>): Provision {
   return reconcilerFor(scheme.kind)({
     workers,
     watch: { optional: scheme.optional },

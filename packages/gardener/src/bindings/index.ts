@@ -13,12 +13,8 @@ function count(text: string): number {
 }
 
 /** Without the flag there is no value, and a controller then has as many workers as `--workers` says. */
-const workers = (name: string, what: string): Token<number> =>
-  flag(
-    `--${name}-workers <count>`,
-    `how many ${what} at once; 0 for none (default: --workers)`,
-    count,
-  ) as Token<number>;
+const workers = (name: string, what: string): Token<number | undefined> =>
+  flag(`--${name}-workers <count>`, `how many ${what} at once; 0 for none (default: --workers)`, count);
 
 const protectionWorkers = workers('protection', 'Secrets, and objects of each other referenced kind, to mark');
 

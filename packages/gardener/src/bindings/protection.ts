@@ -34,7 +34,7 @@ async function liveBindings(target: string, source: BindingSource, shoots: Users
 }
 
 /** The only writer of one kind that bindings refer to. Its key is that object, so bindings cannot race over it. */
-export function protectionController(kind: Kind, workers: Token<number>): Provision {
+export function protectionController(kind: Kind, workers: Token<number | undefined>): Provision {
   return reconcilerFor(kind)({
     name: `${kind.kind.toLowerCase()}-protection`,
     workers,

@@ -10,7 +10,7 @@ const refusals: Token<Map<string, string>> = token('refused provider types', {
 });
 
 /** Adds the provider types of a SecretBinding's Shoots to it. All go in one write, as a garden allows no second. */
-export function providerController(workers: Token<number>): Provision {
+export function providerController(workers: Token<number | undefined>): Provision {
   const { kind, optional } = secretBindings;
   return reconcilerFor(kind)({
     name: 'provider-type',

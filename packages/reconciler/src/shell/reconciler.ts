@@ -80,7 +80,7 @@ export interface ReconcilerClass<T extends KubeObject, Type extends string> exte
 
 export interface ShellOptions<T extends KubeObject, Dependent, Informational, Top> extends Omit<Pace, 'workers'> {
   /** How many keys run at once. By default, what `--workers` says. A token, such as a flag, may give 0 for "off". */
-  readonly workers?: number | Token<number> | undefined;
+  readonly workers?: number | Token<number | undefined> | undefined;
   /** Names the controller in logs, metrics, Leases and `--disable-controllers`. By default, the kind in lower case. */
   readonly name?: string;
   /** The conditions that decide readiness. `[]` keeps `Ready` alone. Without this option no condition is kept. */
