@@ -30,10 +30,11 @@ export function partsOf(value: unknown, schema: Schema): Map<string, Part> | und
     return parts;
   }
   if (schema['x-kubernetes-map-type'] === 'atomic') return undefined;
-  for (const [key, item] of Object.entries(value)) {
+  for (const key of Object.keys(value)) {
+    const item = (value as Tree)[key];
+    if (item === undefined) continue;
     const declared = declaredField(schema, key);
-    if (item !== undefined)
-      parts.set(`f:${key}`, { value: item, schema: declared ?? fieldOf(schema, key), declared: !!declared });
+    parts.set(`f:${key}`, { value: item, schema: declared ?? fieldOf(schema, key), declared: !!declared });
   }
   return parts;
 }
@@ -43,8 +44,9 @@ export function claimsOf(value: unknown, schema: Schema, at = '', into = new Set
   const parts = partsOf(value, schema);
   if (!parts || (parts.size === 0 && !Array.isArray(value))) into.add(at);
   for (const [step, part] of parts ?? []) {
-    claimsOf(part.value, part.schema, at + STEP + step, into);
-    if (!part.declared) into.add(at + STEP + step);
+    const path = at + STEP + step;
+    claimsOf(part.value, part.schema, path, into);
+    if (!part.declared) into.add(path);
   }
   return into;
 }

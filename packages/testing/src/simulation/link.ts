@@ -51,13 +51,13 @@ export class Link implements Transport {
     });
   }
 
-  watch(request: ApiRequest): Promise<ApiResponse<AsyncIterable<Buffer>>> {
+  watch(sent: ApiRequest): Promise<ApiResponse<AsyncIterable<Buffer>>> {
+    // A watch that ends in time is resumed where it was, which would only slow the run down.
+    const request = { ...sent, path: sent.path.replace(/&timeoutSeconds=\d+/, '') };
     return this.#exchange(request, (target) => {
       if (target && this.#refuses('request', target, 429)) return Promise.resolve(streamed(THROTTLED));
       const stream = new WatchStream(this.#stage, this.#peer, target?.plural);
-      // A watch that ends in time is resumed where it was, which would only slow the run down.
-      const path = request.path.replace(/&timeoutSeconds=\d+/, '');
-      const watch = this.#stage.server.watch({ ...request, path }, stream);
+      const watch = this.#stage.server.watch(request, stream);
       if (watch.status !== 200) return Promise.resolve(streamed(encodeReply(watch)));
       stream.opened(() => watch.close(), request.signal);
       return Promise.resolve({ status: 200, headers: {}, body: stream });

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { formatKey, isRecord, thaw, type KubeObject } from '@keelson/kube';
 import { identify } from '../diff.js';
 import type { Stored } from '../memory/index.js';
@@ -21,14 +21,13 @@ export class Normalizer {
   /** An object gets the same UID in every run, so that what is derived from it is the same too. */
   uidFor(object: Stored): string {
     const id = identify(object);
-    const hex = createHash('sha256')
-      .update(`${id} ${this.#births.get(id) ?? 0}`)
-      .digest('hex');
+    const hex = hash('sha256', `${id} ${this.#births.get(id) ?? 0}`);
     return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(12, 15)}-8${hex.slice(15, 18)}-${hex.slice(18, 30)}`;
   }
 
   saw(object: Stored): void {
-    this.#births.set(identify(object), (this.#births.get(identify(object)) ?? 0) + 1);
+    const id = identify(object);
+    this.#births.set(id, (this.#births.get(id) ?? 0) + 1);
     const { uid = '', name, generateName } = object.metadata;
     this.#born.set(uid, object);
     if (generateName && name !== generateName) this.#generated.set(name, `${name.slice(0, -5)}(generated)`);
