@@ -6,7 +6,7 @@ import { repository } from '../workspace.js';
 /** A user's environment: nothing that `npm run` adds may lend them the checkout's tools or settings. */
 export const env: NodeJS.ProcessEnv = {
   ...Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^npm_(?!config_)|^npm_config_local/.test(name)),
+    Object.entries(process.env).filter(([name]) => !/^npm_(?!config_)|^npm_config_(local|loglevel)/.test(name)),
   ),
   PATH: process.env['PATH']?.replace(/[^:]*node_modules\/\.bin:/g, ''),
   NO_COLOR: '1',
