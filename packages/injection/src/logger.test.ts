@@ -36,3 +36,12 @@ it('keeps control characters from a terminal', async () => {
   root.info('Saw', { name: 'a\u001B[2Jb' });
   await expect.poll(() => lines).toEqual([expect.stringMatching(/^[\d:.]+ INFO {2}Saw name=a \[2Jb\n$/)]);
 });
+
+it.each([true, false])('writes a big integer and a value that holds itself (terminal: %s)', async (isTTY) => {
+  const { lines, root } = capture(isTTY);
+  const loop: Record<string, unknown> = {};
+  loop['self'] = loop;
+  root.info('Saw', { offset: 2n ** 60n, loop });
+  await expect.poll(() => lines).toEqual([expect.stringContaining('1152921504606846976')]);
+  expect(lines[0]).toContain('{"self":"[Circular]"}');
+});

@@ -27,12 +27,17 @@ function plain(value: unknown): unknown {
   return value instanceof KeelsonError ? value.message : (value.stack ?? value.message);
 }
 
+/** Where a winston format leaves its text. */
+const TEXT = Symbol.for('message');
+
+/** It starts from the JSON line, whose writer copes with cycles and big integers. */
 const readable = (): winston.Logform.Format =>
-  winston.format.printf(({ timestamp, level, message, ...fields }) => {
+  winston.format.printf((entry) => {
+    const { timestamp, level, message, ...fields } = JSON.parse(String(entry[TEXT])) as LogFields;
     const details = Object.entries(fields).map(([name, value]) => {
       return ` ${name}=${typeof value === 'string' && (name === 'error' || !/\s/.test(value)) ? value : JSON.stringify(value)}`;
     });
-    const line = `${String(timestamp).slice(11, 23)} ${level.toUpperCase().padEnd(5)} ${String(message)}${details.join('')}`;
+    const line = `${String(timestamp).slice(11, 23)} ${String(level).toUpperCase().padEnd(5)} ${String(message)}${details.join('')}`;
     // Names and messages come from users' objects, and must not drive the terminal.
     return line.replace(/(?!\n)\p{Cc}/gu, ' ');
   });
@@ -79,9 +84,12 @@ export class RootLogger extends FieldLogger {
   #chosen: boolean;
 
   constructor({ level, stream = process.stderr }: LogOptions = {}) {
+    const { combine, json, timestamp } = winston.format;
     const sink = winston.createLogger({
       level: level ?? 'info',
-      format: winston.format.combine(winston.format.timestamp(), stream.isTTY ? readable() : winston.format.json()),
+      format: stream.isTTY
+        ? combine(timestamp(), json({ deterministic: false }), readable())
+        : combine(timestamp(), json()),
       transports: [new winston.transports.Stream({ stream })],
     });
     super(sink, {});
