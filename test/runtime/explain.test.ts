@@ -121,7 +121,9 @@ it('names the field manager that keeps undoing a child, and counts the loop', as
       await admin.client(Deployment).jsonPatch(metadata, undo, { fieldManager: 'rival' });
       const answers = await Promise.all(sites.map(async (one) => JSON.parse(await answer(one, path))));
       const loops = answers.flatMap(({ keys }) => keys[0].loop ?? []);
-      expect(loops).toEqual([{ manager: 'rival', paths: [expect.stringMatching(/containers\[name=\w+]\.image$/)] }]);
+      expect(loops).toEqual([
+        { type: 'fight', manager: 'rival', paths: [expect.stringMatching(/containers\[name=\w+]\.image$/)] },
+      ]);
     },
     { timeoutMs: 90_000 },
   );

@@ -16,6 +16,7 @@ const IDLE_MS = 10_000;
 
 /** What people are shown of a key that loops. */
 export interface Loop {
+  readonly type: Evidence['type'];
   readonly paths: readonly string[];
   readonly manager?: string | undefined;
 }
@@ -166,9 +167,9 @@ export class LoopGuard {
   }
 
   #report(key: string, evidence: Evidence): Slowed {
-    const { paths, object } = evidence;
+    const { type, paths, object } = evidence;
     const slowed: Slowed = {
-      loop: { paths },
+      loop: { type, paths },
       object: `${object.kind} ${object.name}`,
       delayMs: 0,
       until: 0,
@@ -178,7 +179,7 @@ export class LoopGuard {
     this.found++;
     this.#slowed.set(key, slowed);
     void otherManager(evidence).then((manager) => {
-      slowed.loop = { paths, manager };
+      slowed.loop = { type, paths, manager };
       warn(this.#setup.log, key, evidence, manager);
     });
     return slowed;

@@ -96,7 +96,11 @@ describe('a key that wakes itself', () => {
         paths: ['data.n'],
       },
     ]);
-    expect([t.guard.found, t.guard.size, t.guard.loopOf('default/w')]).toEqual([1, 1, { paths: ['data.n'] }]);
+    expect([t.guard.found, t.guard.size, t.guard.loopOf('default/w')]).toEqual([
+      1,
+      1,
+      { type: 'self', paths: ['data.n'] },
+    ]);
   });
 
   it('is prompt again once it is cured', async () => {
@@ -177,6 +181,7 @@ describe('a fight', () => {
     expect(t.warnings()).toMatchObject([
       { object: 'ConfigMap default/child', message: expect.stringContaining('garbage') },
     ]);
+    expect(t.guard.loopOf('default/w')).toEqual({ type: 'fight', paths: [expect.any(String)] });
   });
 });
 

@@ -4,6 +4,7 @@ import { journal, loops, type ControllerJournal } from '@keelson/reconciler';
 import type { KeyExplanation, KeyList } from './model.js';
 import { wholeNumber } from './query.js';
 import { conditionsOf, ownersIn, refToKey, type Subject } from './subject.js';
+import { topCondition } from './wording.js';
 
 const MOST_ROWS = 1000;
 /** After this many keys the event loop gets a turn, since Leases and webhooks share it. */
@@ -25,8 +26,7 @@ function verdictOn(
   const { error } = controller.status(key);
   if (error !== undefined) return { health: 'failing', message: error };
   if (loop) return { health: 'looping', message: `Keeps changing ${loop.paths.join(', ')}` };
-  const conditions = conditionsOf(controller.cache?.get(parseKey(key)));
-  const top = conditions.find(({ type }) => type === 'Succeeded') ?? conditions.find(({ type }) => type === 'Ready');
+  const top = topCondition(conditionsOf(controller.cache?.get(parseKey(key))));
   if (!top || top.status === 'True') return { health: 'ok' };
   return { health: 'not-ready', message: top.message || top.reason };
 }

@@ -66,6 +66,14 @@ export interface ConditionView {
   readonly lastTransitionTime?: string | undefined;
 }
 
+export interface Loop {
+  /** `self`: the key's own writes wake it. `fight`: it and another writer undo each other. */
+  readonly type: 'self' | 'fight';
+  readonly paths: readonly string[];
+  /** The field manager of the other writer, if that is known. */
+  readonly manager?: string | undefined;
+}
+
 /** What one controller knows of one key. */
 export interface KeyExplanation {
   readonly controller: string;
@@ -74,7 +82,7 @@ export interface KeyExplanation {
   readonly state: 'idle' | 'queued' | 'running';
   readonly next?: { readonly at: number; readonly type: 'retry' | 'timer' | 'loop' } | undefined;
   readonly failures: number;
-  readonly loop?: { readonly paths: readonly string[]; readonly manager?: string | undefined } | undefined;
+  readonly loop?: Loop | undefined;
   /** Newest first. */
   readonly runs: readonly RunRecord[];
   readonly dependencies: readonly Dependency[];

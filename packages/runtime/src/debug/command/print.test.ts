@@ -41,7 +41,7 @@ const key = {
   state: 'idle',
   next: { at: now + 20_000, type: 'retry' },
   failures: 2,
-  loop: { paths: ['spec.replicas'], manager: 'autoscaler' },
+  loop: { type: 'fight', paths: ['spec.replicas'], manager: 'autoscaler' },
   runs: [failed, failed],
   dependencies: [
     { kind: 'ConfigMap', query: 'shop/pages', objects: [{ ...ref('ConfigMap', 'pages'), missing: false }], total: 1 },
@@ -97,7 +97,7 @@ it('prints every part of an explanation', () => {
             and 2 more
 
       Last runs
-        ✗ failed 3.0 s ago  waited 2 ms, ran 1.4 s, run a-2
+        ✗ failed 3 s ago  waited 2 ms, ran 1.4 s, run a-2
           because  ConfigMap shop/pages changed (2 times): data.a, data.b
                    it changed:
                      spec.template.spec.containers[name=a].image
@@ -117,6 +117,25 @@ it('prints every part of an explanation', () => {
     From replica site-0_ab
     "
   `);
+});
+
+it.each([
+  ['Succeeded', 'True', 'has Succeeded'],
+  ['Succeeded', 'False', 'has not Succeeded'],
+  ['Deployed', 'True', 'is not Ready'],
+])('sums up an object that is not Ready and whose %s is %s', (type, status, want) => {
+  const conditions = [
+    { type: 'Ready', status: 'False' },
+    { type, status },
+  ];
+  expect(printed({ ...site, conditions }).split('\n')[0]).toBe(`Site shop/hello ${want}`);
+});
+
+it.each([
+  ['self', 'This controller keeps waking itself at data.n'],
+  ['fight', 'This controller and another writer keep undoing each other at data.n'],
+])('tells a loop of type %s when no manager is known', (type, want) => {
+  expect(printed({ ...site, keys: [{ ...key, loop: { type, paths: ['data.n'] } }] })).toContain(want);
 });
 
 it('lines up the same in colour', () => {

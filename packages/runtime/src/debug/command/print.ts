@@ -9,7 +9,8 @@ import type {
   RunRecord,
   Written,
 } from '../model.js';
-import { allPlain, columns, indent, span, type Paint, type Style } from './terminal.js';
+import { duration, loopText, topCondition } from '../wording.js';
+import { allPlain, columns, indent, type Paint, type Style } from './terminal.js';
 
 export interface PrintOptions {
   readonly paint: Paint;
@@ -50,7 +51,7 @@ function section(title: string, lines: readonly string[], { paint }: View): stri
 function conditionRow({ type, status, reason, message, lastTransitionTime }: ConditionView, view: View): string[] {
   const age = view.now - Date.parse(lastTransitionTime ?? '');
   const style = status === 'True' ? 'green' : status === 'False' ? 'red' : 'yellow';
-  const since = Number.isNaN(age) ? '' : `for ${span(age)}`;
+  const since = Number.isNaN(age) ? '' : `for ${duration(age)}`;
   return [type, view.paint(style, status), view.paint('dim', since), [reason, message].filter(Boolean).join(': ')];
 }
 
@@ -83,14 +84,14 @@ function writeText({ verb, object, subresource, result }: Written, { paint }: Vi
 function runLines(run: RunRecord, view: View): string[] {
   const { paint } = view;
   const { causes, reads, writes, omitted, error } = run;
-  const timing = `waited ${span(run.waitedMs)}, ran ${span(run.durationMs)}, run ${run.id}`;
+  const timing = `waited ${duration(run.waitedMs)}, ran ${duration(run.durationMs)}, run ${run.id}`;
   const rows = Object.entries({
     because: [...causes.flatMap(causeLines), ...more(omitted.causes)],
     read: [...readLines(reads, view), ...more(omitted.reads)],
     wrote: [...writes.map((write) => writeText(write, view)), ...more(omitted.writes)],
     error: error ? [paint('red', error)] : [],
   }).flatMap(([label, texts]) => texts.map((text, at) => [paint('dim', (at ? '' : label).padEnd(7)), text]));
-  const head = `${paint(...RESULTS[run.result])} ${span(view.now - run.startedAt)} ago  ${paint('dim', timing)}`;
+  const head = `${paint(...RESULTS[run.result])} ${duration(view.now - run.startedAt)} ago  ${paint('dim', timing)}`;
   return [head, ...indent(columns(rows))];
 }
 
@@ -107,7 +108,7 @@ function nextText({ state, next, failures, runs }: KeyExplanation, { now }: View
   const after = failures > 0 ? `, after ${counted(failures, 'failure')} in a row` : '';
   if (state === 'running') return `Running now${after}.`;
   if (state === 'queued') return `Waiting for a worker${after}.`;
-  if (next) return `Next ${next.type === 'retry' ? 'retry' : 'run'} in ${span(next.at - now)}${after}.`;
+  if (next) return `Next ${next.type === 'retry' ? 'retry' : 'run'} in ${duration(next.at - now)}${after}.`;
   return `${runs.length > 0 ? 'No retry is due' : 'No run is recorded'}. It runs when it or a dependency changes.`;
 }
 
@@ -121,7 +122,7 @@ function stateLines(key: KeyExplanation, view: View): string[] {
     return [view.paint('yellow', `Replica ${owner.replica} owns this key.`), `For its runs, ask the pod ${pod}.`];
   }
   if (!loop) return [nextText(key, view)];
-  const who = loop.manager ? `This controller and ${loop.manager} keep undoing each other` : 'It keeps waking itself';
+  const who = loopText('This controller', loop);
   const where = loop.paths.length > 0 ? ` at ${loop.paths.join(', ')}` : '';
   return [view.paint('yellow', `Loop: ${who}${where}, so it is slowed down.`), nextText(key, view)];
 }
@@ -144,9 +145,10 @@ function headline({ object, keys, conditions }: Explanation, { paint }: View): s
   const name = paint('bold', named(object));
   if (!object.found) return `${name} ${paint('red', 'is missing')}`;
   if (object.deleting) return `${name} ${paint('yellow', 'is being deleted')}`;
-  const ready = conditions.find(({ type }) => type === 'Ready');
-  if (!ready) return name;
-  return `${name} ${ready.status === 'True' ? paint('green', 'is Ready') : paint('red', 'is not Ready')}`;
+  const top = topCondition(conditions);
+  if (!top) return name;
+  const verb = top.type === 'Ready' ? 'is' : 'has';
+  return `${name} ${top.status === 'True' ? paint('green', `${verb} ${top.type}`) : paint('red', `${verb} not ${top.type}`)}`;
 }
 
 /** An explanation as a person reads it. */

@@ -41,11 +41,3 @@ export function columns(rows: readonly (readonly string[])[]): string[] {
 export function indent(lines: readonly string[]): string[] {
   return lines.map((line) => line && `  ${line}`);
 }
-
-export function span(ms: number): string {
-  if (ms < 999.5) return `${Math.max(0, Math.round(ms))} ms`;
-  if (ms < 9950) return `${(ms / 1000).toFixed(1)} s`;
-  if (ms < 120_000) return `${Math.round(ms / 1000)} s`;
-  if (ms < 7_200_000) return `${Math.round(ms / 60_000)} min`;
-  return ms < 172_800_000 ? `${Math.round(ms / 3_600_000)} h` : `${Math.round(ms / 86_400_000)} days`;
-}

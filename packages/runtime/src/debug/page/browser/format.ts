@@ -1,4 +1,5 @@
 import type { ObjectRef } from '../../model.js';
+import { duration } from '../../wording.js';
 
 const numbers = new Intl.NumberFormat('en');
 const times = new Intl.DateTimeFormat('en-GB', { timeStyle: 'medium' });
@@ -17,20 +18,6 @@ export interface Label {
 export function labelOf({ controller, key, object }: { controller: string; key: string; object?: ObjectRef }): Label {
   if (object) return { kind: object.kind, name: nameOf(object) };
   return key === 'key' || key === '' ? { kind: 'Sync controller', name: controller } : { kind: controller, name: key };
-}
-
-const UNITS = [
-  ['d', 86_400_000],
-  ['h', 3_600_000],
-  ['min', 60_000],
-] as const;
-
-export function duration(ms: number): string {
-  const unit = UNITS.find(([, size]) => ms >= 2 * size);
-  if (unit) return `${Math.floor(ms / unit[1])} ${unit[0]}`;
-  if (ms < 1) return '<1 ms';
-  if (ms < 999.5) return `${Math.round(ms)} ms`;
-  return `${Number((ms / 1000).toFixed(ms < 10_000 ? 1 : 0))} s`;
 }
 
 /** `now` is the program's, because the browser's clock may differ from it. */

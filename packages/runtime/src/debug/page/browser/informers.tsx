@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Overview } from '../../model.js';
-import { count, counted, duration } from './format.js';
+import { duration } from '../../wording.js';
+import { count, counted } from './format.js';
 import { Card, Empty, type Tone } from './parts.js';
 
 /** A program that looks objects up by name has an informer for each. */

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { Explanation, KeyExplanation } from '../../model.js';
+import { loopText, topCondition } from '../../wording.js';
 import { Bindings, Conditions, Standing } from './facts.js';
 import { labelOf, type Label } from './format.js';
 import { Graph } from './graph.js';
@@ -16,7 +17,7 @@ function verdictOf({ object, keys, conditions }: Explanation): readonly [Tone, s
   if (failing) return ['bad', 'Failing', failing.runs[0]?.error];
   if (keys.some(({ loop }) => loop)) return ['loop', 'Looping'];
   if (object?.found === false) return ['quiet', 'Not found'];
-  const top = conditions.find(({ type }) => type === 'Succeeded') ?? conditions.find(({ type }) => type === 'Ready');
+  const top = topCondition(conditions);
   if (!top) return undefined;
   return top.status === 'True' ? ['good', top.type] : ['warn', `Not ${top.type}`, top.message || top.reason];
 }
@@ -26,9 +27,7 @@ function Warnings({ of: { controller, loop, owner } }: { of: KeyExplanation }): 
     <>
       {loop && (
         <Notice tone="loop" title="This key is in a loop, and has been slowed down.">
-          {loop.manager
-            ? `${controller} and ${loop.manager} keep undoing each other`
-            : `${controller} keeps waking itself`}
+          {loopText(controller, loop)}
           {loop.paths.length > 0 ? ' at ' : '.'}
           <Chips items={loop.paths} />
         </Notice>

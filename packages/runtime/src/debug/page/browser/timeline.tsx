@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { Cause, KeyExplanation, RunRecord, Written } from '../../model.js';
-import { count, counted, duration, timeOfDay } from './format.js';
+import { duration } from '../../wording.js';
+import { count, counted, timeOfDay } from './format.js';
 import { Badge, Card, Chips, Empty, ObjectLink, When, type Tone } from './parts.js';
 
 const RESULTS: Readonly<Record<RunRecord['result'], readonly [Tone, string]>> = {
