@@ -15,9 +15,12 @@ const { name, version, bin = {}, exports = {} } = readManifest(repository);
 const entries = Object.keys(exports).filter((subpath) => typeof exports[subpath] === 'object');
 
 const IMPORTS = `${entries.map((subpath) => `import '${join(name, subpath)}';`).join('\n')}
+import { lister, program } from 'keelson';
 import { Deployment } from 'keelson/kinds';
 // @ts-expect-error Without types, this would compile.
 Deployment.noSuchField;
+// @ts-expect-error A token is no part of a program, even with the internal members stripped from the types.
+void (() => program('wrong', [lister(Deployment)]));
 console.log(Deployment.kind);
 `;
 
