@@ -57,3 +57,5 @@ export type { TraceHeaders, Tracer } from './tracing/tracer.js';
 export { tracing, type Tracing } from './tracing/tracing.js';
 /** @internal */
 export type { WorkSpan } from './tracing/work-span.js';
+/** @internal */
+export { together } from './together.js';

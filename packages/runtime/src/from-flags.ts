@@ -2,13 +2,13 @@ import {
   Container,
   Plan,
   provide,
+  together,
   token,
   type Dependencies,
   type Injected,
   type Part,
   type Provision,
 } from '@keelson/injection';
-import { together } from './together.js';
 
 class PartMaker {
   readonly make: (provided: Part) => Part;

@@ -1,5 +1,6 @@
 import {
   provide,
+  together,
   token,
   type Dependencies,
   type Injected,
@@ -10,7 +11,6 @@ import {
 import { KeelsonError } from '@keelson/kube';
 import { loopbackOnly } from './debug/guard.js';
 import { sendText, type Route } from './probe-server.js';
-import { together } from './together.js';
 
 export interface PageOptions<D extends Dependencies> {
   readonly path: string;

@@ -5,6 +5,7 @@ import {
   namespaceToken,
   provide,
   settings,
+  together,
   token,
   type Dependencies,
   type Injected,
@@ -40,7 +41,7 @@ interface Running {
 /** One admission webhook as a part of a program. Its requests wait until what it injects has started. */
 export function admissionPart<D extends Dependencies>(webhook: AdmissionWebhook, behaviour: Behaviour<D>): Part {
   const { target, path } = webhook;
-  const given = token<Injected<D>, D>('', { inject: behaviour.inject, create: (values) => values });
+  const given = together(behaviour.inject);
   const namespace = namespaceToken(target?.namespace);
   const switched: Token<Observable<boolean> | undefined> = target?.enabled ?? token('', { value: undefined });
   return provide(token<Running>(`webhook ${path}`), {

@@ -1,6 +1,7 @@
 import {
   clientsUnder,
   provide,
+  together,
   token,
   type Dependencies,
   type Injected,
@@ -40,7 +41,7 @@ interface Running {
 export function authorizing<D extends Dependencies = NoDependencies>(options: AuthorizingOptions<D>): Part {
   const { inject, whileStarting = 'wait', authorize } = options;
   const webhook = new AuthorizationWebhook(options.path);
-  const given = token<Injected<D>, D>('', { inject, create: (values) => values });
+  const given = together(inject);
   return provide(token<Running>(`webhook ${webhook.path}`), {
     declares: [webhook],
     inject: { host: webhookHost, given },
