@@ -103,6 +103,43 @@ it.concurrent('grants no blanket create, and no delete of a Secret that it does 
   );
 });
 
+it.concurrent("tells a gardenlet that its Seed's bucket, or the source of its BackupEntry, is already gone", async () => {
+  await apply(core('BackupEntry', named('entry'), { spec: { seedName: 'eu' } }));
+  const uid = await plane.kubectl(['get', 'seed', 'eu', '--output=jsonpath={.metadata.uid}']);
+
+  for (const path of [`backupbuckets/${uid}`, 'namespaces/default/backupentries/source-entry']) {
+    const remove = (seed) =>
+      plane.kubectl(['delete', '--raw', `/apis/core.gardener.cloud/v1beta1/${path}`, ...as(seed)]);
+    await eventually(() => expect(remove('eu')).rejects.toThrow('NotFound'));
+    await expect(remove('us')).rejects.toThrow('Forbidden');
+  }
+});
+
+it.concurrent('lets a gardenlet apply its own Seed, and create nothing else that way', async () => {
+  const send = (command, object) =>
+    plane.kubectl([...command, '--validate=false', '-f', '-', ...as('asia')], { input: JSON.stringify(object) });
+  const applying = ['apply', '--server-side'];
+  const own = core('Seed', { name: 'asia' }, { spec: { secretRef: named('absent') } });
+
+  await expect(send(['create'], own)).rejects.toThrow('--seed-restriction-deployed');
+  expect(await send(applying, own)).toContain('applied');
+  await expect(send(applying, core('Seed', { name: 'us' }))).rejects.toThrow('no relationship');
+  await eventually(() => expect(read('asia', 'absent')).rejects.toThrow('NotFound'));
+  await expect(send(applying, secret('absent'))).rejects.toThrow(/forbidden/i);
+});
+
+it.concurrent('lets a gardenlet list a related object only by its name', async () => {
+  const path = '/apis/core.gardener.cloud/v1beta1/namespaces/default/secretbindings';
+  const list = (query) => plane.kubectl(['get', '--raw', path + query, ...as('eu')]);
+
+  expect(JSON.parse(await list('?fieldSelector=metadata.name=ours')).items).toMatchObject([
+    { metadata: named('ours') },
+  ]);
+  await expect(list('?fieldSelector=metadata.name=theirs')).rejects.toThrow('no relationship');
+  await expect(list('?fieldSelector=metadata.name!=ours')).rejects.toThrow('only by name');
+  await expect(list('')).rejects.toThrow('only by name');
+});
+
 function ask(port, tls) {
   const resourceAttributes = { verb: 'get', resource: 'secrets', ...named('ours') };
   const spec = { user: 'gardener.cloud:system:seed:eu', groups: [SEEDS], resourceAttributes };

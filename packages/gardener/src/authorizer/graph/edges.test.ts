@@ -21,6 +21,11 @@ const OF_SHOOT = [
 const rows = [
   { title: 'a bare Seed', of: object('Seed', 'a'), from: OF_SEED },
   {
+    title: 'a Seed with a UID',
+    of: object('Seed', 'a', { metadata: { uid: 'u' } }),
+    from: [...OF_SEED, 'BackupBucket:u'],
+  },
+  {
     title: 'a Seed with secretRefs',
     of: object('Seed', 'a', {
       spec: { secretRef: ref('k'), backup: { secretRef: ref('b') }, dns: { provider: { secretRef: ref('d') } } },

@@ -29,11 +29,13 @@ const credentialsOf = (holder: Frozen<garden.WithCredentials> | undefined): Neig
   credentials(holder?.credentialsRef),
 ];
 
-export const seedEdges = ({ metadata: { name }, spec }: Frozen<garden.Seed>): Edges => ({
+export const seedEdges = ({ metadata: { name, uid }, spec }: Frozen<garden.Seed>): Edges => ({
   from: [
     clusterVertex('Namespace', seedNamespace(name)),
     vertexIn('kube-system', 'ConfigMap', 'cluster-identity'),
     vertexIn('gardener-system-seed-lease', 'Lease', name),
+    // A gardenlet ends its Seed's deletion only once it is told that this bucket is not found.
+    clusterVertex('BackupBucket', uid),
     secret(spec?.secretRef),
     ...[spec?.backup, spec?.dns?.provider, spec?.dns?.internal, ...(spec?.dns?.defaults ?? [])].flatMap(credentialsOf),
   ],

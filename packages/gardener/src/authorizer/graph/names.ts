@@ -6,6 +6,8 @@ export const SEEDS_GROUP = 'gardener.cloud:system:seeds';
 export const SEED_USER_PREFIX = 'gardener.cloud:system:seed:';
 export const GARDEN_NAMESPACE = 'garden';
 export const BOOTSTRAP_ACCOUNT_PREFIX = 'gardenlet-bootstrap-';
+/** While a Shoot moves, a BackupEntry of this prefix and its own entry's name stands for its earlier backups. */
+export const SOURCE_ENTRY_PREFIX = 'source-';
 
 export const seedNamespace = (seed: string): string => `seed-${seed}`;
 

@@ -37,6 +37,7 @@ const named = { name: true } as const;
 export const WATCHED: ReadonlyMap<string, Watched> = new Map(
   [
     watch(garden.Seed, edges.seedEdges, {
+      metadata: { uid: true },
       spec: {
         secretRef: true,
         backup: credentials,

@@ -75,6 +75,8 @@ describe('the table', () => {
 
 describe('a decision', () => {
   const graph = graphOf([
+    object('Seed', 'eu1', { metadata: { uid: 'uid-of-eu1' } }),
+    object('BackupEntry', 'dev/e', { spec: { seedName: 'eu1' } }),
     object('Project', 'p', { spec: { namespace: 'dev' } }),
     object('SecretBinding', 'dev/b', { secretRef: { name: 'key' } }),
     object('Shoot', 'dev/s', { spec: { seedName: 'eu1', secretBindingName: 'b' } }),
@@ -93,6 +95,8 @@ describe('a decision', () => {
   it.each([
     'get secrets dev/key',
     'delete secrets dev/s.kubeconfig',
+    'delete backupbuckets uid-of-eu1',
+    'delete backupentries dev/source-e',
     'get namespaces dev/dev',
     'watch projects p',
     'list secrets seed-eu1/',
@@ -113,6 +117,10 @@ describe('a decision', () => {
     'delete secrets dev/bootstrap-token-1fdb7b',
     'delete serviceaccounts dev/gardenlet-bootstrap-eu1',
     'patch leases garden/gardenlet-leader-election',
+    'delete backupentries other/source-e',
+    'delete backupentries dev/source-x',
+    'delete backupentries dev/backup-e',
+    'patch backupentries dev/source-e',
     'create seeds other',
     'get namespaces seed-other/seed-other',
   ])('lets nobody %s', (request) => expect(allowedOf(request)).toEqual([]));

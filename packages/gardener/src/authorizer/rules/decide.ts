@@ -51,13 +51,14 @@ export function decide({ user, groups, resourceAttributes }: Review, graph: Grap
 
   // The API server gives a Namespace's name as its namespace too.
   const object = rule.type && { type: rule.type, namespace: rule.type === 'Namespace' ? '' : namespace, name };
-  if (object && rule.exceptions?.some((one) => one.verbs.includes(verb) && one.covers(object, seed))) {
+  const related = (vertex: Vertex): boolean => isRelated(vertex, seed, graph);
+  if (object && rule.exceptions?.some((one) => one.verbs.includes(verb) && one.covers(object, seed, related))) {
     return { allowed: true };
   }
 
   const checked = object && rule.related?.includes(verb);
   if (checked && name) {
-    if (isRelated(object, seed, graph)) return { allowed: true };
+    if (related(object)) return { allowed: true };
     return noOpinion(`Seed "${seed}" has no relationship to ${formatVertex(object)}.`);
   }
   if (rule.restricted?.includes(verb)) {

@@ -1,12 +1,12 @@
-import { bootstrapObjects, GARDEN_NAMESPACE, seedNamespace } from '../graph/names.js';
+import { bootstrapObjects, GARDEN_NAMESPACE, seedNamespace, SOURCE_ENTRY_PREFIX } from '../graph/names.js';
 import type { Vertex, VertexType } from '../graph/vertex.js';
 
-/** Allows some verbs on objects that their names alone tie to the caller. */
+/** Allows some verbs on objects that their names tie to the caller, whether or not they exist. */
 export interface Exception {
   readonly verbs: readonly string[];
   /** Names the objects in the manual. */
   readonly description: string;
-  covers(object: Vertex, seed: string): boolean;
+  covers(object: Vertex, seed: string, isRelated: (other: Vertex) => boolean): boolean;
 }
 
 /** What a gardenlet may do with one resource. */
@@ -56,7 +56,21 @@ const bootstrapping = { restricted: CREATE, related: ['get', ...WRITE] };
 
 export const RULES: readonly Rule[] = [
   { groups: CORE, resource: 'backupbuckets', type: 'BackupBucket', ...backups },
-  { groups: CORE, resource: 'backupentries', type: 'BackupEntry', ...backups },
+  {
+    groups: CORE,
+    resource: 'backupentries',
+    type: 'BackupEntry',
+    ...backups,
+    exceptions: [
+      // Each attempt to restore a Shoot deletes it, and fails on any error but NotFound.
+      {
+        verbs: ['delete'],
+        description: '`source-NAME`, if BackupEntry `NAME` of the same namespace is related',
+        covers: ({ name, ...rest }, _seed, isRelated) =>
+          name.startsWith(SOURCE_ENTRY_PREFIX) && isRelated({ ...rest, name: name.slice(SOURCE_ENTRY_PREFIX.length) }),
+      },
+    ],
+  },
   { groups: ['operations.gardener.cloud'], resource: 'bastions', type: 'Bastion', ...assigned, restricted: CREATE },
   {
     groups: ['certificates.k8s.io'],
