@@ -58,6 +58,24 @@ test('stand-ins come with --local, but not with the manifests, nor beside the re
   expect([await hasCrd(Shoot), await hasCrd(Quota)]).toEqual([true, true]);
 });
 
+test('without protection workers, says why a binding to a Secret of older Gardener cannot go', async () => {
+  const p = await project();
+  await Promise.all([
+    p.create(Secret, 'key', {}, { finalizers: [OLD] }),
+    p.bind('old', 'key', { finalizers: ['gardener'] }),
+  ]);
+  await p.delete(SecretBinding, 'old');
+  const idle = await start('--protection-workers=0', '--disable-ha');
+  try {
+    const { message } = await p.told('old', 'CredentialsNotMarked', '--disable-controllers');
+    expect(message).toMatch(new RegExp(`secret-protection .* Secret ${p.namespace}/key.*--protection-workers`));
+    await p.patch(Secret, 'key', { metadata: { finalizers: null } });
+    await p.gone(SecretBinding, 'old');
+  } finally {
+    await idle.stop();
+  }
+});
+
 test("catches up with what happened while it was stopped, and with older Gardener's marks", async () => {
   const p = await project();
   const old = { finalizers: [OLD], labels: { [labelOf(SecretBinding)]: 'true', [providerLabel('gcp')]: 'true' } };

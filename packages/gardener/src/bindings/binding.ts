@@ -4,7 +4,7 @@ import { reconcilerFor, requeueAfter } from '@keelson/reconciler';
 import { lister, type Lister } from '@keelson/tracker';
 import { targetWatch, users } from './caches.js';
 import { fitsLabel, isUnclaimed } from './marks.js';
-import { CACHE_LAG_MS } from './protection.js';
+import { CACHE_LAG_MS, protectionName } from './protection.js';
 import {
   BINDING_FINALIZER,
   credentialsOf,
@@ -13,6 +13,7 @@ import {
   targetKinds,
   targetsOf,
   type Scheme,
+  type Target,
 } from './schemes.js';
 
 /** Tracking ends a wait. This only says again why it lasts, before the Event's hour is over. */
@@ -32,6 +33,11 @@ export function blockedBy(shoots: readonly string[]): string {
   const more = shoots.length > MOST_NAMED ? ` and ${shoots.length - MOST_NAMED} more` : '';
   return `Deletion is blocked while these Shoots use the binding: ${shoots.slice(0, MOST_NAMED).join(', ')}${more}`;
 }
+
+const waitingForMarks = (credentials: Target): string =>
+  `Deletion waits until ${protectionName(credentials.kind)} has taken over older Gardener's finalizer on ` +
+  `${describeObject(credentials.kind, credentials)}. If this lasts, see that controller's log, and that it is not ` +
+  'turned off by --protection-workers=0 or --disable-controllers';
 
 /** Keeps a binding while Shoots use it, and says what is wrong with it. */
 export function bindingController(scheme: Scheme, workers: Token<number | undefined>): Provision {
@@ -66,8 +72,9 @@ export function bindingController(scheme: Scheme, workers: Token<number | undefi
       }
       // Once the binding is gone, nothing would tell that the old finalizer is ours to remove.
       const credentials = credentialsOf(binding);
-      const waits = credentials && caches[credentials.kind.kind]?.get(credentials, { select: unclaimed });
-      return waits ? requeueAfter(REMINDER_MS) : undefined;
+      if (!credentials || !caches[credentials.kind.kind]?.get(credentials, { select: unclaimed })) return undefined;
+      events.warning('CredentialsNotMarked', waitingForMarks(credentials));
+      return requeueAfter(REMINDER_MS);
     },
   });
 }

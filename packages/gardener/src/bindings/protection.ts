@@ -33,10 +33,12 @@ async function liveBindings(target: string, source: BindingSource, shoots: Users
   return needing;
 }
 
+export const protectionName = ({ kind }: Kind): string => `${kind.toLowerCase()}-protection`;
+
 /** The only writer of one kind that bindings refer to. Its key is that object, so bindings cannot race over it. */
 export function protectionController(kind: Kind, workers: Token<number | undefined>): Provision {
   return reconcilerFor(kind)({
-    name: `${kind.kind.toLowerCase()}-protection`,
+    name: protectionName(kind),
     workers,
     watch: targetWatch(kind),
     whileDeleting: true,
