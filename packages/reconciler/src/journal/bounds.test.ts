@@ -11,9 +11,9 @@ const changeOf = (name, resourceVersion = '1') => {
   return { type: 'dependency', object, change: 'changed', paths: ['data.a'], uid: name, resourceVersion };
 };
 
-function setUp(keys = []) {
+function setUp(keys = [], subject = {}) {
   const clock = new ManualClock();
-  const journal = new Journal(clock).open({ name: 'test', keys: () => keys });
+  const journal = new Journal(clock).open({ name: 'test', cache: {}, keys: () => keys, ...subject });
   let runs = 0;
   const run = (key, { result = 'success', error, work } = {}) => {
     const trail = journal.begin(key);
@@ -39,6 +39,17 @@ describe('a run', () => {
     journal.woken('a', { type: 'resync' });
     const { causes, omitted } = run('a');
     expect([causes.length, causes.at(-1).type, omitted.causes]).toEqual([33, 'resync', 68]);
+  });
+
+  it.each(['timer', 'retry'])('keeps the %s that was due when a loop held it back', (type) => {
+    const { clock, journal, run } = setUp();
+    journal.expect('a', 100, type);
+    clock.advance(100);
+    const at = clock.now();
+    journal.expect('a', 1000, 'loop');
+    expect(journal.status('a')).toMatchObject({ state: 'idle', next: { type: 'loop' } });
+    clock.advance(1000);
+    expect(run('a').causes).toMatchObject([{ type, at, count: 1 }]);
   });
 
   it('keeps its first reads and writes, and the start of its error', () => {
@@ -80,6 +91,15 @@ describe('the journal', () => {
     expect(journal.status('k0')).toMatchObject({ failures: 1, error: `${'x'.repeat(199)}…` });
   });
 
+  it('keeps no key without an object beyond its runs, unless it will run again', () => {
+    const { journal, run } = setUp([], { cache: undefined });
+    journal.expect('retried', 1000, 'retry');
+    journal.end('retried', { causes: [], reads: [], writes: [], result: 'error', error: 'broken' });
+    times(filling * 2, (n) => run(`k${n}`, { result: 'permanent', error: 'broken' }));
+    expect([...journal.keys()].length).toBeLessThan(filling);
+    expect(journal.status('retried')).toMatchObject({ failures: 1, error: 'broken' });
+  });
+
   it('releases a key that has gone, unless it comes back', () => {
     const { clock, journal, run } = setUp();
     for (const key of ['gone', 'back']) {
@@ -107,6 +127,20 @@ describe('an error message', () => {
 
   it('shows no start of a value that the bound cuts', () => {
     expect(redacted(`${'.'.repeat(996)}hunter2`, [secret('hunter2')])).not.toContain('h');
+  });
+
+  it('shows none either when what is hidden before makes room', () => {
+    const long = 'x'.repeat(1001);
+    expect(redacted(`${long}quick-brown`, [secret(long), secret('quick-brown')])).toBe('(not shown)…');
+  });
+
+  it('loses the former values that an annotation has kept', () => {
+    const applied = { kind: 'Secret', data: { a: btoa('former-one') }, stringData: { b: 'second' } };
+    const annotations = { 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(applied), note: '{open' };
+    const live = { ...secret('current'), metadata: { name: 'login', annotations } };
+    expect(redacted(`Secret {open ${applied.data.a} former-one second`, [live])).toBe(
+      'Secret {open (not shown) (not shown) (not shown)',
+    );
   });
 
   it('is withheld if there is too much to check', () => {

@@ -79,22 +79,21 @@ export class ControllerJournal {
 
   /** Notes that the queue will hand the key out after a delay. */
   expect(key: string, afterMs: number, type: NonNullable<KeyStatus['next']>['type']): void {
-    if (!this.#closed) this.#entryOf(key).next = { due: this.#clock.monotonic() + Math.max(0, afterMs), type };
+    if (this.#closed) return;
+    const entry = this.#entryOf(key);
+    // The queue has handed the key out, and the run that is put off still has that reason.
+    if (type === 'loop') this.#endDelay(entry);
+    entry.next = { due: this.#clock.monotonic() + Math.max(0, afterMs), type };
   }
 
   /** Hands the causes so far to a run. Later ones belong to the next. */
   begin(key: string): Trail {
     const entry = this.#entryOf(key);
-    const { next, causes = new Causes() } = entry;
-    const now = this.#clock.now();
-    if (next && next.type !== 'loop') {
-      const leftMs = next.due - this.#clock.monotonic();
-      // A timer can fire a moment early.
-      if (leftMs <= 0 || !entry.causes) causes.add({ type: next.type }, now + Math.min(0, Math.round(leftMs)));
-    }
+    this.#endDelay(entry);
+    const { causes = new Causes() } = entry;
     entry.causes = entry.next = entry.goneAt = undefined;
     entry.running = true;
-    return new Trail(causes, now);
+    return new Trail(causes, this.#clock.now());
   }
 
   end(key: string, record: RunRecord): void {
@@ -134,6 +133,16 @@ export class ControllerJournal {
     this.#cancelRelease?.();
   }
 
+  /** Makes a cause of the timer or retry of a key that is handed out, unless something else came first. */
+  #endDelay(entry: KeyEntry): void {
+    const { next } = entry;
+    if (!next || next.type === 'loop') return;
+    const leftMs = next.due - this.#clock.monotonic();
+    // A timer can fire a moment early.
+    if (leftMs > 0 && entry.causes) return;
+    (entry.causes ??= new Causes()).add({ type: next.type }, this.#clock.now() + Math.min(0, Math.round(leftMs)));
+  }
+
   /** One timer serves all keys, so each stays for between one period and two. */
   #releaseLater(): void {
     this.#cancelRelease ??= this.#clock.after(BOUNDS.goneMs, () => {
@@ -151,6 +160,6 @@ export class ControllerJournal {
   }
 
   #entryOf(key: string): KeyEntry {
-    return this.#entries.get(key) ?? new KeyEntry(key, this.#entries);
+    return this.#entries.get(key) ?? new KeyEntry(key, this.#entries, !!this.cache);
   }
 }

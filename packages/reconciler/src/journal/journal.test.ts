@@ -111,6 +111,13 @@ describe('causes', () => {
     expect((await t.runFor('mapped')).causes).toMatchObject([{ object: key('m'), paths: ['data.a'], count: 1 }]);
   });
 
+  it('does not take a service with changes of its own for an informer', async () => {
+    const service = { changes: new Subject(), hasSeen: () => true };
+    const t = await started(widgets({ wakeOn: [wakeAll(token('catalog', { value: service }))] }));
+    service.changes.next(1);
+    expect((await t.runFor('source')).causes).toMatchObject([{ source: 'resync on catalog' }]);
+  });
+
   it('names a config store', async () => {
     const store = configStore({ name: 'tuning', parse: (data) => data });
     const t = await started(widgets({ inject: { tuning: config(store) } }));
@@ -228,6 +235,26 @@ describe('a record', () => {
     await t.user.client(Widget).patch(key('w'), { spec: { size: 2 } });
     await eventually(() => expect(runs).toBe(2));
     expect(t.kept.runs(KEY)).toEqual([]);
+  });
+
+  it('is made of an error whose message is no text', async () => {
+    const sync = () => Promise.reject(Object.assign(new Error('lost'), { message: null }));
+    const t = await setUp(syncController({ name: 'job', sync }));
+    expect(await t.runFor('promotion', 'key')).toMatchObject({ result: 'error', error: 'null' });
+  });
+
+  it('holds no value that the run has replaced in its copy of a Secret', async () => {
+    const reconcile = async (_, { secrets }) => {
+      const { data } = await secrets.get(key('login'));
+      const former = atob(data.password);
+      data.password = btoa('another');
+      throw new Error(`Cannot revoke ${former}`);
+    };
+    const login = { apiVersion: 'v1', kind: 'Secret', metadata: key('login'), data: { password: btoa('hunter2') } };
+    const { first } = await started(widgets({ inject: { secrets: client(Secret, { verbs: ['get'] }) }, reconcile }), [
+      login,
+    ]);
+    expect(first.error).toBe('Cannot revoke (not shown)');
   });
 
   it.each([

@@ -1,4 +1,4 @@
-import type { Frozen, KubeObject } from '@keelson/kube';
+import { isRecord, messageOf, type Frozen, type KubeObject } from '@keelson/kube';
 import { BOUNDS, shortened } from './records.js';
 
 /** A parser quotes only the part of a value around its mistake, so any stretch of this length counts. */
@@ -12,20 +12,42 @@ function stringsIn(value: unknown): string[] {
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
 }
 
+const decoded = (value: string): string => Buffer.from(value, 'base64').toString();
+
+/** kubectl and its like keep the manifest that they last applied in an annotation, with the values of that time. */
+function manifestIn(annotation: string): Record<string, unknown> {
+  try {
+    const parsed: unknown = annotation.startsWith('{') && JSON.parse(annotation);
+    return isRecord(parsed) ? parsed : {};
+  } catch {
+    return {};
+  }
+}
+
 /** Each value as it is stored and as it is used. A transform may have put them anywhere outside the metadata. */
 function valuesOf(secret: Frozen<KubeObject>): string[] {
   const content = { ...secret, apiVersion: undefined, kind: undefined, metadata: undefined, type: undefined };
-  return [...stringsIn(content), ...stringsIn((secret as { data?: unknown }).data).map(decoded)];
+  const former = stringsIn(secret.metadata.annotations).map(manifestIn);
+  const encoded = stringsIn([secret, ...former].map((one) => (one as { data?: unknown }).data));
+  const stored = stringsIn([content, ...former.map(({ data, stringData }) => [data, stringData])]);
+  return [...stored, ...encoded.map(decoded)];
 }
 
-const decoded = (value: string): string => Buffer.from(value, 'base64').toString();
-
-/** A message of bounded length, without what it quotes of these Secrets. */
-export function redacted(message: string, secrets: Iterable<Frozen<KubeObject>>): string {
-  const values = [...secrets].flatMap(valuesOf).map((value) => value.trim());
+/** The message of an error, of bounded length, without what it quotes of these Secrets. */
+export function redacted(error: unknown, secrets: Iterable<Frozen<KubeObject>>): string {
+  // Whatever its type says, a message is what was assigned to it, such as the `null` of some service's reply.
+  const message = String(messageOf(error) as unknown);
+  const values: string[] = [];
+  let searched = 0;
+  for (const secret of secrets) {
+    for (const value of valuesOf(secret)) {
+      values.push(value.trim());
+      searched += value.length;
+    }
+    if (searched > MOST_SEARCHED)
+      return 'The message is not shown, since the run read too many Secrets to check it against. See the log.';
+  }
   if (values.length === 0) return shortened(message, BOUNDS.errorLength);
-  if (values.reduce((sum, { length }) => sum + length, 0) > MOST_SEARCHED)
-    return 'The message is not shown, since the run read too many Secrets to check it against. See the log.';
 
   // The excess lets a value be recognised where the bound cuts through it.
   const text = message.slice(0, BOUNDS.errorLength + STRETCH);
@@ -41,6 +63,7 @@ export function redacted(message: string, secrets: Iterable<Frozen<KubeObject>>)
       if (stretches.delete(stretch)) hide(stretch);
     }
   }
-  const parts = Array.from(hidden, (flag, at) => (flag ? (hidden[at - 1] ? '' : HIDDEN) : text[at]));
-  return shortened(parts.join('') + (text.length < message.length ? '…' : ''), BOUNDS.errorLength);
+  const kept = hidden.subarray(0, BOUNDS.errorLength);
+  const parts = Array.from(kept, (flag, at) => (flag ? (hidden[at - 1] ? '' : HIDDEN) : text[at]));
+  return shortened(parts.join('') + (kept.length < message.length ? '…' : ''), BOUNDS.errorLength);
 }

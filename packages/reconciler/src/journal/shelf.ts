@@ -23,10 +23,12 @@ export class KeyEntry {
   older: KeyEntry | undefined;
   newer: KeyEntry | undefined;
   readonly #home: Map<string, KeyEntry>;
+  readonly #namesObject: boolean;
 
-  constructor(key: string, home: Map<string, KeyEntry>) {
+  constructor(key: string, home: Map<string, KeyEntry>, namesObject: boolean) {
     this.key = key;
     this.#home = home;
+    this.#namesObject = namesObject;
     home.set(key, this);
   }
 
@@ -34,6 +36,8 @@ export class KeyEntry {
     this.shelf?.remove(this);
     this.runs = NO_RUNS;
     this.error &&= shortened(this.error, BOUNDS.summaryLength);
+    // No deletion will ever release such a key, and there can be any number of them.
+    if (!this.#namesObject && !this.causes && !this.running && !this.next) this.failures = 0;
     this.leaveIfEmpty();
   }
 

@@ -1,5 +1,5 @@
 import type { ReadMode, RunNotes } from '@keelson/injection';
-import { isSecretKind, messageOf, type Frozen, type Kind, type KubeObject, type Write } from '@keelson/kube';
+import { isSecretKind, thaw, type Frozen, type Kind, type KubeObject, type Write } from '@keelson/kube';
 import type { Causes } from './causes.js';
 import {
   BOUNDS,
@@ -48,7 +48,9 @@ export class Trail implements RunNotes {
 
   saw(kind: Kind, found: Frozen<KubeObject> | readonly Frozen<KubeObject>[] | undefined): void {
     if (!found || this.#closed || !isSecretKind(kind)) return;
-    for (const secret of [found].flat()) (this.#secrets ??= new Set()).add(secret);
+    // What does not come from a cache is the run's to change.
+    for (const secret of [found].flat())
+      (this.#secrets ??= new Set()).add(Object.isFrozen(secret) ? secret : thaw<KubeObject>(secret));
   }
 
   wrote(write: Write): void {
@@ -79,7 +81,7 @@ export class Trail implements RunNotes {
       writes: this.writes.slice(),
       omitted: causes + reads + writes > 0 ? { causes, reads, writes } : NOTHING_OMITTED,
       result,
-      error: failed ? redacted(messageOf(error), secrets) : undefined,
+      error: failed ? redacted(error, secrets) : undefined,
     };
   }
 }

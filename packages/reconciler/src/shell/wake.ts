@@ -97,6 +97,19 @@ export function wakeByLabel<T extends KubeObject>(
   });
 }
 
+/** A service may well have `changes` and one or another of these, but only an informer has them all. */
+const INFORMER_MEMBERS = [
+  'kind',
+  'changes',
+  'statuses',
+  'byIndex',
+  'covers',
+] satisfies (keyof SharedInformer<KubeObject>)[];
+
+function isInformer(source: object): source is SharedInformer<KubeObject> {
+  return INFORMER_MEMBERS.every((member) => member in source);
+}
+
 /** Runs every object, or those that pass `filter`, in the slow lane whenever an informer or an Observable emits. */
 export function wakeAll<T extends KubeObject>(
   source: Token<Observable<unknown> | { readonly changes: Observable<unknown> }>,
@@ -106,7 +119,7 @@ export function wakeAll<T extends KubeObject>(
     inject: { source },
     create: ({ source: from }) => {
       const wake = { all: filter };
-      if ('hasSeen' in from) return wakesFrom((from as SharedInformer<KubeObject>).changes, () => [wake]);
+      if (isInformer(from)) return wakesFrom<KubeObject, Wake<T>>(from.changes, () => [wake]);
       return ('changes' in from ? from.changes : from).pipe(map(() => wake));
     },
   });
