@@ -28,11 +28,7 @@ it.each([
     { protocol: 'SASL_SSL', ...login, ...roots, ...identity },
     { sasl, tls: { ca } },
   ],
-  [
-    'values made from files',
-    { protocol: '\uFEFFSSL\r\n', 'user.skip': 'true\n', 'ca.crt': `\uFEFF${ca}` },
-    { tls: { ca } },
-  ],
+  ['PEM made from a file', { protocol: 'SSL', 'user.skip': 'true', 'ca.crt': `\uFEFF${ca}\r\n` }, { tls: { ca } }],
 ])('reads %s', (_, keys, security) => {
   expect(securityOf(authSecret(keys))).toEqual(security);
 });
@@ -47,6 +43,19 @@ it.each([
   ['no key', { protocol: 'SSL', 'user.crt': cert }, '"user.skip"'],
   ["another's key", { protocol: 'SSL', ...identity, 'user.key': stranger.key }, '"user.key"'],
   ['an unclear user.skip', { protocol: 'SSL', ...identity, 'user.skip': 'hush' }, '"user.skip"'],
+  // The data plane would take these for no protocol, PLAIN, false and false.
+  ['a line end after the protocol', { protocol: 'PLAINTEXT\n' }, 'Remove the white space around "protocol"'],
+  [
+    'a line end after the mechanism',
+    { protocol: 'SASL_PLAINTEXT', ...login, 'sasl.mechanism': 'SCRAM-SHA-512\n' },
+    'Remove the white space around "sasl.mechanism"',
+  ],
+  [
+    'a line end after user.skip',
+    { protocol: 'SSL', 'user.skip': 'true\n' },
+    'Remove the white space around "user.skip"',
+  ],
+  ['a user.skip of 1', { protocol: 'SSL', 'user.skip': '1' }, 'Set "user.skip" to true or false'],
 ])('refuses %s, naming the key and no value', async (_, keys, named) => {
   const error = await Promise.resolve(authSecret(keys))
     .then(securityOf)

@@ -55,9 +55,16 @@ class SecretKeys {
     return Buffer.from(this.#secret.data?.[key] ?? '', 'base64').toString();
   }
 
-  /** For settings and PEM, where a file's byte order mark or last line end means nothing. */
-  word(key: string): string {
+  /** A file's byte order mark or last line end means nothing here. */
+  pem(key: string): string {
     return this.text(key).trim();
+  }
+
+  /** The data plane trims no setting, and takes a mechanism with a line end for PLAIN. */
+  word(key: string): string {
+    const text = this.text(key);
+    if (text !== text.trim()) throw this.invalid(`Remove the white space around "${key}", such as a last line end.`);
+    return text;
   }
 
   invalid(fix: string): KafkaError {
@@ -76,7 +83,7 @@ function saslOf(keys: SecretKeys): Sasl {
 }
 
 function rootsOf(keys: SecretKeys): Tls {
-  const ca = keys.word('ca.crt');
+  const ca = keys.pem('ca.crt');
   if (!ca) return {};
   // TLS itself passes over roots that it cannot read.
   if (throws(() => new X509Certificate(ca))) throw keys.invalid('Put PEM certificates in "ca.crt", or remove it.');
@@ -85,10 +92,10 @@ function rootsOf(keys: SecretKeys): Tls {
 
 function identityOf(keys: SecretKeys): Tls {
   const skip = keys.word('user.skip');
-  // The spellings that Knative takes.
-  if (/^(1|t|true)$/i.test(skip)) return {};
+  // Knative's controller also takes "1" and "t", which the data plane reads as false.
+  if (/^true$/i.test(skip)) return {};
   if (!/^(|0|f|false)$/i.test(skip)) throw keys.invalid('Set "user.skip" to true or false.');
-  const identity = { cert: keys.word('user.crt'), key: keys.word('user.key') };
+  const identity = { cert: keys.pem('user.crt'), key: keys.pem('user.key') };
   if (!identity.cert || !identity.key) {
     throw keys.invalid('SSL needs "user.crt" and "user.key". Set both, or set "user.skip" to true.');
   }
