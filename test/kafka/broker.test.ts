@@ -147,6 +147,18 @@ describe('with --no-data-plane-check', () => {
     await project.condition(Broker, 'b', 'ConfigParsed', { status: 'True', reason: 'ConfigRemembered' });
   });
 
+  test.concurrent('a name that no Secret can have holds up neither its correction nor a deletion', async () => {
+    const project = await world.project();
+    const config = { 'auth.secret.ref.name': 'knative-eventing/auth' };
+    for (const name of ['corrected', 'deleted']) {
+      await project.broker(name, { config });
+      await project.condition(Broker, name, 'ConfigParsed', { status: 'False' });
+    }
+    await project.patch(ConfigMap, 'corrected', { data: { 'auth.secret.ref.name': null } });
+    await project.delete(Broker, 'deleted');
+    await Promise.all([project.ready(Broker, 'corrected'), project.gone(Broker, 'deleted')]);
+  });
+
   test.concurrent('an external topic is checked and never deleted, even once the annotation has gone', async ({
     expect,
   }) => {

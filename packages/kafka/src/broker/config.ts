@@ -1,5 +1,5 @@
 import { formatKey, type Frozen, type ObjectKey } from '@keelson/kube';
-import type { Settings } from '../config/index.js';
+import { SUBDOMAIN, type Settings } from '../config/index.js';
 import { serversOf, STATUS_KEYS, type Broker } from '../kinds/index.js';
 import { SpecError } from '../problem.js';
 import type { ClusterRecord } from './record.js';
@@ -33,6 +33,7 @@ export function parseConfig(data: Readonly<Record<string, string>>, source: Obje
   const bootstrapServers = serversOf(data[STATUS_KEYS.servers]);
   if (bootstrapServers.length === 0) throw invalid(STATUS_KEYS.servers, 'a list of host:port, separated by commas');
   const secret = data[STATUS_KEYS.secret]?.trim();
+  if (secret && !SUBDOMAIN.test(secret)) throw invalid(STATUS_KEYS.secret, 'the name of a Secret in that namespace');
   const entries = Object.entries(data).filter(([key]) => key.startsWith(TOPIC_SETTING));
   return {
     bootstrapServers,

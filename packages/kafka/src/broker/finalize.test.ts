@@ -28,3 +28,9 @@ it.each([
     expect(kafka.topics.has('shared')).toBe(stays);
   },
 );
+
+it("ends although Knative's controller recorded a name that no Secret can have", async () => {
+  const stuck = { metadata: { uid: 'a' }, status: { annotations: { 'auth.secret.ref.name': 'shop/auth' } } };
+  const given = { contract: { removeResource() {} }, secrets: { release: () => Promise.reject(new Error('No name')) } };
+  await expect(finalize(stuck, given, { conditions: { markFalse() {} } })).resolves.toBeUndefined();
+});

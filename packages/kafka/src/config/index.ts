@@ -1,3 +1,3 @@
 export { features, kafkaFeatures } from './features.js';
-export { configNamespace, dataPlaneNamespace, settings, settingsFrom, type Settings } from './settings.js';
+export { SUBDOMAIN, configNamespace, dataPlaneNamespace, settings, settingsFrom, type Settings } from './settings.js';
 export { renderTemplate } from './template.js';
