@@ -52,12 +52,15 @@ describe('offsets', () => {
     expect(await offsetsOf(servers, 'events', 'late')).toEqual([2, 3, 0, 5]);
   });
 
-  it('fails when Kafka refuses one partition of the commit', async () => {
+  it.each([
+    ['GroupNotEmpty', 25, /"busy-25" \(UNKNOWN_MEMBER_ID\)\. The group has members/],
+    ['OffsetsNotCommitted', 29, /"busy-29" \(TOPIC_AUTHORIZATION_FAILED\)\.$/],
+  ])('fails with %s when Kafka refuses one partition of the commit', async (reason, code, message) => {
     const front = await frontWith();
-    front.errors.set(API.offsetCommit, 25);
-    await expect(adminWith().initializeOffsets(at(front.address), 'orders', 'busy')).rejects.toMatchObject({
-      reason: 'OffsetsNotCommitted',
-      message: expect.stringMatching(/"busy" \(UNKNOWN_MEMBER_ID\)\. The group has members/),
+    front.errors.set(API.offsetCommit, code);
+    await expect(adminWith().initializeOffsets(at(front.address), 'orders', `busy-${code}`)).rejects.toMatchObject({
+      reason,
+      message: expect.stringMatching(message),
     });
   });
 

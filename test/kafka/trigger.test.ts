@@ -7,6 +7,7 @@ import { eventually } from '@keelson/testing';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { Broker, BROKER_CLASS, Trigger } from '../../packages/kafka/src/kinds/index.js';
 import { KAFKA_RETRY_MS } from '../../packages/kafka/src/trigger/controller.js';
+import { BROKER_CONFIG } from './fixtures/project.js';
 import { startWorld } from './fixtures/world.js';
 
 const FINALIZER = 'kafka.triggers.eventing.knative.dev';
@@ -157,6 +158,33 @@ describe.concurrent('a Trigger', () => {
     expect(await egressOf(await t.fails('t0', 'SubscriptionReady', 'KafkaUnreachable'))).toBeUndefined();
     heal();
     await t.ready(Trigger, 't0');
+  });
+
+  it('still follows its spec while the dispatcher in its group keeps new offsets out', async () => {
+    const t = await setUp();
+    const made = await t.readyTrigger('a');
+    const heal = world.kafka.fail({ method: 'initializeOffsets', group: t.group('a') }, 'GroupNotEmpty');
+    await t.patch(Trigger, 'a', { spec: { subscriber: { uri: 'http://next.invalid' } } });
+    await t.fails('a', 'Ready', 'GroupNotEmpty');
+    expect((await egressOf(made)).destination).toBe('http://next.invalid');
+    heal();
+    await t.ready(Trigger, 'a');
+  });
+
+  it('never takes a Secret of its own namespace for that of a Broker which has gone', async () => {
+    const [t, shared] = await Promise.all([setUp(), world.project()]);
+    await Promise.all([t, shared].map((p) => p.create(Secret, 'auth', { stringData: { protocol: 'PLAINTEXT' } })));
+    await shared.create(ConfigMap, 'kafka', { data: { ...BROKER_CONFIG, 'auth.secret.ref.name': 'auth' } });
+    const config = { apiVersion: 'v1', kind: 'ConfigMap', namespace: shared.namespace, name: 'kafka' };
+    await t.create(Broker, 'shared', { spec: { config } }, ofClass(BROKER_CLASS.name));
+    await t.readyTrigger('a', { broker: 'shared' });
+    await t.delete(Broker, 'shared');
+    await t.gone(Broker, 'shared');
+    await t.delete(Trigger, 'a');
+    await t.gone(Trigger, 'a');
+    const used = world.kafka.callsTo({ group: t.group('a') }).map(({ cluster }) => cluster.secret?.metadata.namespace);
+    expect(new Set(used)).toEqual(new Set([shared.namespace]));
+    await t.event('ConsumerGroupLeft');
   });
 
   it('names what is wrong with its spec', async () => {

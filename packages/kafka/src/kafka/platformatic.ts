@@ -115,8 +115,8 @@ function sessionOn(client: Admin, servers: readonly string[]): Session {
         .catch((error: unknown) => {
           const failure = explain(error, servers, `commit offsets for group "${groupId}"`);
           if (failure.reason !== 'KafkaRefused') throw failure;
-          const hint = kafkaSaid(error, 'UNKNOWN_MEMBER_ID') ? ' The group has members, who must commit or leave.' : '';
-          throw new KafkaError('OffsetsNotCommitted', failure.message + hint);
+          if (!kafkaSaid(error, 'UNKNOWN_MEMBER_ID')) throw new KafkaError('OffsetsNotCommitted', failure.message);
+          throw new KafkaError('GroupNotEmpty', `${failure.message} The group has members, who must commit or leave.`);
         });
     },
 

@@ -48,6 +48,8 @@ async function reconcile(trigger: Reconciled<Trigger>, given: Given, context: Co
   } catch (error) {
     if (!(error instanceof KafkaError)) return report(context, 'SubscriptionReady', error);
     conditions.markFalse('SubscriptionReady', error.reason, error.message);
+    // The dispatcher is at work already, and commits for a new partition only once it has an event. That can take days.
+    if (error.reason === 'GroupNotEmpty') await publish({ ...egress, consumerGroup }, broker, given, context);
     return requeueAfter(KAFKA_RETRY_MS);
   }
   conditions.markTrue('SubscriptionReady');

@@ -57,11 +57,16 @@ const isStillUsed = (group: string, trigger: Trigger, given: Given): boolean =>
     ({ metadata, status }) => !metadata.deletionTimestamp && status?.annotations?.[GROUP_ID] === group,
   );
 
-/** Notes where the group is, since the Broker may be gone when it is to be deleted. */
-export function notePlace({ status }: Reconciled<Trigger>, { servers, secret }: BrokerView): void {
-  const { [STATUS_KEYS.secret]: _earlier, ...others } = status.annotations ?? {};
+/**
+ * Notes where the group is, since the Broker may be gone when it is to be deleted. A noted Secret is looked for beside
+ * the Trigger, so with one that is elsewhere nothing is noted: a namesake would be sent in its place.
+ */
+export function notePlace({ metadata, status }: Reconciled<Trigger>, broker: BrokerView): void {
+  const { servers, secret, secretNamespace } = broker;
+  const { [STATUS_KEYS.servers]: _servers, [STATUS_KEYS.secret]: _secret, ...others } = status.annotations ?? {};
   if (!servers) return;
-  status.annotations = { ...others, [STATUS_KEYS.servers]: servers, ...(secret && { [STATUS_KEYS.secret]: secret }) };
+  const place = { [STATUS_KEYS.servers]: servers, ...(secret && { [STATUS_KEYS.secret]: secret }) };
+  status.annotations = secret && secretNamespace !== metadata.namespace ? others : { ...others, ...place };
 }
 
 /** Gives the group offsets, so that no event sent from now on is skipped, however late the dispatcher joins. */
@@ -90,7 +95,10 @@ export async function deleteGroup(
   // Whoever can write a Trigger's status must not be able to send another namespace's Secret to a server of theirs.
   const noted = servers ? { servers, secret, secretNamespace: metadata.namespace } : undefined;
   const place = broker?.isKafka && broker.servers ? { ...broker, servers: broker.servers } : noted;
-  if (!group || !place || isStillUsed(group, trigger, given)) return undefined;
+  if (!group || isStillUsed(group, trigger, given)) return undefined;
+  const giveUp = (why: string): void =>
+    events.warning('ConsumerGroupLeft', `Gave up deleting the group "${group}". ${why}`);
+  if (!place) return giveUp('The Broker that says how to reach it has gone. Delete it in Kafka.');
   try {
     return await given.kafka.deleteGroup(await clusterAt(place, given), group);
   } catch (error) {
@@ -98,9 +106,7 @@ export async function deleteGroup(
     if (!(error instanceof Error)) throw error;
     const failures = Math.max(0, Number(status.annotations?.[FINALIZE_RETRIES]) || 0);
     const inUse = error instanceof KafkaError && error.reason === 'GroupNotEmpty';
-    if (error instanceof SpecError || failures >= (inUse ? RETRIES.inUse : RETRIES.usual)) {
-      return events.warning('ConsumerGroupLeft', `Gave up deleting the group "${group}". ${error.message}`);
-    }
+    if (error instanceof SpecError || failures >= (inUse ? RETRIES.inUse : RETRIES.usual)) return giveUp(error.message);
     status.annotations = { ...status.annotations, [FINALIZE_RETRIES]: String(failures + 1) };
     conditions.markFalse('SubscriptionReady', 'ConsumerGroupNotDeleted', error.message);
     return requeueAfter(1000 * 2 ** failures);
