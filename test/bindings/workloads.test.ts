@@ -145,6 +145,17 @@ describe.concurrent('with two replicas', () => {
     expect(await space.replicaSets('orders')).toBe(4);
   });
 
+  it("replaces the user's own sidecar in the one rollout that removes it", async ({ expect }) => {
+    const space = await world.space();
+    await space.kubectl(['apply'], deployment('orders', {}, [container, { name: 'cloudsql-proxy', image: 'mine' }]));
+    await space.replicaSets('orders');
+    await space.create(binding('db', named('orders')));
+    await space.ready('db', { reason: 'Clash' });
+    expect(hasProxy(JSON.parse(await space.kubectl(['apply', '--output=json'], deployment('orders'))))).toBe(true);
+    await space.ready('db');
+    expect(await space.replicaSets('orders')).toBe(2);
+  });
+
   it.for([[['apply']], [['apply', '--server-side']]])(
     "gives way to the user's own variable: %j",
     async ([command], { expect }) => {

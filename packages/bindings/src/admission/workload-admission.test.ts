@@ -45,6 +45,18 @@ it('does not bind again what a newer replica unbound', async () => {
   expect(await admit(new Replica(revision(1)), workload(), workload())).toEqual(workload());
 });
 
+it('binds in the very write that ends a clash or an opt-out', async () => {
+  const replica = new Replica(revision(1));
+  replica.catalog.admits = (_namespace, { metadata }) => !metadata.labels;
+  const [clashing, optedOut] = [workload(), workload()];
+  clashing.spec.template.spec.containers[0].env = [{ name: 'VERSION', value: 'mine' }];
+  optedOut.metadata.labels = { exclude: 'true' };
+  for (const old of [clashing, optedOut]) {
+    expect(await admit(replica, old, old)).toEqual(old);
+    expect(await admit(replica, workload(), old)).toEqual(await boundAt(1));
+  }
+});
+
 it('removes a binding that it has seen go', async () => {
   const replica = new Replica(revision(1));
   replica.see(revision(2), 'deleted');

@@ -1,6 +1,6 @@
 import { sleep, type Clock, type Frozen, type KubeObject } from '@keelson/kube';
 import type { AdmissionRequest } from '@keelson/webhook';
-import { bind, readRecord, type RecordedBinding } from '../bind/index.js';
+import { bind, readRecord, type RecordedBinding, type WorkloadShape } from '../bind/index.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { Entry } from '../catalog/entry.js';
 import { keeper } from '../catalog/keep.js';
@@ -41,9 +41,11 @@ export class WorkloadAdmission {
       if (!(await this.#catchUp(touch, request))) return readTouch(old) ? object : unmanaged(withoutTouch(object), old);
     }
 
+    const { group, version, resource: plural } = request.resource;
+    const shape = this.#catalog.shapes.shapeOf({ group, version, plural });
     const stored = old ? readRecord(old).bindings : [];
     const entries = old
-      ? this.#catalog.selecting(namespace, object).filter(mayAdd(old, [...stored, ...(touch ?? [])]))
+      ? this.#catalog.selecting(namespace, object).filter(this.#mayAdd(old, [...stored, ...(touch ?? [])], shape))
       : await this.#selectingNew(namespace, object, request);
 
     const keep = keeper(this.#catalog, namespace, touch);
@@ -53,8 +55,6 @@ export class WorkloadAdmission {
       .filter(({ id }) => !entries.some((entry) => entry.id === id));
 
     const given = this.#ownTouch(object) ? unmanaged(withoutTouch(object), old) : object;
-    const { group, version, resource: plural } = request.resource;
-    const shape = this.#catalog.shapes.shapeOf({ group, version, plural });
     const { workload, outcomes } = bind(given, [...entries, ...carriedOver], {
       previous: old,
       shape,
@@ -67,6 +67,23 @@ export class WorkloadAdmission {
         request.warn(`${id}: It is not resolved, so this ${object.kind} starts without it. See its status.`);
     }
     return workload;
+  }
+
+  /**
+   * A stored workload that could have a binding and lacks it may just have been unbound, by a replica that knows more.
+   * So only the reconciler's touch adds such a binding.
+   */
+  #mayAdd(
+    old: Workload,
+    storedOrTouched: readonly RecordedBinding[],
+    shape: WorkloadShape | undefined,
+  ): (entry: Entry) => boolean {
+    const allowed = new Set(storedOrTouched.map(({ id }) => id));
+    return (entry) => {
+      const { id, subject } = entry;
+      if (allowed.has(id) || !subject || !selects(subject, old) || !this.#catalog.admits(undefined, old)) return true;
+      return bind(old, [entry], { shape }).outcomes.get(id)?.state === 'clash';
+    };
   }
 
   #ownTouch(workload: Workload | undefined): RecordedBinding[] | undefined {
@@ -113,15 +130,6 @@ export class WorkloadAdmission {
       return this.#catalog.selecting(namespace, workload);
     }
   }
-}
-
-/**
- * A stored workload that matches a binding and lacks it may just have been unbound, by a replica that knows more. So
- * only the reconciler's touch adds such a binding.
- */
-function mayAdd(old: Workload, storedOrTouched: readonly RecordedBinding[]): (entry: Entry) => boolean {
-  const allowed = new Set(storedOrTouched.map(({ id }) => id));
-  return ({ id, subject }) => allowed.has(id) || !subject || !selects(subject, old);
 }
 
 /** The API server has already made the reconciler the manager of the annotation, and would keep that for good. */
