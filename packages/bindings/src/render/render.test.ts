@@ -137,6 +137,25 @@ describe('render', () => {
     expect(isBound(run([binding(), ...input], options).text)).toBe(bound);
   });
 
+  it('takes a field of metadata that a template left empty for none', () => {
+    const blank = web.replace('# short', '\n  namespace:\n  labels:\n  annotations:\n  ownerReferences:');
+    const choosing = (operator) =>
+      binding().replace('name: web', `selector: { matchExpressions: [{ key: tier, operator: ${operator} }] }`);
+    expect(isBound(run([blank, choosing('DoesNotExist')]).text)).toBe(true);
+    expect(isBound(run([blank, choosing('Exists')]).text)).toBe(false);
+  });
+
+  it.each([
+    ['labels: { bindings.knative.dev/exclude: true }', /exclude"\]: must be of type string. Put it in quotes/],
+    ['labels: [app]', /metadata.labels: must be of type/],
+    ['ownerReferences: {}', /metadata.ownerReferences: must be of type array/],
+    ['ownerReferences: [{ kind: Shop, controller: true }]', /metadata.ownerReferences\[0\].apiVersion: is required/],
+  ])('refuses metadata that it would misread: %s', (field, message) => {
+    const rendering = () => run([web.replace('# short', `\n  ${field}`), binding()]);
+    expect(rendering).toThrow(/^0.yaml:6: Deployment web: /);
+    expect(rendering).toThrow(message);
+  });
+
   it('keeps the bindings of kinds that it does not know', () => {
     const { text } = run([web, binding()]);
     expect(run(text, { kinds: [] }).text).toBe(text);

@@ -10,6 +10,7 @@ import { Findings } from './findings.js';
 import { shapesIn } from './mappings.js';
 import type { RenderedFile } from './output.js';
 import { rewrite } from './rewrite.js';
+import { metadataProblems } from './schema.js';
 import type { Splice } from './splices.js';
 
 export interface RenderOptions {
@@ -50,7 +51,7 @@ function bindAll(manifests: readonly Manifest[], options: RenderOptions, finding
   const idle = new Set([...bindings.values()].flat());
   const changed = new Map<Manifest, object>();
   for (const manifest of manifests) {
-    if (!manifest.object.metadata) continue;
+    if (!manifest.object.metadata || findings.refuse(manifest, ...metadataProblems(manifest.object))) continue;
     const workload = manifest.object as KubeObject;
     const namespace = namespaceOf(manifest);
     const matching = (bindings.get(namespace) ?? []).filter(({ subject }) => selects(subject, workload));

@@ -33,8 +33,8 @@ function withoutNulls(value: unknown): unknown {
   return Object.fromEntries(fields.map(([name, field]) => [name, withoutNulls(field)]));
 }
 
-function problemsOf(issue: z.core.$ZodIssue): Problem[] {
-  const path = z.core.toDotPath(['spec', ...issue.path]);
+function problemsOf(issue: z.core.$ZodIssue, field: string): Problem[] {
+  const path = z.core.toDotPath([field, ...issue.path]);
   if (issue.code === 'unrecognized_keys') {
     return issue.keys.map((key) => ({
       path: `${path}.${key}`,
@@ -63,5 +63,16 @@ export function checkSpec(
     checkers.set(version, checker);
   }
   const { data, error } = checker.safeParse(withoutNulls(spec ?? {}), { reportInput: true });
-  return { spec: data, problems: error?.issues.flatMap(problemsOf) ?? [] };
+  return { spec: data, problems: error?.issues.flatMap((issue) => problemsOf(issue, 'spec')) ?? [] };
+}
+
+const decisiveMetadata = z.object({
+  labels: z.record(z.string(), z.string()).optional(),
+  ownerReferences: z.array(z.object({ apiVersion: z.string(), kind: z.string() })).optional(),
+});
+
+/** Checks the parts of metadata that decide whether an object is bound. The API server would refuse the same. */
+export function metadataProblems({ metadata = {} }: Manifest['object']): Problem[] {
+  const { error } = decisiveMetadata.safeParse(withoutNulls(metadata), { reportInput: true });
+  return error?.issues.flatMap((issue) => problemsOf(issue, 'metadata')) ?? [];
 }

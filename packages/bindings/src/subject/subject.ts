@@ -32,7 +32,8 @@ const KIND = /^[A-Za-z][A-Za-z\d-]*$/;
 export function selects(subject: Subject, workload: Frozen<KubeObject>): boolean {
   if (groupKind(subject) !== groupKind(workload)) return false;
   const { name, labels } = workload.metadata;
-  return subject.name === undefined ? matchesSelector(subject.selector, labels) : subject.name === name;
+  // In a manifest that is rendered, `labels:` can be left empty.
+  return subject.name === undefined ? matchesSelector(subject.selector, labels ?? undefined) : subject.name === name;
 }
 
 type WrittenKind = Partial<Record<keyof KindName, unknown>>;
