@@ -1,5 +1,5 @@
 import { GoogleCloudSQLBinding } from '@keelson/bindings';
-import { Deployment } from '@keelson/kube/kinds';
+import { CustomResourceDefinition, Deployment } from '@keelson/kube/kinds';
 import { eventually } from '@keelson/testing';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { custom, customKind } from './fixtures/custom-kinds.js';
@@ -87,6 +87,33 @@ it('catches up with all that changed while it was down', async () => {
   await world.plane.kubectl(['delete', 'crd', Gadget.crd.metadata.name]);
   await space.unbind('abandoned');
   await second.stop();
+});
+
+it('unbinds through another version when the one that a subject names is no longer served', async () => {
+  const space = await world.space();
+  const Widget = customKind('Widget');
+  await world.install(Widget);
+  const app = await world.installProgram();
+  const controller = await app.start();
+  const original = await space.create(custom('Widget', 'orders'));
+  await space.create(binding('db', named('orders', 'Widget', 'example.com/v1')));
+  await space.ready('db');
+
+  const [v1] = Widget.crd.spec.versions;
+  const versions = [
+    { ...v1, served: false, storage: false },
+    { ...v1, name: 'v2' },
+  ];
+  await world.cluster.client(CustomResourceDefinition).patch(Widget.crd.metadata, { spec: { versions } });
+  await eventually(() => expect(space.get(Widget, 'orders')).rejects.toThrow('There is no Widget orders.'));
+  const Successor = await eventually(() =>
+    world.cluster.discovery.find({ apiVersion: 'example.com/v2', kind: 'Widget' }),
+  );
+  expect(hasProxy(await space.get(Successor, 'orders'))).toBe(true);
+
+  await space.unbind('db');
+  expect((await space.get(Successor, 'orders')).spec).toEqual(original.spec);
+  await controller.stop();
 });
 
 it("lands a user's kind and ours in one admission, and leaves a disabled kind alone", async () => {

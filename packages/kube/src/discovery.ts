@@ -15,6 +15,10 @@ interface ResourceList {
   resources?: { name: string; kind: string; namespaced: boolean }[];
 }
 
+interface GroupList {
+  groups?: { name: string; versions: { groupVersion: string }[] }[];
+}
+
 interface Answer {
   readonly at: number;
   readonly kinds: Promise<Kind[]>;
@@ -56,6 +60,12 @@ export class Discovery {
       if (found) return found as Kind<T>;
     }
     throw new KindNotServedError(name);
+  }
+
+  /** @internal Each `apiVersion` that a named group serves now, the preferred one first. */
+  async versionsOf(group: string): Promise<string[]> {
+    const { groups = [] } = (await this.#get('/apis', 'discover the API groups')) as GroupList;
+    return groups.find(({ name }) => name === group)?.versions.map(({ groupVersion }) => groupVersion) ?? [];
   }
 
   #kindsIn(apiVersion: string, maxAgeMs: number): Promise<Kind[]> {

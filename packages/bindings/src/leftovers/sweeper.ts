@@ -11,15 +11,7 @@ import {
   type SharedInformer,
   type Token,
 } from '@keelson/injection';
-import {
-  ApiError,
-  findCause,
-  KindNotServedError,
-  type Frozen,
-  type Kind,
-  type KindName,
-  type KubeObject,
-} from '@keelson/kube';
+import { ApiError, findCause, type Frozen, type Kind, type KindName, type KubeObject } from '@keelson/kube';
 import { CronJob, DaemonSet, Deployment, StatefulSet } from '@keelson/kube/kinds';
 import { Controller, controllerNeeds, requeueAfter, type Outcome } from '@keelson/reconciler';
 import { Subscription } from 'rxjs';
@@ -27,6 +19,7 @@ import { groupKind, isBuiltIn } from '../bind/shape.js';
 import { catalog } from '../catalog/catalog.js';
 import { needs } from '../reconcile/needs.js';
 import { Settler } from '../reconcile/settle.js';
+import { inAnyVersion } from '../subject/any-version.js';
 import { isImmutable } from '../subject/workloads.js';
 import { isRestored, leftoversOf, straysOf, toCarrier, type Carrier } from './leftovers.js';
 
@@ -153,13 +146,15 @@ class Sweeper {
 
   /** A kind that is gone or forbidden has been reported by the binding that named it. */
   async #list(run: Run, name: KindName, namespace: string): Promise<{ found?: Kind; workloads?: KubeObject[] }> {
+    const { cluster, make } = this.#given;
     try {
-      const found = await this.#given.cluster.discovery.find(name);
-      return found.namespaced
-        ? { found, workloads: await this.#given.make(run).clientOf(found).list({ namespace }) }
-        : {};
+      const listed = await inAnyVersion(cluster, name, async (served) => {
+        const found = await cluster.discovery.find(served);
+        return found.namespaced ? { found, workloads: await make(run).clientOf(found).list({ namespace }) } : {};
+      });
+      return listed ?? {};
     } catch (error) {
-      if (findCause(error, KindNotServedError) || [403, 404].includes(findCause(error, ApiError)?.code ?? 0)) return {};
+      if (findCause(error, ApiError)?.code === 403) return {};
       throw error;
     }
   }

@@ -1,4 +1,4 @@
-import { clients, clock, currentRun, systemNamespace, type Injected } from '@keelson/injection';
+import { clients, clock, cluster, currentRun, systemNamespace, type Injected } from '@keelson/injection';
 import type { Frozen, KubeObject } from '@keelson/kube';
 import { Secret } from '@keelson/kube/kinds';
 import { lookup, PodSpecable } from '@keelson/tracker';
@@ -37,6 +37,7 @@ export const needs = {
   clientOf: clients(grantedWorkloads, { verbs: ['get', 'list', 'patch'] }),
   secrets: lookup(Secret, { metadataOnly: true, watch: 'namespace', transform: nameOnly }),
   run: currentRun,
+  cluster,
   catalog,
   policy,
   webhooks,

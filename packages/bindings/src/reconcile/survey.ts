@@ -1,16 +1,8 @@
-import {
-  findCause,
-  isNotFound,
-  KeelsonError,
-  KindNotServedError,
-  type Frozen,
-  type Kind,
-  type KindName,
-  type KubeObject,
-} from '@keelson/kube';
+import { KeelsonError, type Frozen, type Kind, type KindName, type KubeObject } from '@keelson/kube';
 import { ledgerAnnotation, readRecord, recordAnnotation } from '../bind/index.js';
 import { groupKind } from '../bind/shape.js';
 import type { Entry } from '../catalog/entry.js';
+import { inAnyVersion } from '../subject/any-version.js';
 import { selects } from '../subject/subject.js';
 import { isImmutable } from '../subject/workloads.js';
 import { touchAnnotation } from '../touch.js';
@@ -96,16 +88,17 @@ export function survey(needs: Needs, entry: Entry): Promise<Survey[]> {
   const surveys = entry.kinds.map(async (name): Promise<Survey> => {
     const current = !!entry.subject && groupKind(entry.subject) === groupKind(name);
     const wanted = current && !entry.deleting;
-    try {
-      const kind = await needs.workloads.kindOf(name);
+    const read = async (served: KindName): Promise<Survey> => {
+      const kind = await needs.workloads.kindOf(served);
       if (kind.namespaced) return { name, current, kind, targets: await targetsIn(needs, entry, kind, current) };
       const error = wanted ? new KeelsonError(`${name.kind} is not namespaced. Choose another subject.`) : undefined;
       return { name, current, targets: [], error };
+    };
+    try {
+      return (await (wanted ? read(name) : inAnyVersion(needs.cluster, name, read))) ?? { name, current, targets: [] };
     } catch (error) {
       needs.run.signal.throwIfAborted();
-      // A kind that is gone has taken its workloads with it.
-      const gone = findCause(error, KindNotServedError) !== undefined || isNotFound(error);
-      return { name, current, targets: [], error: gone && !wanted ? undefined : error };
+      return { name, current, targets: [], error };
     }
   });
   return Promise.all(surveys);
