@@ -13,6 +13,7 @@ import { redacted } from './redact.js';
 
 export type Ending = Pick<RunRecord, 'id' | 'waitedMs' | 'durationMs' | 'result'> & { readonly error: unknown };
 
+const NONE: readonly never[] = [];
 const NOTHING_OMITTED: RunRecord['omitted'] = { causes: 0, reads: 0, writes: 0 };
 
 /** What a run under way has done so far. */
@@ -77,8 +78,8 @@ export class Trail implements RunNotes {
       durationMs,
       causes: this.causes,
       // Copies have no spare room.
-      reads: this.reads.slice(),
-      writes: this.writes.slice(),
+      reads: this.reads.length > 0 ? this.reads.slice() : NONE,
+      writes: this.writes.length > 0 ? this.writes.slice() : NONE,
       omitted: causes + reads + writes > 0 ? { causes, reads, writes } : NOTHING_OMITTED,
       result,
       error: failed ? redacted(error, secrets) : undefined,
