@@ -57,7 +57,7 @@ const command = new Command('npm run bench --')
   .option('--runs <count>', 'runs of each contender', parseRuns, LEAST_RUNS)
   .option('--node <path>', 'the Node that runs Keelson (default: the Node 24 of its peer)')
   .option('--json <file>', "write every run's figures there")
-  .option('--docs', 'rewrite the tables and the chart of docs/performance.md')
+  .option('--docs', "rewrite the manual's tables of figures, and its chart")
   .parse();
 
 try {

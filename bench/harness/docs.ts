@@ -14,8 +14,14 @@ export function withFigures(page: string, { setup, suites }: Results): string {
   return [page.slice(0, begin) + BEGIN + '\n', setup + '\n', ...suites.map(formatSuite), page.slice(end)].join('\n');
 }
 
+/** The simulator's speed belongs with the test kit. All else is the cost of a running controller. */
+const pageOf = (suite: string): string => (suite === 'simulation' ? 'docs/testing.md' : 'docs/performance.md');
+
 export function updateDocs(results: Results): void {
-  const page = join(repository, 'docs/performance.md');
-  writeFileSync(page, withFigures(readFileSync(page, 'utf8'), results));
+  for (const page of new Set(results.suites.map(({ name }) => pageOf(name)))) {
+    const suites = results.suites.filter(({ name }) => pageOf(name) === page);
+    const file = join(repository, page);
+    writeFileSync(file, withFigures(readFileSync(file, 'utf8'), { ...results, suites }));
+  }
   writeFileSync(join(repository, 'docs/performance.svg'), drawChart(results));
 }
