@@ -72,7 +72,7 @@ class Workbench implements Bench {
   }
 }
 
-/** Runs each contender once in each round. Each round starts with a different one, so none always follows another. */
+/** Runs each contender once in each round. The order turns and changes direction, so none always follows another. */
 export async function runSuite(name: string, suite: Suite, runs: number, node: string): Promise<SuiteResult> {
   const bench = new Workbench(await Sandbox.open(), node);
   try {
@@ -85,7 +85,9 @@ export async function runSuite(name: string, suite: Suite, runs: number, node: s
     for (let round = 0; round < runs; round++) {
       console.error(`${name}: run ${round + 1} of ${runs}`);
       const first = round % contenders.length;
-      for (const { run, got } of [...contenders.slice(first), ...contenders.slice(0, first)]) got.push(await run());
+      const rest = [...contenders.slice(first + 1), ...contenders.slice(0, first)];
+      const order = [...contenders.slice(first, first + 1), ...(round % 2 === 0 ? rest : rest.toReversed())];
+      for (const { run, got } of order) got.push(await run());
     }
     const rows = Object.entries(suite.metrics).map(([key, metric]): Row => {
       const values = contenders.map(({ id, got }) => [id, got.flatMap((sample) => sample[key] ?? [])] as const);
