@@ -29,6 +29,16 @@ export const common = defineConfig({
 
 const sharing = sharingTests();
 
+/** `npm run test:long` has these, so that `npm test` ends within ten minutes on two slow cores. */
+const long = [
+  'packages/kube/src/informer/faults.test.ts',
+  'test/bindings/{installed,lifecycle,moving-in,uninstall}.test.ts',
+  'test/leadership/churn.test.ts',
+  'test/manifests/apply.test.ts',
+  'test/runtime/{metrics,process}.test.ts',
+  'test/webhook/installed.test.ts',
+];
+
 // Projects start in the order of their names, so the short files come last and no core waits for a long one.
 export default defineConfig({
   ...common,
@@ -41,9 +51,10 @@ export default defineConfig({
           name: 'isolated',
           include: ['packages/*/src/**/*.test.ts', 'scripts/**/*.test.ts', 'test/**/*.test.ts'],
           // The mock tests need kcat and Node 24: see `npm run test:kafka`. Chromium's are `npm run test:browser`.
-          exclude: [...configDefaults.exclude, '**/*.mock.test.ts', 'test/browser/**', ...sharing],
+          exclude: [...configDefaults.exclude, '**/*.mock.test.ts', 'test/browser/**', ...sharing, ...long],
         },
       },
+      { extends: true, test: { name: 'long', include: long } },
       { extends: true, test: { name: 'shared', include: sharing, isolate: false } },
     ],
   },
