@@ -433,6 +433,27 @@ describe('stopping', () => {
   });
 });
 
+describe('a first request that is refused with 403', () => {
+  const refusal = { reply: { status: 403 } };
+
+  it('is asked again, since a server that is starting has no roles yet', async () => {
+    const proxy = await proxied();
+    const refused = proxy.once({ path: '/version' }, refusal);
+    const running = await startController(SAMPLE, { kubeconfig: proxy.kubeconfig, args: ONLY_MAPS });
+    await refused;
+    expect(await get(`${running.url}/readyz`)).toBe('200 ok\n');
+    expect(await running.stop()).toBe(0);
+  });
+
+  it('ends the program if the refusal lasts', async () => {
+    const proxy = await proxied();
+    proxy.always({ path: '/version' }, refusal);
+    const running = await startController(SAMPLE, { kubeconfig: proxy.kubeconfig, args: ONLY_MAPS, wait: false });
+    expect(await running.exited).toBe(1);
+    expect(running.output).toMatch(/Cannot read the version of the API server \(403/);
+  });
+});
+
 describe('a stray error', () => {
   it('from a promise or a stream is logged, and other keys go on', async () => {
     const { running, ask } = await sample();

@@ -1,5 +1,6 @@
 import { clock, logger, random, settings, token, type Token } from '@keelson/injection';
-import { abortable, Cluster, connect, KeelsonError, messageOf, type ConnectOptions } from '@keelson/kube';
+import { Cluster, connect, KeelsonError, messageOf, type ConnectOptions } from '@keelson/kube';
+import { firstContact } from './first-contact.js';
 import { flag } from './flag.js';
 import { metrics } from './metrics/registry.js';
 
@@ -46,10 +47,11 @@ export function remoteCluster(name: string): RemoteCluster {
         throw unusable(error);
       }
     },
-    // Informers retry for ever. One request of our own turns a wrong address or credential into one message.
     async start({ cluster, log }, signal) {
-      const asked = cluster.discovery.version().catch((error: unknown) => Promise.reject(unusable(error)));
-      log.info('Connected', { cluster: name, server: cluster.server, version: await abortable(asked, signal) });
+      const version = await firstContact(cluster, signal).catch((error: unknown) => {
+        throw error === signal.reason ? error : unusable(error);
+      });
+      log.info('Connected', { cluster: name, server: cluster.server, version });
     },
     stop: ({ cluster }) => cluster.close(),
   });

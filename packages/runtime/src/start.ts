@@ -13,6 +13,7 @@ import {
 import { abortable, Cluster, KeelsonError } from '@keelson/kube';
 import { mountDebug } from './debug/mount.js';
 import { DEFAULTS, environmentOf, hostOf, type EnvironmentOptions } from './environment.js';
+import { firstContact } from './first-contact.js';
 import { install, LocalNamespace } from './local.js';
 import { Exporter } from './metrics/exporter.js';
 import { Page } from './page.js';
@@ -82,8 +83,7 @@ class Instance implements RunningProgram {
       mountDebug(this.#probes, { container: this.#container, plan: this.#plan }, debug);
       this.port = await this.#probes.listen(options.port, hostOf(options));
     }
-    // Informers retry for ever. One request of our own turns a wrong address or credential into one message.
-    const version = await abortable(this.get(cluster).discovery.version(), signal);
+    const version = await firstContact(this.get(cluster), signal);
     this.get(logger).info('Connected', { server: this.get(cluster).server, version });
     if (this.get(settings).local) {
       this.#readiness.phase = 'installing';

@@ -1,0 +1,22 @@
+import { setTimeout } from 'node:timers/promises';
+import { abortable, isForbidden, type Cluster } from '@keelson/kube';
+
+const PATIENCE_MS = 10_000;
+const PAUSE_MS = 500;
+
+/**
+ * Asks for the server's version. Informers retry for ever, so this is what turns a wrong address or credential into one
+ * message. Every user may ask, but a server that is starting answers 403 until it has loaded its roles. That is waited
+ * out here, since the parts that start next would take a 403 as final. The wait is real, whatever clock was injected.
+ */
+export async function firstContact(cluster: Cluster, signal: AbortSignal): Promise<string> {
+  const deadline = performance.now() + PATIENCE_MS;
+  for (;;) {
+    try {
+      return await abortable(cluster.discovery.version(), signal);
+    } catch (error) {
+      if (!isForbidden(error) || performance.now() >= deadline) throw error;
+    }
+    await abortable(setTimeout(PAUSE_MS), signal);
+  }
+}
