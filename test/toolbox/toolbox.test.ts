@@ -7,6 +7,7 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vites
 import { adminOf, stage, testKind } from '../../packages/reconciler/src/fixtures/harness.js';
 import { recordingLogger } from '../../packages/reconciler/src/fixtures/logger.js';
 import { outlineOf } from '../../packages/runtime/src/index.js';
+import { startFaultProxy } from '../../packages/testing/src/faults/index.js';
 import {
   children,
   client,
@@ -314,6 +315,16 @@ describe('a second cluster', () => {
     await expect.poll(() => farAdmin.client(ConfigMap).get(s.key('there'))).toBeDefined();
     await expect.poll(() => inspect(lines, { depth: 5 })).toContain('no owners across clusters');
     expect(await admin.client(ConfigMap).list(s)).toEqual([]);
+  });
+
+  it('is asked again if it answers 403 while it starts', async () => {
+    const proxy = await startFaultProxy(far);
+    onTestFinished(() => proxy.stop());
+    const refused = proxy.once({ path: '/version' }, { reply: { status: 403 } });
+    const parts = [reconcilerFor(ConfigMap)({ watch: { cluster: edge }, reconcile() {} })];
+    const running = await run(parts, { overrides: provide(edge.kubeconfig, { value: proxy.kubeconfig }) });
+    await refused;
+    expect(await running.get(edge).discovery.version()).toMatch(/^v1\./);
   });
 
   it('has flags, and fails the start by name when it is not given, unreadable or down', async () => {

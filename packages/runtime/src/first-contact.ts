@@ -1,5 +1,4 @@
-import { setTimeout } from 'node:timers/promises';
-import { abortable, isForbidden, type Cluster } from '@keelson/kube';
+import { abortable, isForbidden, sleep, systemClock, type Cluster } from '@keelson/kube';
 
 const PATIENCE_MS = 10_000;
 const PAUSE_MS = 500;
@@ -10,13 +9,13 @@ const PAUSE_MS = 500;
  * out here, since the parts that start next would take a 403 as final. The wait is real, whatever clock was injected.
  */
 export async function firstContact(cluster: Cluster, signal: AbortSignal): Promise<string> {
-  const deadline = performance.now() + PATIENCE_MS;
+  const deadline = systemClock.monotonic() + PATIENCE_MS;
   for (;;) {
     try {
       return await abortable(cluster.discovery.version(), signal);
     } catch (error) {
-      if (!isForbidden(error) || performance.now() >= deadline) throw error;
+      if (!isForbidden(error) || systemClock.monotonic() >= deadline) throw error;
     }
-    await abortable(setTimeout(PAUSE_MS), signal);
+    await sleep(systemClock, PAUSE_MS, signal);
   }
 }
