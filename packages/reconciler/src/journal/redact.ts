@@ -1,4 +1,4 @@
-import { isRecord, messageOf, type Frozen, type KubeObject } from '@keelson/kube';
+import { isRecord, KeelsonError, messageOf, type Frozen, type KubeObject } from '@keelson/kube';
 import { BOUNDS, shortened } from './records.js';
 
 /** A parser quotes only the part of a value around its mistake, so any stretch of this length counts. */
@@ -33,6 +33,13 @@ function valuesOf(secret: Frozen<KubeObject>): string[] {
   return [...stored, ...encoded.map(decoded)];
 }
 
+/** Our errors are written for others to read. Any other may quote what it was given, as that of `JSON.parse` does. */
+export function mayQuote(error: unknown, secrets: Iterable<Frozen<KubeObject>>): boolean {
+  if (error instanceof KeelsonError) return false;
+  for (const secret of secrets) if (valuesOf(secret).length > 0) return true;
+  return false;
+}
+
 /** The message of an error, of bounded length, without what it quotes of these Secrets. */
 export function redacted(error: unknown, secrets: Iterable<Frozen<KubeObject>>): string {
   // Whatever its type says, a message is what was assigned to it, such as the `null` of some service's reply.
@@ -45,7 +52,7 @@ export function redacted(error: unknown, secrets: Iterable<Frozen<KubeObject>>):
       searched += value.length;
     }
     if (searched > MOST_SEARCHED)
-      return 'The message is not shown, since the run read too many Secrets to check it against. See the log.';
+      return 'The message is not shown, since the run read too many Secrets to check it against.';
   }
   if (values.length === 0) return shortened(message, BOUNDS.errorLength);
 

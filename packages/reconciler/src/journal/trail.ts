@@ -9,7 +9,7 @@ import {
   type RecordedWrite,
   type RunRecord,
 } from './records.js';
-import { redacted } from './redact.js';
+import { mayQuote, redacted } from './redact.js';
 
 export type Ending = Pick<RunRecord, 'id' | 'waitedMs' | 'durationMs' | 'result'> & { readonly error: unknown };
 
@@ -63,6 +63,11 @@ export class Trail implements RunNotes {
     const object = { apiVersion: kind.apiVersion, kind: kind.kind, namespace, name };
     const uid = write.result === 'deleted' ? write.uid : stored?.metadata.uid;
     this.writes.push({ verb, object, subresource, result, uid, resourceVersion: stored?.metadata.resourceVersion });
+  }
+
+  /** The message without the Secrets of the run, if the error is one that may quote them. */
+  screened(error: unknown): string | undefined {
+    return this.#secrets && mayQuote(error, this.#secrets) ? redacted(error, this.#secrets) : undefined;
   }
 
   close({ id, waitedMs, durationMs, result, error }: Ending): RunRecord {

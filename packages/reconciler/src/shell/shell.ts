@@ -15,6 +15,7 @@ import {
   type Cluster,
   type Kind,
 } from '@keelson/kube';
+import { failureForLog, failureForOwner } from '../controller/failure.js';
 import { PermanentError, Requeue, type Outcome } from '../controller/outcome.js';
 import type { ActiveRun } from '../controller/run.js';
 import type { Events, Recorder } from '../events/recorder.js';
@@ -119,10 +120,10 @@ export class Shell {
     try {
       return await this.#lead(run, reconciler, writer, events);
     } catch (error) {
-      if (!run.interruption && !isConflict(error)) events.warning('InternalError', messageOf(error));
+      if (!run.interruption && !isConflict(error)) events.warning('InternalError', failureForOwner(run, error));
       // Giving up would leave the object undeletable.
       const stuck = cached.metadata.deletionTimestamp && findCause(error, PermanentError);
-      throw stuck ? new KeelsonError(messageOf(error)) : error;
+      throw stuck ? new KeelsonError(messageOf(failureForLog(run, error))) : error;
     } finally {
       if (writes.length > 0) run.holdKeyUntil(this.#afterEchoes(run.key, writes, writer));
     }
@@ -146,7 +147,7 @@ export class Shell {
       outcome = await run.perform(() => reconciler[deleting ? 'finalize' : 'reconcile']?.(object, context));
     } catch (error) {
       if (run.interruption) throw error;
-      const failure = { permanent: !!findCause(error, PermanentError), message: messageOf(error) };
+      const failure = { permanent: !!findCause(error, PermanentError), message: failureForOwner(run, error) };
       // A conflict is no news, and the run is repeated at once. Only the author's own fields need saving.
       if (isConflict(error) && jsonEqual(object.status, writer.latest.status ?? {})) throw error;
       const ending: Ending = isConflict(error) ? 'unfinished' : failure;
