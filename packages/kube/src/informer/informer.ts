@@ -1,4 +1,4 @@
-import { BehaviorSubject, Subject, type Observable } from 'rxjs';
+import { BehaviorSubject, Subject, takeWhile, type Observable } from 'rxjs';
 import type { Write } from '../write.js';
 import { isNotFound, KeelsonError, KindNotServedError, messageOf } from '../errors.js';
 import { isSecretKind, resourceName, type Kind } from '../kind.js';
@@ -71,9 +71,9 @@ export class Informer<T extends KubeObject> {
     return this.#statuses.value;
   }
 
-  /** The status now, and each later one. */
+  /** The status now, and each later one, up to `stopped`. */
   get statuses(): Observable<InformerStatus> {
-    return this.#statuses.asObservable();
+    return this.#statuses.pipe(takeWhile(({ phase }) => phase !== 'stopped', true));
   }
 
   /** Objects on which a transform or an index threw. */
@@ -138,6 +138,7 @@ export class Informer<T extends KubeObject> {
     this.#reflector.stop();
     this.#expectations.close();
     this.#changes.complete();
+    this.#problems.complete();
     this.#enter('stopped');
     await this.#running;
   }

@@ -95,6 +95,17 @@ describe('watching', () => {
     await informer.stop();
     expect(clock.pending).toBe(0);
   });
+
+  it('ends its streams when it stops, for late subscribers too', async () => {
+    const { informer } = await synced();
+    const heard = [];
+    const listen = (name) =>
+      informer[name].subscribe({ next: ({ phase }) => heard.push(phase), complete: () => heard.push(`${name} end`) });
+    for (const name of ['changes', 'problems', 'statuses']) listen(name);
+    await informer.stop();
+    listen('statuses');
+    expect(heard.join()).toBe('current,changes end,problems end,stopped,statuses end,stopped,statuses end');
+  });
 });
 
 describe('listing', () => {
