@@ -80,7 +80,7 @@ const measure = (): Sample => ({
 
 const before = retainedBytes();
 for (const object of garden(shoots)) graph.put(object);
-graph.synced = true;
+graph.isCurrent = (): boolean => true;
 const heap = (retainedBytes() - before) / shoots / 1000;
 measure();
 

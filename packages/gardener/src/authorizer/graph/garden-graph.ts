@@ -6,7 +6,7 @@ import { WATCHED } from './watched.js';
 
 /** Which objects of the garden are related to which Seeds. */
 export interface ResourceGraph {
-  /** Whether every watched kind has been read in full. */
+  /** Whether every watched kind has been read in full, and is still followed. */
   readonly synced: boolean;
   /** The number of vertices. */
   readonly size: number;
@@ -32,7 +32,8 @@ const vertexOf = ({ kind, metadata }: Stored): Vertex => ({
 
 /** Depends only on the objects that it now holds and on the time, never on the order in which they came. */
 export class GardenGraph implements ResourceGraph {
-  synced = false;
+  /** Asks whoever feeds the graph whether it holds the garden as that is now. */
+  isCurrent: () => boolean = () => false;
   readonly #clock: Clock;
   readonly #timings: GraphTimings | undefined;
   readonly #edges = new Reachability();
@@ -46,6 +47,10 @@ export class GardenGraph implements ResourceGraph {
   constructor(clock: Clock, timings?: GraphTimings) {
     this.#clock = clock;
     this.#timings = timings;
+  }
+
+  get synced(): boolean {
+    return this.isCurrent();
   }
 
   get size(): number {

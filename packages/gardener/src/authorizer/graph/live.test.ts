@@ -1,7 +1,7 @@
 import { PassThrough } from 'node:stream';
-import { provide, token } from '@keelson/injection';
+import { clock as time, informerPool, provide, token } from '@keelson/injection';
 import { program, start } from '@keelson/runtime';
-import { eventually } from '@keelson/testing';
+import { eventually, ManualClock } from '@keelson/testing';
 import { expect, it, onTestFinished } from 'vitest';
 import { object, vertex } from './fixtures/garden.js';
 import { graphTimings, resourceGraph } from './index.js';
@@ -12,16 +12,19 @@ const answer = (status, body) => ({ status, headers: {}, body });
 
 /** A garden with one Shoot, and without the API groups that are optional. */
 function garden() {
-  const shoots = new PassThrough();
+  let shoots = new PassThrough();
+  let away = false;
   const absent = (path) => /^\/apis\/(security|operations|seedmanagement)\./.test(path);
   const transport = {
     server: 'memory',
     request({ path }) {
+      if (away) return Promise.resolve(answer(403, Buffer.alloc(0)));
       const items = resourceOf(path) === 'shoots' ? [shoot('1', { seedName: 'a' })] : [];
       const list = { metadata: { resourceVersion: '1' }, items };
       return Promise.resolve(answer(absent(path) ? 404 : 200, Buffer.from(JSON.stringify(list))));
     },
     watch({ path, signal }) {
+      if (away) return Promise.resolve(answer(403, new PassThrough().end()));
       if (absent(path)) return Promise.resolve(answer(404, new PassThrough().end()));
       if (path.includes('sendInitialEvents')) return Promise.resolve(answer(400, new PassThrough().end()));
       const body = resourceOf(path) === 'shoots' ? shoots : new PassThrough();
@@ -30,7 +33,17 @@ function garden() {
     },
     close: () => Promise.resolve(),
   };
-  return { transport, send: (type, one) => shoots.write(`${JSON.stringify({ type, object: one })}\n`) };
+  return {
+    transport,
+    send: (type, one) => shoots.write(`${JSON.stringify({ type, object: one })}\n`),
+    /** Ends the watch of Shoots, and refuses every request until the returned function is called. */
+    cutOff: () => {
+      away = true;
+      shoots.end();
+      shoots = new PassThrough();
+      return () => (away = false);
+    },
+  };
 }
 
 it('is synced only while it follows the informers, and grants nothing for an object that it cannot read', async () => {
@@ -60,4 +73,25 @@ it('is synced only while it follows the informers, and grants nothing for an obj
 
   await running.stop();
   expect(graph.synced).toBe(false);
+});
+
+it('is not synced once a watch has been lost for 30 s, until it is back', async () => {
+  const { transport, cutOff } = garden();
+  const clock = new ManualClock();
+  const log = { with: () => log, debug() {}, info() {}, warn() {}, error() {} };
+  const app = program('graph', [provide(token('user'), { inject: { graph: resourceGraph }, create() {} })]);
+  const running = await start(app, { transport, disableHa: true, log, overrides: provide(time, { value: clock }) });
+  onTestFinished(() => running.stop());
+  const graph = running.get(resourceGraph);
+  const lostAt = () => Math.min(...running.get(informerPool).all.map(({ status }) => status.since ?? Infinity));
+
+  const restore = cutOff();
+  await eventually(() => (clock.advance(100), expect(lostAt()).toBeLessThan(Infinity)));
+  clock.advance(lostAt() + 29_990 - clock.monotonic());
+  expect(graph.synced).toBe(true);
+  clock.advance(20);
+  expect(graph.synced).toBe(false);
+
+  restore();
+  await eventually(() => (clock.advance(5000), expect(graph.synced).toBe(true)));
 });

@@ -1,5 +1,5 @@
 import { clock, informer, logger, token, type SharedInformer, type Token } from '@keelson/injection';
-import { formatKey, type Frozen, type KubeObject } from '@keelson/kube';
+import { formatKey, type Clock, type Frozen, type KubeObject } from '@keelson/kube';
 import { GardenGraph, type GraphTimings, type ResourceGraph } from './garden-graph.js';
 import { WATCHED } from './watched.js';
 
@@ -15,10 +15,19 @@ const informers: Token<SharedInformer<KubeObject>[]> = token('watched garden kin
   create: (given) => Object.values(given),
 });
 
+/** Watches break now and then. An API server keeps its connection to a replica that is unready, and goes on asking. */
+const STALE_GRACE_MS = 30_000;
+
+function isFollowed({ status }: SharedInformer<KubeObject>, time: Clock): boolean {
+  if (status.phase === 'stale') return time.monotonic() - status.since < STALE_GRACE_MS;
+  return status.phase === 'current' || status.phase === 'absent';
+}
+
 const followed: Token<GardenGraph> = token('resource graph', {
   inject: { informers, clock, log: logger, timings: graphTimings },
   create(given) {
     const graph = new GardenGraph(given.clock, given.timings);
+    graph.isCurrent = (): boolean => given.informers.every((source) => isFollowed(source, given.clock));
     const put = (object: Frozen<KubeObject>): void => {
       try {
         graph.put(object);
@@ -38,13 +47,6 @@ const followed: Token<GardenGraph> = token('resource graph', {
       source.changes.subscribe((change) => (change.type === 'deleted' ? graph.remove(change.old) : put(change.object)));
     }
     return graph;
-  },
-  // What it injects has started by now, so every cache is full.
-  start(graph) {
-    graph.synced = true;
-  },
-  stop(graph) {
-    graph.synced = false;
   },
 });
 

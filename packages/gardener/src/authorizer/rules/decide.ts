@@ -43,7 +43,7 @@ export function decide({ user, groups, resourceAttributes }: Review, graph: Grap
   const { verb = '', group = '', resource = '', subresource, namespace = '', name = '' } = resourceAttributes ?? {};
   const rule = BY_RESOURCE.get(resource);
   if (!seed || !rule?.groups.includes(group)) return { allowed: false };
-  if (!graph.synced) return noOpinion('The seed authorizer has not yet read the garden. Try again.');
+  if (!graph.synced) return noOpinion('The seed authorizer has no current view of the garden. Try again.');
   if (subresource && !rule.subresources?.includes(subresource)) {
     return noOpinion(`Gardenlets may use these subresources of ${resource}: ${listOf(rule.subresources)}.`);
   }
