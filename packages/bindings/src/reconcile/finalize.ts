@@ -1,21 +1,16 @@
-import { ApiError, findCause, KeelsonError, messageOf } from '@keelson/kube';
+import { KeelsonError, messageOf } from '@keelson/kube';
 import { requeueAfter, type Outcome } from '@keelson/reconciler';
 import type { Entry } from '../catalog/entry.js';
 import { cover } from './cover.js';
 import type { Needs } from './needs.js';
+import { isRefusal } from './refusal.js';
 import { announce, describe, troublesIn, type Context, type ReportingBinding } from './report.js';
-import { NotKeptError } from './settle.js';
 import { survey } from './survey.js';
 import { settleAll } from './verdicts.js';
 
 /** How long a deletion waits for someone to lift a refusal. */
 const PATIENCE_MS = 30_000;
 const RETRY_MS = 2000;
-
-/** An answer that will be the same next time, unlike an outage. */
-function isRefusal(error: unknown): boolean {
-  return error instanceof NotKeptError || [400, 403, 405, 422].includes(findCause(error, ApiError)?.code ?? 0);
-}
 
 /**
  * Unbinds every workload that has the binding, and returns nothing only once each reply has shown that. Outages are
