@@ -109,6 +109,11 @@ it('unbinds through another version when the one that a subject names is no long
   const Successor = await eventually(() =>
     world.cluster.discovery.find({ apiVersion: 'example.com/v2', kind: 'Widget' }),
   );
+  await eventually(async () =>
+    expect((await space.get(GoogleCloudSQLBinding, 'db')).status.conditions).toContainEqual(
+      expect.objectContaining({ type: 'Ready', status: 'False', message: expect.stringContaining('does not serve') }),
+    ),
+  );
   expect(hasProxy(await space.get(Successor, 'orders'))).toBe(true);
 
   await space.unbind('db');

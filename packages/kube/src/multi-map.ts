@@ -12,6 +12,11 @@ export class MultiMap<K, V> {
     return this.#sets.get(key) ?? NONE;
   }
 
+  /** A value comes once for each key that has it. */
+  *values(): Iterable<V> {
+    for (const set of this.#sets.values()) yield* set;
+  }
+
   add(key: K, value: V): void {
     const set = this.#sets.get(key);
     if (set) set.add(value);

@@ -13,6 +13,10 @@ export class SelectorIndex<V> {
     return this.#entries.size;
   }
 
+  values(): Iterable<V> {
+    return this.#entries.keys();
+  }
+
   /** Without a namespace, the selector applies to all of them. */
   set(value: V, selector: LabelSelector, namespace = ''): void {
     this.delete(value);

@@ -27,7 +27,8 @@ import {
 } from '@keelson/kube';
 import type { Duck, Reference } from './duck.js';
 import { describeIndexes, TrackedLister, type Indexes, type ReadOptions, type TrackOptions } from './lister.js';
-import { failureOf, onDemand } from './on-demand.js';
+import { onDemand } from './on-demand.js';
+import { failureOf } from './source.js';
 import { tracker } from './tracker.js';
 
 type InNamespace = Pick<ListQuery, 'namespace'>;
@@ -156,7 +157,9 @@ class TrackedLookup implements DuckLookup<KubeObject, string> {
     const shared = onlyThere ? undefined : pool.find(from, kind, whole);
     // One that is failing may be forbidden where a narrower watch is not.
     const options =
-      shared?.covers(target.namespace) && !failureOf(shared) ? whole : { ...view, ...this.#scopeOf(kind, target) };
+      shared?.covers(target.namespace) && !failureOf(shared.status)
+        ? whole
+        : { ...view, ...this.#scopeOf(kind, target) };
     return await this.#given.onDemand.read(run, from, kind, options, (informer) => {
       return read(new TrackedLister(run, this.#given.tracker, informer, indexes));
     });

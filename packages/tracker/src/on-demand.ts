@@ -1,7 +1,6 @@
 import { clock, informerPool, token, type InformerPool, type Run, type Token } from '@keelson/injection';
 import {
   KeelsonError,
-  KindNotServedError,
   type Clock,
   type Cluster,
   type Informer,
@@ -11,18 +10,13 @@ import {
   type KubeObject,
 } from '@keelson/kube';
 import { MissingKinds } from './missing-kinds.js';
+import { failureOf } from './source.js';
 import { tracker, type Tracker } from './tracker.js';
 
 /** An informer outlives its last dependant by this long, in case it is wanted again. */
 const LINGER_MS = 10_000;
 /** How long a run waits for discovery or a first list. The wait goes on without it, and wakes its key. */
 const PATIENCE_MS = 10_000;
-
-/** Why an informer cannot be read, if it cannot. */
-export function failureOf({ status }: Informer<KubeObject>): Error | undefined {
-  if (status.phase === 'syncing') return status.error;
-  return status.phase === 'stale' && status.error instanceof KindNotServedError ? status.error : undefined;
-}
 
 /**
  * Informers that start when a run first needs them, and stop when no key depends on them.
@@ -72,7 +66,7 @@ class OnDemand {
     const source = this.#tracker.sourceOf(informer);
     source.retain();
     try {
-      let failure: unknown = failureOf(informer);
+      let failure: unknown = failureOf(informer.status);
       if (!failure && informer.status.phase === 'syncing') {
         failure = await this.#wait(run, informer.start(), `the first list of ${informer.name}`).catch(
           (error: unknown) => error,

@@ -3,6 +3,7 @@ import {
   formatKey,
   indexValues,
   jsonEqual,
+  KindNotServedError,
   MultiMap,
   SelectorIndex,
   type Change,
@@ -41,6 +42,12 @@ function differs(select: Select, old: Frozen<KubeObject>, object: Frozen<KubeObj
   }
 }
 
+/** Why a cache cannot be read, if it cannot. */
+export function failureOf(status: SharedInformer<KubeObject>['status']): Error | undefined {
+  if (status.phase === 'syncing') return status.error;
+  return status.phase === 'stale' && status.error instanceof KindNotServedError ? status.error : undefined;
+}
+
 /** One thing that runs read, and who read what of it. A change costs only as much as the watchers that it concerns. */
 export class Source {
   readonly name: string;
@@ -66,8 +73,10 @@ export class Source {
   static of(informer: SharedInformer<KubeObject>): Source {
     const source = new Source(informer.name, 'fast', informer);
     informer.changes.subscribe((change) => source.changed(change));
-    informer.statuses.pipe(pairwise()).subscribe(([, { phase }]) => {
-      if (phase === 'current' || phase === 'absent') source.availabilityChanged();
+    informer.statuses.pipe(pairwise()).subscribe(([before, now]) => {
+      if (now.phase === 'current' || now.phase === 'absent') source.availabilityChanged();
+      // A version that is withdrawn takes its objects along without a single deletion.
+      else if (now.phase === 'stale' && failureOf(now) && !failureOf(before)) source.#wakeReaders();
     });
     return source;
   }
@@ -132,6 +141,13 @@ export class Source {
     if (!cache?.covers(key.namespace) || (cache.kind.namespaced && !key.namespace)) return [];
     const object = cache.get(key);
     return object ? this.#watchersOf(object) : this.#byName.get(cache.kind.namespaced ? formatKey(key) : key.name);
+  }
+
+  #wakeReaders(): void {
+    const cause = { type: 'source', source: this.name } as const;
+    for (const watchers of [this.#byName, this.#bySelector, ...this.#byIndex.values()]) {
+      for (const watcher of watchers.values()) watcher.wake(cause);
+    }
   }
 
   #watchersOf(object: Frozen<KubeObject> | undefined): Set<Watcher> {

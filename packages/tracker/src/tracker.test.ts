@@ -1,5 +1,5 @@
 import type { Run, SharedInformer } from '@keelson/injection';
-import { formatKey, type Change } from '@keelson/kube';
+import { formatKey, KindNotServedError, type Change } from '@keelson/kube';
 import { ConfigMap } from '@keelson/kube/kinds';
 import { ManualClock } from '@keelson/testing';
 import { BehaviorSubject, Subject } from 'rxjs';
@@ -53,7 +53,14 @@ function setUp() {
     return woken;
   }
 
-  return { clock, tracker, dependant, run, put };
+  /** Says which keys a failure of the watch woke. */
+  function fail(error) {
+    woken = [];
+    statuses.next({ phase: 'stale', error });
+    return woken;
+  }
+
+  return { clock, tracker, dependant, run, put, fail };
 }
 
 describe('a read', () => {
@@ -62,6 +69,16 @@ describe('a read', () => {
     run('k', (maps) => maps.get(key('a')));
     expect([put('a'), put('a', { data: { x: '1' } }), put('a', null)]).toEqual([['k'], ['k'], ['k']]);
     expect([put('b'), put('a', { namespace: 'other' })]).toEqual([[], []]);
+  });
+
+  it('wakes its key once when the kind is no longer served, and not for an outage', () => {
+    const { run, fail } = setUp();
+    run('name', (maps) => maps.get(key('a')));
+    run('selector', (maps) => maps.list(web));
+    run('index', (maps) => maps.byIndex('owner', 'a'));
+    expect(fail(new Error('reset'))).toEqual([]);
+    expect(fail(new KindNotServedError(ConfigMap))).toEqual(['name', 'selector', 'index']);
+    expect(fail(new KindNotServedError(ConfigMap))).toEqual([]);
   });
 
   it('by selector counts old and new labels', () => {
