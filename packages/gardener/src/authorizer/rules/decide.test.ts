@@ -148,7 +148,7 @@ describe('a decision', () => {
     'gives no opinion on %s until synced',
     (request) => {
       const decision = decide(review('eu1', request), { synced: false, reaches: () => true }, BESIDE);
-      expect(decision).toEqual({ allowed: false, reason: expect.stringContaining('not yet read') });
+      expect(decision).toEqual({ allowed: false, reason: expect.stringContaining('no current view') });
     },
   );
 
