@@ -1,7 +1,10 @@
 import { ApiError } from '@keelson/kube';
 import { Deployment } from '@keelson/kube/kinds';
+import { ManualClock } from '@keelson/testing';
 import jsonPatch from 'fast-json-patch';
 import { expect, it } from 'vitest';
+import { WorkloadAdmission } from '../admission/workload-admission.js';
+import { readRecord } from '../bind/index.js';
 import { Replica, revision, workload } from '../fixtures/replica.js';
 import { announce } from './report.js';
 import { Settler } from './settle.js';
@@ -66,6 +69,26 @@ it('tries again when a patch is invalid only because the workload changed meanwh
   };
   expect((await refusedOnce(true)).wrote).toBe(true);
   await expect(refusedOnce(false)).rejects.toBe(invalid);
+});
+
+it('names a replica that is behind when that puts a leftover back, and gets through once it has caught up', async () => {
+  const [sweeping, admitting] = [new Replica(revision(1)), new Replica(revision(1))];
+  const admission = new WorkloadAdmission(admitting.catalog, new ManualClock());
+  const admit = (object, old?) => admission.admit(object, { old, resource: {}, namespace: 'shop', warn() {} });
+  let stored = await admit(workload());
+  const server = {
+    get: async () => stored,
+    jsonPatch: async (_key, patch) =>
+      (stored = await admit(jsonPatch.applyPatch(stored, patch, true, false).newDocument, stored)),
+  };
+  const leftover = { ...readRecord(stored).bindings[0], namespace: 'shop' };
+  const settler = new Settler({ catalog: sweeping.catalog, clientOf: () => server }, leftover, false);
+  const sweep = () => settler.settle({ kind: Deployment, workload: stored, selected: false });
+
+  sweeping.see(revision(2), 'deleted');
+  await expect(sweep()).rejects.toThrow('A replica whose cache of bindings is behind');
+  admitting.see(revision(2), 'deleted');
+  expect((await sweep()).workload).toEqual(workload());
 });
 
 it('binds a settled workload again when the projection changes within a generation', async () => {

@@ -47,9 +47,11 @@ function bindsAlike(known: Entry, entry: Entry | undefined): boolean {
 export class NotKeptError extends KeelsonError {
   override readonly name = 'NotKeptError';
 
-  constructor() {
+  /** A replica that is behind takes dictation from a touch, but undoes a plain patch. */
+  constructor(throughWebhook: boolean) {
     super(
       'The API server accepted the change but did not keep it. ' +
+        (throughWebhook ? '' : 'A replica whose cache of bindings is behind undoes it until it has caught up. ') +
         "Check that the kind's schema has a whole pod template, and that no other webhook undoes the change.",
     );
   }
@@ -91,7 +93,7 @@ export class Settler {
         const plan = this.#plan(workload, shape);
         if (isImmutable(workload) || this.#isDone(workload, shape, plan, wrote)) return { workload, plan, wrote };
       }
-      if (tries === MOST_TRIES) throw conflict ?? new NotKeptError();
+      if (tries === MOST_TRIES) throw conflict ?? new NotKeptError(this.#throughWebhook);
       try {
         workload = await this.#write(target.kind, workload, shape, dictate);
         wrote = dictate = true;
