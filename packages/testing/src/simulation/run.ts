@@ -29,6 +29,18 @@ export interface RunOptions {
 
 const holderOf = (lease: unknown): unknown => (lease as { spec?: { holderIdentity?: string } })?.spec?.holderIdentity;
 
+/**
+ * An error holds the `this` of each frame of its stack, and Vitest keeps one for each `expect().rejects` until the test
+ * ends. V8 follows `await` and a bare `resolve` to find frames, but not the closure here, so no run is kept that way.
+ */
+function onOwnStack<T>(call: (given: T) => unknown, given: T): Promise<void> {
+  return new Promise((resolve, reject) => {
+    Promise.resolve(given)
+      .then(call)
+      .then(() => resolve(), reject);
+  });
+}
+
 /** One play of the scenario, on a server, a clock and an outside of its own. */
 export class Run<Outside> implements Stage {
   readonly server: MemoryServer;
@@ -129,12 +141,13 @@ export class Run<Outside> implements Stage {
     });
     await this.#fleet.start();
     await user.turn();
-    await options.scenario(user.scenario(this.#state, seededRandom(USER)));
+    await onOwnStack(options.scenario.bind(options), user.scenario(this.#state, seededRandom(USER)));
     await this.#settling.settled();
     if (this.failure) return;
     this.#record();
     this.fail('no-stuck-finalizer', stuckFinalizer(this.rests.at(-1)?.snapshot.objects ?? [], this.#usersFinalizers));
     this.fail('invariant', brokenInvariant(options.invariants?.atEnd, this.#state));
+    user.leave();
   }
 
   #record(): void {

@@ -3,11 +3,14 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { clock, provide, random, token } from '@keelson/injection';
 import { ConfigMap, Secret, ServiceAccount } from '@keelson/kube/kinds';
 import { requeueAfter } from '@keelson/reconciler';
 import { defaulting } from '@keelson/webhook';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { eventually } from '../eventually.js';
 import { SimulationError } from './error.js';
 import { base, controllerOf, forgetful, life, metadata, mirror, ours, outside } from './fixtures/mirror.js';
 import { simulate } from './simulate.js';
@@ -213,4 +216,19 @@ describe('bad options', () => {
     onTestFinished(() => vi.unstubAllEnvs());
     await expect(simulate({ ...life, controllers: mirror })).rejects.toThrow('KEELSON_SEED is "seven"');
   });
+});
+
+it('lets go of each run, though the test runner keeps the stacks of what a scenario asserts', async () => {
+  setFlagsFromString('--expose-gc');
+  const collect = runInNewContext('gc');
+  const runs = [];
+  const scenario = async (user) => {
+    runs.push(new WeakRef(user.outside));
+    await expect(Promise.reject(new Error('At once'))).rejects.toThrow('At once');
+    await user.client(ConfigMap).create({ metadata: ours });
+    await expect(user.client(ConfigMap).create({ metadata: ours })).rejects.toThrow('already exists');
+  };
+  await simulate(reconciling(() => {}, { scenario, seeds: 20 }));
+  await eventually(() => (collect(), expect(runs.filter((run) => run.deref()).length).toBeLessThan(5)));
+  expect(runs.length).toBeGreaterThanOrEqual(20);
 });

@@ -21,6 +21,7 @@ export class User {
   readonly #stage: Stage;
   readonly #settling: Settling;
   readonly #hooks: UserHooks;
+  readonly #revocations: (() => void)[] = [];
   #waits = 0;
 
   constructor(stage: Stage, settling: Settling, hooks: UserHooks) {
@@ -36,7 +37,12 @@ export class User {
       watch: () => Promise.reject(new Error('A scenario does not watch.')),
       close: () => Promise.resolve(),
     };
-    const cluster = new Cluster({ transport, clock: state.clock, random, fieldManager: USER });
+    const cluster = new Cluster({
+      transport: this.#lend(transport),
+      clock: this.#lend(state.clock),
+      random,
+      fieldManager: USER,
+    });
     return {
       ...state,
       client: (kind) => cluster.client(kind),
@@ -70,6 +76,17 @@ export class User {
   /** Lets the controllers get ahead, or not. */
   turn(blocked?: () => boolean): Promise<void> {
     return new Promise((run) => this.#stage.scheduler.addLeisurely({ run, ...(blocked && { blocked }) }));
+  }
+
+  /** The stack of an error that the scenario asserted on holds its client, which must not hold the run. */
+  leave(): void {
+    for (const revoke of this.#revocations) revoke();
+  }
+
+  #lend<T extends object>(part: T): T {
+    const { proxy, revoke } = Proxy.revocable(part, {});
+    this.#revocations.push(revoke);
+    return proxy;
   }
 
   async #request(request: ApiRequest): Promise<ApiResponse<Buffer>> {
