@@ -79,7 +79,8 @@ describe('as in kubectl', () => {
   });
 
   it('a plugin is found beside the kubeconfig, and told about the cluster', async () => {
-    const script = `fs.appendFileSync(process.env.LOG, process.env.KUBERNETES_EXEC_INFO + '\\n'); grant({ token: '${plane.token}' })`;
+    // kubectl ends the value with a newline, and either of us may write first.
+    const script = `fs.appendFileSync(process.env.LOG, process.env.KUBERNETES_EXEC_INFO.trim() + '\\n'); grant({ token: '${plane.token}' })`;
     const files = folder({ 'bin/login': `#!/bin/sh\nexec '${process.execPath}' "$@"\n` });
     const env = [{ name: 'LOG', value: files.path('log') }];
     const { exec } = plugin(script, { command: './bin/login', provideClusterInfo: true, env });
