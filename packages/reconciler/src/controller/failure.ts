@@ -8,7 +8,7 @@ const nameOf = (error: unknown): string => (error instanceof Error ? error.name 
  * and see which of them are hidden, can spell out a Secret.
  */
 export function failureForOwner({ trail }: ActiveRun, error: unknown): string {
-  if (trail?.screened(error) === undefined) return messageOf(error);
+  if (!trail?.mayQuoteSecrets(error)) return messageOf(error);
   return `${nameOf(error)}: the message is only in the controller's log, since it could quote a Secret.`;
 }
 

@@ -65,9 +65,13 @@ export class Trail implements RunNotes {
     this.writes.push({ verb, object, subresource, result, uid, resourceVersion: stored?.metadata.resourceVersion });
   }
 
+  mayQuoteSecrets(error: unknown): boolean {
+    return !!this.#secrets && mayQuote(error, this.#secrets);
+  }
+
   /** The message without the Secrets of the run, if the error is one that may quote them. */
   screened(error: unknown): string | undefined {
-    return this.#secrets && mayQuote(error, this.#secrets) ? redacted(error, this.#secrets) : undefined;
+    return this.mayQuoteSecrets(error) ? redacted(error, this.#secrets ?? []) : undefined;
   }
 
   close({ id, waitedMs, durationMs, result, error }: Ending): RunRecord {
