@@ -32,16 +32,15 @@ export type Cause =
 export function causeOf(type: ChangeCause['type'], event: Change<KubeObject>): ChangeCause {
   const { old, object } = event;
   const { apiVersion, kind, metadata } = object ?? old;
-  let paths: readonly string[] | undefined;
   const cause: ChangeCause = {
     type,
     object: { apiVersion, kind, namespace: metadata.namespace, name: metadata.name },
     change: old ? (object ? 'changed' : 'deleted') : 'added',
-    get paths() {
-      return (paths ??= old && object ? changedPaths(old, object) : []);
-    },
+    paths: [],
     uid: metadata.uid,
     resourceVersion: metadata.resourceVersion,
   };
+  let paths: readonly string[] | undefined;
+  if (old && object) Object.defineProperty(cause, 'paths', { get: () => (paths ??= changedPaths(old, object)) });
   return Object.defineProperty(cause, 'event', { value: event });
 }

@@ -5,8 +5,8 @@ import { digitsAt, holdsLargeInteger, isLargeInteger, recordDigits, type Key } f
 import { AMBIGUOUS, Origins, type JsonLocation, type Sources } from './origins.js';
 import { copyRecord, thaw } from './values.js';
 
-/** The number of digits in 2^53. */
-const MIN_DIGITS = 16;
+/** 2^53 has 16 digits. They are spelt out because V8 then skips ahead in the text, which it does not for `{16}`. */
+const MAY_BE_LARGE = new RegExp(`${'\\d'.repeat(16)}[\\s,\\]}]`);
 
 /**
  * On its way through `JSON.parse`, `JSON.stringify` or a diff, a large integer is a string of this and its digits. It
@@ -16,20 +16,6 @@ const MARKER = `${randomUUID()}:`;
 const MARKED = new RegExp(`"${MARKER}(-?\\d+)"`, 'g');
 
 type Holder = Record<Key, unknown>;
-
-const isDigit = (code: number): boolean => code >= 48 && code <= 57;
-
-/** Looks at every 16th character only, since a large integer has to cover one of them. */
-function mayHoldLargeInteger(text: string): boolean {
-  for (let at = MIN_DIGITS - 1; at < text.length; at += MIN_DIGITS) {
-    if (!isDigit(text.charCodeAt(at))) continue;
-    let start = at;
-    while (isDigit(text.charCodeAt(start - 1))) start--;
-    while (isDigit(text.charCodeAt(at + 1))) at++;
-    if (at - start + 1 >= MIN_DIGITS && /[\s,\]}]/.test(text.charAt(at + 1))) return true;
-  }
-  return false;
-}
 
 function endOfString(json: string, open: number): number {
   for (let at = json.indexOf('"', open + 1); at >= 0; at = json.indexOf('"', at + 1)) {
@@ -71,7 +57,7 @@ function unmark<T>(value: T): T {
 /** `JSON.parse`, but the digits of integers above 2^53 are kept for `stringifyJson`. */
 export function parseJson(text: string): unknown {
   // Node 20 does not show a reviver the source text.
-  const marked = mayHoldLargeInteger(text) ? markText(text) : text;
+  const marked = MAY_BE_LARGE.test(text) ? markText(text) : text;
   return marked.length === text.length ? JSON.parse(text) : unmark(JSON.parse(marked));
 }
 
@@ -116,7 +102,7 @@ const NO_SOURCES: Sources = () => [];
 export function stringifyJson(value: unknown, sources = NO_SOURCES, indent?: string): string {
   const rounded = JSON.stringify(value, undefined, indent);
   // From 1e21 on, a number is printed with an exponent. Kubernetes reads those as floats, however they are written.
-  if (!rounded || !mayHoldLargeInteger(rounded)) return rounded;
+  if (!rounded || !MAY_BE_LARGE.test(rounded)) return rounded;
   return JSON.stringify(mark(value, new Origins(sources)), undefined, indent).replace(MARKED, '$1');
 }
 
