@@ -208,7 +208,14 @@ export {
   type UserInfo,
   type WebhookScope,
 } from '@keelson/webhook';
-export { metrics, runObservers, type Explanation, type Metrics, type RunObservers } from '@keelson/diagnostics';
+export {
+  BoundWorkloads,
+  metrics,
+  runObservers,
+  type Explanation,
+  type Metrics,
+  type RunObservers,
+} from '@keelson/diagnostics';
 export {
   AggregatedRole,
   flag,

@@ -9,8 +9,8 @@ const namesIn = (file: string): string[] =>
     list.split(',').flatMap((item) => /(?:type )?(\w+)/.exec(item)?.[1] ?? []),
   );
 
-it.for(['secrets', 'gardener', 'kafka'])('builds %s of what any user can import', (name) => {
-  const exported = namesIn(join(repository, 'src/index.ts'));
+it.for(['bindings', 'secrets', 'gardener', 'kafka'])('builds %s of what any user can import', (name) => {
+  const exported = ['index', 'testing'].flatMap((entry) => namesIn(join(repository, `src/${entry}.ts`)));
   const folder = join(repository, 'packages', name, 'src');
   const used = new Set(sourcesIn(folder).flatMap((file) => namesIn(join(folder, file))));
   expect(used).toContain('token');

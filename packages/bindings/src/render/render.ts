@@ -1,6 +1,6 @@
 import type { Part } from '@keelson/injection';
 import { KeelsonError, matchesSelector, withExactIntegers, type KubeObject } from '@keelson/kube';
-import type { Manifest, ManifestFile } from '@keelson/manifest';
+import type { Manifest } from '@keelson/manifest';
 import { bind, bindingId, readRecord, type BindResult } from '../bind/index.js';
 import { groupKind } from '../bind/shape.js';
 import { bindingKindsIn, type BindingKind } from '../definition/binding-kind.js';
@@ -21,26 +21,13 @@ interface RenderOptions {
   readonly selectionMode: SelectionMode;
 }
 
-/**
- * Applies the bindings in some files to the workloads in them, and returns the new text of each file. Throws one error
- * that lists every problem.
- */
+/** Applies the bindings among some manifests to the workloads among them. Gives those that change, and what is amiss. */
 export function renderBindings(
-  files: readonly ManifestFile[],
+  manifests: readonly Manifest[],
   options: RenderOptions,
-): { texts: Map<ManifestFile, string>; warnings: string[] } {
+): { changed: Map<Manifest, object>; findings: Findings } {
   const findings = new Findings();
-  const manifests = files.flatMap((file) => file.manifests);
-  const changed = bindAll(manifests, options, findings);
-  const texts = new Map<ManifestFile, string>();
-  for (const file of files) {
-    const { text, uneditable } = file.edit(changed);
-    const message = 'Its YAML cannot be edited in place. Write it without tags, explicit keys and merges.';
-    for (const manifest of uneditable) findings.refuse(manifest, { path: '', message });
-    texts.set(file, text);
-  }
-  findings.throwIfRefused();
-  return { texts, warnings: findings.warnings };
+  return { changed: bindAll(manifests, options, findings), findings };
 }
 
 function kindsOf({ program }: RenderOptions): BindingKind[] {

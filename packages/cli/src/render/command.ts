@@ -1,5 +1,4 @@
 import { writeSync } from 'node:fs';
-import { renderBindings } from '@keelson/bindings/render';
 import { KeelsonError } from '@keelson/kube';
 import { readManifestFiles } from '@keelson/manifest';
 import { Command, InvalidArgumentError, Option } from 'commander';
@@ -7,6 +6,7 @@ import { conditionsOption } from '../options.js';
 import { helmFailure, inAnyNamespace } from './helm.js';
 import { loadParts } from './load-parts.js';
 import { diffFiles, joinFiles } from './output.js';
+import { renderFiles } from './render-files.js';
 
 const SELECTION_MODES = ['exclusion', 'inclusion'] as const;
 
@@ -40,7 +40,7 @@ async function outputOf(paths: readonly string[], flags: Flags): Promise<string>
   const program = entry === undefined ? undefined : { entry, parts: await loadParts(entry, conditions) };
   const input = await readManifestFiles(paths.length > 0 && !helmPlugin ? paths : ['-']);
   const renderIn = (namespace: string): string => {
-    const { texts, warnings } = renderBindings(input, { program, namespace, selectionMode });
+    const { texts, warnings } = renderFiles(input, { program, namespace, selectionMode });
     if (strict && warnings.length > 0) {
       const flag = helmPlugin ? '--post-renderer-args=--no-strict' : '--no-strict';
       throw new KeelsonError([...warnings, `If a binding is meant to bind nothing here, add ${flag}.`].join('\n'));

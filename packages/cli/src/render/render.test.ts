@@ -1,8 +1,8 @@
 import { ManifestFile, parseManifests } from '@keelson/manifest';
 import { describe, expect, it } from 'vitest';
+import { renderFiles } from './render-files.js';
 import { readRecord } from '../../../bindings/src/bind/index.js';
 import { diffFiles, joinFiles } from './output.js';
-import { renderBindings } from '@keelson/bindings/render';
 
 const subject = '{ apiVersion: apps/v1, kind: Deployment, name: web }';
 const binding = (
@@ -37,7 +37,7 @@ const stream = (...documents) => documents.join('---\n');
 
 function run(texts, options = {}) {
   const files = [texts].flat().map((text, index) => new ManifestFile(text, `${index}.yaml`));
-  const result = renderBindings(files, { namespace: 'default', selectionMode: 'exclusion', ...options });
+  const result = renderFiles(files, { namespace: 'default', selectionMode: 'exclusion', ...options });
   return { text: joinFiles(result.texts), diff: diffFiles(result.texts), warnings: result.warnings };
 }
 const objects = (text) => parseManifests(text, 'out').map(({ object }) => object);
