@@ -120,6 +120,14 @@ rules:
     verbs:
       - patch
   - apiGroups:
+      - discovery.k8s.io
+    resources:
+      - endpointslices
+    resourceNames:
+      - kubernetes
+    verbs:
+      - get
+  - apiGroups:
       - eventing.knative.dev
     resources:
       - brokers
@@ -1479,6 +1487,15 @@ spec:
             - subjectaccessreviews
           verbs:
             - create
+          clusterScope: true
+          namespaces:
+            - "*"
+        - apiGroups:
+            - discovery.k8s.io
+          resources:
+            - endpointslices
+          verbs:
+            - get
           clusterScope: true
           namespaces:
             - "*"

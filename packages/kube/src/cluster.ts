@@ -74,6 +74,13 @@ export class Cluster {
     return informer;
   }
 
+  /** @internal One of the API servers behind this cluster's address, by `host:port`. The caller closes it. */
+  apiServerAt(address: string): Cluster | undefined {
+    const transport = this.#transport.to?.(address);
+    const { clock, random, fieldManager } = this.#shared;
+    return transport && new Cluster({ transport, clock, random, fieldManager });
+  }
+
   close(): Promise<void> {
     return this.#transport.close();
   }

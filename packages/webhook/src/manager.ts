@@ -18,6 +18,7 @@ import {
   type AdmissionPhase,
 } from './declarations.js';
 import { AdmissionRegistration, type RegisteredAdmission } from './registration/admission-registration.js';
+import { ApiServers } from './registration/api-servers.js';
 import { ConversionRegistration } from './registration/conversion-registration.js';
 import { fixedKeys, KeyRotation, splitPath } from './registration/path-keys.js';
 import { notAnswering, PROBE_PATH, probeRoute } from './registration/probe.js';
@@ -38,6 +39,7 @@ const WARN_AFTER_MS = 15_000;
 /** Runs all webhooks of a program. They add themselves as they are made, which is before anything starts. */
 export class WebhookManager implements Webhooks {
   readonly server: WebhookServer;
+  readonly apiServers: ApiServers;
   readonly admissions: RegisteredAdmission[] = [];
   readonly conversions: ConversionWebhook[] = [];
   readonly authorizations: AuthorizationWebhook[] = [];
@@ -59,6 +61,7 @@ export class WebhookManager implements Webhooks {
     this.#context = context;
     this.#options = options;
     this.server = new WebhookServer(context.clock, context.log, observer);
+    this.apiServers = new ApiServers(context);
   }
 
   get active(): boolean {

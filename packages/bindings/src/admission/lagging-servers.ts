@@ -11,8 +11,8 @@ import { apiCallWaits } from './admission-waits.js';
 import { canIntercept, WORKLOAD_WEBHOOK } from './workload-webhook.js';
 
 /*
- * A Job or Pod can only be bound as it is created, and it may be the next document in its binding's file. So such a
- * binding is stored only by an API server that already sends its subjects to the workload webhook.
+ * A Job or Pod can only be bound as it is created, and it may follow its binding at once. So such a binding is
+ * stored only when the API servers already send its subjects to the workload webhook.
  */
 
 const needs = { webhooks, systemNamespace, policy, apiCallWaits };
@@ -45,7 +45,7 @@ export function laggingServerCheck(bindingKind: BindingKind): Part {
     needs: (binding, given, request) => scopeFor(bindingKind, binding, given, request),
     wait: (work, given, request) => given.apiCallWaits.run(work, request.signal),
     refusal:
-      "This API server does not yet send the binding's Jobs or Pods to the webhook, so they would start without it. " +
+      "An API server does not yet send the binding's Jobs or Pods to the webhook, so they would start without it. " +
       'Retry in a few seconds, and create them only after the binding.',
   });
 }

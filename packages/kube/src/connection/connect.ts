@@ -14,16 +14,22 @@ import { defaultTimeouts, type ConnectOptions } from './options.js';
 import { Watchdog } from './watchdog.js';
 
 const TICKS_IN_SILENCE = 40;
+/** A single API server may be down or behind a firewall, and whoever asks it has a caller waiting. */
+const DIRECT_CONNECT_MS = 2000;
 
 /**
  * Makes the transport to the cluster that kubectl would use. It reads the configuration at once, and throws a
  * `KeelsonError` if that is missing or bad. It opens no socket and runs no plugin before the first request.
  */
 export function connect(options: ConnectOptions = {}): Transport {
+  return createTransport(options, undefined);
+}
+
+function createTransport(options: ConnectOptions, address: string | undefined): Transport {
   const { clock = systemClock, env = process.env, userAgent = 'keelson' } = options;
   const timeouts = { ...defaultTimeouts, ...options.timeouts };
   const profile = loadProfile(options, env);
-  const endpoint = endpointOf(profile.cluster, env);
+  const endpoint = endpointOf(profile.cluster, env, address);
   const watchdog = new Watchdog(clock, timeouts.silenceMs / TICKS_IN_SILENCE);
   const credentials = new Credentials(profile, {
     endpoint,
@@ -35,18 +41,21 @@ export function connect(options: ConnectOptions = {}): Transport {
   });
   const dialer = new Dialer(endpoint, watchdog, timeouts.connectMs);
   const context: TransportContext = { endpoint, clock, dialer, watchdog, timeouts, inFlight: new Set() };
-  return new HttpTransport(context, credentials, userAgent);
+  const direct = { ...options, context: profile.context, timeouts: { ...timeouts, connectMs: DIRECT_CONNECT_MS } };
+  return new HttpTransport(context, credentials, userAgent, (other) => createTransport(direct, other));
 }
 
 class HttpTransport implements Transport {
   readonly server: string;
+  readonly to: (address: string) => Transport;
   readonly #context: TransportContext;
   readonly #credentials: Credentials;
   readonly #userAgent: string;
   #pool: ConnectionPool | undefined;
   #closed = false;
 
-  constructor(context: TransportContext, credentials: Credentials, userAgent: string) {
+  constructor(context: TransportContext, credentials: Credentials, userAgent: string, to: HttpTransport['to']) {
+    this.to = to;
     this.server = context.endpoint.server;
     this.#context = context;
     this.#credentials = credentials;

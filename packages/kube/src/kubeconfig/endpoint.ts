@@ -37,11 +37,14 @@ export function addressOf(url: URL): Address {
   return { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || DEFAULT_PORTS[url.protocol]) };
 }
 
-export function endpointOf(cluster: KubeconfigSection, env: Env): Endpoint {
+/** `direct` is a `host:port` to connect to in place of the URL's. The certificate must still bear the URL's name. */
+export function endpointOf(cluster: KubeconfigSection, env: Env, direct?: string): Endpoint {
   const url = parseUrl(cluster.required('server'), 'https');
   if (url?.protocol !== 'https:' && url?.protocol !== 'http:') {
     throw cluster.invalid('"server" must be a URL such as https://example.com:6443');
   }
+  const serverName = cluster.text('tls-server-name') ?? addressOf(url).host;
+  if (direct) url.host = direct;
   const address = addressOf(url);
   const secure = url.protocol === 'https:';
   const configured = cluster.text('proxy-url');
@@ -56,7 +59,7 @@ export function endpointOf(cluster: KubeconfigSection, env: Env): Endpoint {
     origin: url.origin,
     prefix,
     secure,
-    serverName: cluster.text('tls-server-name') ?? address.host,
+    serverName,
     verify: !cluster.flag('insecure-skip-tls-verify'),
     local,
     gzip: !cluster.flag('disable-compression') && !local,

@@ -9,6 +9,7 @@ import {
   type Dependencies,
   type Injected,
   type Part,
+  type Permission,
   type Token,
 } from '@keelson/injection';
 import { abortable } from '@keelson/kube';
@@ -33,6 +34,7 @@ type RevisionHandler = (
 
 interface AdmissionBehaviour<D extends Dependencies> {
   readonly inject: D | undefined;
+  readonly declares?: readonly Permission[];
   handler(this: void, dependencies: Injected<D>): RevisionHandler;
   readonly scope?: (dependencies: Injected<D>) => Observable<AnyScope>;
 }
@@ -53,7 +55,7 @@ export function admissionPart<D extends Dependencies>(
     typeof target?.namespace === 'object' ? target.namespace : token('', { value: target?.namespace });
   const switched: Token<Observable<boolean> | undefined> = target?.enabled ?? token('', { value: undefined });
   return provide(token<RunningWebhook>(`webhook ${path}`), {
-    declares: [webhook, ...COMMON_PERMISSIONS],
+    declares: [webhook, ...COMMON_PERMISSIONS, ...(behaviour.declares ?? [])],
     inject: { manager: webhookManager, given, clock, settings, log: logger, namespace, enabled: switched },
     create({ manager, given: dependencies, log, enabled, ...environment }) {
       const handler = behaviour.handler(dependencies);

@@ -1,5 +1,8 @@
 import { clock, combineTokens, type Dependencies, type Injected, type Part } from '@keelson/injection';
 import { resourceName, type Frozen, type Kind, type KubeObject } from '@keelson/kube';
+import { EndpointSlice } from '@keelson/kube/kinds';
+import { API_SERVER_ENDPOINTS } from '../registration/api-servers.js';
+import { AdmissionCall } from './calls.js';
 import { admissionPart } from './part.js';
 import { AdmissionWebhook } from '../declarations.js';
 import { AdmissionRefusal } from './refusal.js';
@@ -8,6 +11,13 @@ import type { AdmissionRequest, KindAdmissionOptions, WebhookScope } from './typ
 
 /** client-go sends a request again ten times. With waits that grow to this, those tries cover two minutes. */
 const MAX_RETRY_SECONDS = 30;
+
+const readEndpoints = new AdmissionCall({
+  group: EndpointSlice.group,
+  resource: EndpointSlice.plural,
+  verbs: ['get'],
+  names: [API_SERVER_ENDPOINTS.name],
+});
 
 export interface ScopeCheckOptions<T extends KubeObject, D extends Dependencies> extends Pick<
   KindAdmissionOptions<D>,
@@ -23,15 +33,15 @@ export interface ScopeCheckOptions<T extends KubeObject, D extends Dependencies>
     dependencies: Injected<D>,
     request: AdmissionRequest<T>,
   ): Pick<WebhookScope, 'kinds' | 'namespaces'> | undefined;
-  /** Stands around the wait for the configuration to be written, during which the request holds a seat in the API server. */
+  /** Stands around each wait for an API server, during which the request holds a seat in the API server. */
   wait<R>(this: void, work: () => Promise<R>, dependencies: Injected<D>, request: AdmissionRequest): Promise<R>;
-  /** What the user is told while the API server is behind. */
+  /** What the user is told while an API server is behind. */
   readonly refusal: string;
 }
 
 /**
- * Admits an object only through an API server that already uses a wider scope. `widen` cannot promise that: it checks
- * the API server that the replica talks to, which may be another. The refusal is a 429, which clients send again.
+ * Admits an object only once a wider scope is in use by the API server that is storing it, and by all others that the
+ * cluster lists. `widen` checks only the one that the replica talks to. The refusal is a 429, which clients send again.
  *
  * A request begins with the configuration that the API server has then. But if a webhook changes the object, the API
  * server calls the earlier ones again, by the configuration that it has now. So list this before a `defaulting` webhook
@@ -44,13 +54,17 @@ export function scopeCheck<T extends KubeObject, D extends Dependencies>(
 ): Part {
   const target = { kind, enabled, operations: ['CREATE', 'UPDATE'] as const };
   return admissionPart(new AdmissionWebhook('check', resourceName(kind), { sideEffects: 'NoneOnDryRun' }, target), {
+    declares: [readEndpoints],
     inject: { given: combineTokens(inject), manager: webhookManager, time: clock },
     handler:
       ({ given, manager, time }) =>
       async (object, request, revision = -1) => {
         const scope = request.dryRun ? undefined : needs(object as Frozen<T>, given, request as AdmissionRequest<T>);
-        const widened = scope && (await wait(() => manager.register(webhook, scope), given, request));
-        if (!widened || revision >= widened.revision) return { allowed: true };
+        if (!scope) return { allowed: true };
+        const widened = await wait(() => manager.register(webhook, scope), given, request);
+        if (!widened) return { allowed: true };
+        const allUseIt = (): Promise<boolean> => manager.apiServers.allUse(widened, request.signal);
+        if (revision >= widened.revision && (await wait(allUseIt, given, request))) return { allowed: true };
         const waitedSeconds = (time.monotonic() - widened.since) / 1000;
         const retryAfterSeconds = Math.min(MAX_RETRY_SECONDS, Math.max(1, waitedSeconds * 0.75));
         throw new AdmissionRefusal(refusal, { reason: 'TooManyRequests', retryAfterSeconds });

@@ -34,6 +34,8 @@ export function revisionOf(configuration: Frozen<WebhookConfiguration> | undefin
 export class Probe {
   /** Why the last try told nothing, or too little. */
   lastProblem = 'it has not answered';
+  /** What the last try that failed was rejected with. A replica's answer is a refusal too. */
+  lastError: unknown;
   readonly #context: WebhookContext;
   readonly #labels: Record<string, string>;
   #confirmed: { readonly uid: string | undefined; readonly revision: number } | undefined;
@@ -85,6 +87,7 @@ export class Probe {
       return undefined;
     } catch (error) {
       signal.throwIfAborted();
+      this.lastError = error;
       const digits = /Keelson answered \/probe\/(\d+)/.exec(messageOf(error))?.[1];
       if (digits === undefined && error instanceof ApiError && [401, 403].includes(error.code)) {
         throw new KeelsonError(`The webhooks are checked by a dry run, which failed. ${error.message}`, {

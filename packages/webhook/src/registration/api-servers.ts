@@ -1,0 +1,61 @@
+import { isIPv6 } from 'node:net';
+import { ConnectionError, withDeadline } from '@keelson/kube';
+import { EndpointSlice } from '@keelson/kube/kinds';
+import type { WebhookContext } from '../named-object.js';
+import { notAnswering, Probe } from './probe.js';
+import type { ScopeRevision } from './scope-revisions.js';
+
+/** Each API server keeps its own address in this EndpointSlice for as long as it runs. */
+export const API_SERVER_ENDPOINTS = { namespace: 'default', name: 'kubernetes' };
+const ANSWER_TIMEOUT_MS = 4000;
+
+/** Asks each API server that the cluster lists which revision of the mutating webhook configuration it uses. */
+export class ApiServers {
+  readonly #context: WebhookContext;
+  /** No API server goes back to an earlier revision, and one that starts reads the latest. */
+  readonly #inUse = new WeakSet<ScopeRevision>();
+
+  constructor(context: WebhookContext) {
+    this.#context = context;
+  }
+
+  async allUse(wanted: ScopeRevision, signal: AbortSignal): Promise<boolean> {
+    // A local run is called at a loopback address, so only an API server on its own machine can call it.
+    if (this.#context.settings.local || this.#inUse.has(wanted)) return true;
+    const addresses = await this.#addresses(signal);
+    // A single address is that of the only API server, or of a load balancer that hides them all.
+    const behind = addresses.length > 1 ? addresses.map((address) => this.#isBehind(address, wanted, signal)) : [];
+    if ((await Promise.all(behind)).includes(true)) return false;
+    this.#inUse.add(wanted);
+    return true;
+  }
+
+  async #addresses(signal: AbortSignal): Promise<string[]> {
+    const slice = await this.#context.cluster.client(EndpointSlice, { signal }).get(API_SERVER_ENDPOINTS);
+    const port = slice?.ports?.[0]?.port ?? 443;
+    const hosts = slice?.endpoints?.flatMap(({ addresses }) => addresses) ?? [];
+    return hosts.map((host) => `${isIPv6(host) ? `[${host}]` : host}:${port}`);
+  }
+
+  /** A server that takes no connection is not waited for: it is down, or a firewall would make the wait endless. */
+  async #isBehind(address: string, wanted: ScopeRevision, signal: AbortSignal): Promise<boolean> {
+    const { clock, log } = this.#context;
+    const cluster = this.#context.cluster.apiServerAt(address);
+    if (!cluster) return false;
+    const probe = new Probe({ ...this.#context, cluster }, 'mutating');
+    try {
+      const deadline = { clock, ms: ANSWER_TIMEOUT_MS, error: notAnswering, signal };
+      const revision = await withDeadline(deadline, (limit) => probe.send(limit));
+      const error = probe.lastError;
+      if (!(error instanceof ConnectionError) || error.maybeSent) return (revision ?? -Infinity) < wanted.revision;
+      log.warn('Cannot ask an API server which webhook configuration it uses', { address, error });
+      return false;
+    } catch (error) {
+      signal.throwIfAborted();
+      log.warn('An API server does not say which webhook configuration it uses', { address, error });
+      return true;
+    } finally {
+      await cluster.close();
+    }
+  }
+}
