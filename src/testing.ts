@@ -1,5 +1,6 @@
 export { parseManifests, readManifests, type Manifest } from '@keelson/manifest';
 export {
+  buildImage,
   created,
   deleted,
   eventually,
@@ -12,6 +13,7 @@ export {
   SimulationError,
   startControlPlane,
   startFaultProxy,
+  startNode,
   updated,
   type Commit,
   type ControlPlane,
@@ -23,10 +25,12 @@ export {
   type FaultKind,
   type FaultProxy,
   type FaultProxyOptions,
+  type ImageOptions,
   type InjectedFailure,
   type Invariant,
   type LocalProcess,
   type MemoryServerOptions,
+  type NodeOptions,
   type OutsideOptions,
   type ProxiedRequest,
   type ProxyFault,
@@ -37,4 +41,5 @@ export {
   type SimulateOptions,
   type SimulationCheck,
   type SimulationResult,
+  type TestNode,
 } from '@keelson/testing';

@@ -8,6 +8,8 @@ export {
   type ProxyFault,
   type RequestMatch,
 } from './faults/index.js';
+export { buildImage, type ImageOptions } from './images/build-image.js';
+export { startNode, type NodeOptions, type TestNode } from './node/node.js';
 export { ManualClock } from './manual-clock.js';
 export type { LocalProcess } from './process/sandbox.js';
 export {

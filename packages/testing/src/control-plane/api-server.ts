@@ -6,6 +6,9 @@ import { freePort } from '../process/ports.js';
 import type { ServerPlan } from '../process/server.js';
 import { probe } from './probe.js';
 
+/** A name that every API server puts in the certificate that it makes. */
+export const SERVER_NAME = 'kubernetes.default.svc';
+
 export interface ApiServerSetup {
   readonly program: string;
   readonly folder: string;
@@ -42,37 +45,46 @@ export async function readIssuer(file: string): Promise<string> {
 
 export const readCa = (folder: string): Promise<string> => readIssuer(join(folder, 'certs', 'apiserver.crt'));
 
+/** The flags that do not depend on where the API server listens. */
+export function apiServerFlags({ folder, etcd, flags }: ApiServerSetup): string[] {
+  const key = join(folder, 'service-account.key');
+  return [
+    `--etcd-servers=${etcd}`,
+    `--cert-dir=${join(folder, 'certs')}`,
+    `--token-auth-file=${join(folder, 'tokens.csv')}`,
+    // The API server refuses to have both.
+    ...(flags.some((flag) => /^--authorization-config(=|$)/.test(flag)) ? [] : ['--authorization-mode=RBAC']),
+    '--service-account-issuer=https://kubernetes.default.svc',
+    `--service-account-key-file=${key}`,
+    `--service-account-signing-key-file=${key}`,
+    '--service-cluster-ip-range=10.0.0.0/16',
+    '--allow-privileged',
+    ...flags,
+  ];
+}
+
+/** Throws until the API server at a URL is ready. */
+export async function probeApiServer(url: string, { folder, token }: ApiServerSetup): Promise<void> {
+  const options = { ca: await readCa(folder), servername: SERVER_NAME, headers: { authorization: `Bearer ${token}` } };
+  await probe(`${url}/readyz`, options);
+  // The API server makes this namespace in the background, sometimes after it reports ready.
+  await probe(`${url}/api/v1/namespaces/default`, options);
+}
+
 export async function planApiServer(setup: ApiServerSetup): Promise<ServerPlan & { url: string }> {
-  const { program, folder, etcd, token, flags } = setup;
   const port = await freePort();
   const url = `https://127.0.0.1:${port}`;
-  const key = join(folder, 'service-account.key');
   return {
-    program,
+    program: setup.program,
     url,
     args: [
-      `--etcd-servers=${etcd}`,
-      `--cert-dir=${join(folder, 'certs')}`,
       `--secure-port=${port}`,
       '--bind-address=127.0.0.1',
       '--advertise-address=127.0.0.1',
       '--endpoint-reconciler-type=none',
-      `--token-auth-file=${join(folder, 'tokens.csv')}`,
-      // The API server refuses to have both.
-      ...(flags.some((flag) => /^--authorization-config(=|$)/.test(flag)) ? [] : ['--authorization-mode=RBAC']),
-      '--service-account-issuer=https://kubernetes.default.svc',
-      `--service-account-key-file=${key}`,
-      `--service-account-signing-key-file=${key}`,
-      '--service-cluster-ip-range=10.0.0.0/16',
       '--disable-admission-plugins=ServiceAccount',
-      '--allow-privileged',
-      ...flags,
+      ...apiServerFlags(setup),
     ],
-    async probe() {
-      const options = { ca: await readCa(folder), headers: { authorization: `Bearer ${token}` } };
-      await probe(`${url}/readyz`, options);
-      // The API server makes this namespace in the background, sometimes after it reports ready.
-      await probe(`${url}/api/v1/namespaces/default`, options);
-    },
+    probe: () => probeApiServer(url, setup),
   };
 }

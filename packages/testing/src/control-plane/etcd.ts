@@ -30,7 +30,7 @@ export async function planEtcd(program: string, folder: string): Promise<ServerP
 }
 
 /** etcd reads every `ETCD_*` variable as a flag, and a user's are meant for another etcd. */
-function etcdEnvironment(): NodeJS.ProcessEnv {
+export function etcdEnvironment(): NodeJS.ProcessEnv {
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ETCD_')));
   // etcd 3.4, which conda-forge has, refuses to start on Arm without this.
   return process.arch === 'arm64' ? { ...env, ETCD_UNSUPPORTED_ARCH: 'arm64' } : env;

@@ -6,6 +6,8 @@ import { kill, type Sandbox } from './sandbox.js';
 
 export interface ServerPlan {
   readonly program: string;
+  /** For messages. Default: the program's. */
+  readonly name?: string;
   readonly args: readonly string[];
   readonly env?: NodeJS.ProcessEnv;
   /** Throws until this very server is ready. A stranger that won the port must not pass. */
@@ -23,6 +25,8 @@ export interface Server<Plan extends ServerPlan = ServerPlan> {
 const TRANSIENT = /address already in use|PostStartHook .* failed|context deadline exceeded/;
 const ATTEMPTS = 5;
 
+const nameOf = ({ name, program }: ServerPlan): string => name ?? basename(program);
+
 /** Starts a server and waits until it is ready. `makePlan` is called for each attempt, to pick new ports. */
 export async function startServer<Plan extends ServerPlan>(
   sandbox: Sandbox,
@@ -32,7 +36,7 @@ export async function startServer<Plan extends ServerPlan>(
   const deadline = performance.now() + timeoutMs;
   for (let attempt = 1; ; attempt++) {
     const plan = await makePlan();
-    const name = basename(plan.program);
+    const name = nameOf(plan);
     const { server, log, death } = launch(sandbox, plan);
     while (!death()) {
       try {
@@ -69,7 +73,7 @@ function launch<Plan extends ServerPlan>(sandbox: Sandbox, plan: Plan): Launch<P
   }
   const crashed = new Promise<KeelsonError>((resolve) => {
     const died = (how: string): void => {
-      death ??= new KeelsonError(`${basename(plan.program)} ended (${how}). Its log ends:\n${tail(log)}`);
+      death ??= new KeelsonError(`${nameOf(plan)} ended (${how}). Its log ends:\n${tail(log)}`);
       if (!stopped) resolve(death);
     };
     child.once('error', (error) => died(error.message));

@@ -28,7 +28,7 @@ export async function fillCache(names: readonly ProgramName[], version: string, 
       const staging = await Sandbox.open(folder);
       try {
         const source = await fetchPrograms(absent(names), version, staging, host);
-        for (const name of absent([...CORE_PROGRAMS, CONTROLLER_MANAGER])) {
+        for (const name of absent([...new Set([...CORE_PROGRAMS, CONTROLLER_MANAGER, ...names])])) {
           for (const path of executablesIn([source], name)) {
             await chmod(path, 0o755);
             await rename(path, join(folder, name));

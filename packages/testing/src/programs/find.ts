@@ -3,15 +3,24 @@ import { delimiter, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { KeelsonError } from '@keelson/kube';
 import { cacheFolder, fillCache } from './cache.js';
-import { CONTROLLER_MANAGER, CORE_PROGRAMS, executablesIn, type Host, type ProgramName } from './host.js';
+import {
+  CONTROLLER_MANAGER,
+  CORE_PROGRAMS,
+  executablesIn,
+  NODE_PROGRAMS,
+  type Host,
+  type ProgramName,
+} from './host.js';
 
 const DEFAULT_VERSION = '1.34';
 
-export type Programs = Record<(typeof CORE_PROGRAMS)[number], string> & { [CONTROLLER_MANAGER]?: string };
+export type Programs = Record<(typeof CORE_PROGRAMS)[number], string> & Partial<Record<ProgramName, string>>;
 
 export interface ProgramRequest {
   readonly version?: string | undefined;
   readonly controllerManager?: boolean;
+  /** Also what a node needs to run Pods. */
+  readonly node?: boolean;
 }
 
 /**
@@ -35,6 +44,7 @@ export async function findPrograms(
 
   const folders = [assets ?? '', ...PATH.split(delimiter)];
   const names: ProgramName[] = [...CORE_PROGRAMS, ...(request.controllerManager ? [CONTROLLER_MANAGER] : [])];
+  if (request.node) names.push(...NODE_PROGRAMS);
   const found: Partial<Record<ProgramName, string>> = {};
   for (const name of names) {
     for (const path of executablesIn(folders, name)) {

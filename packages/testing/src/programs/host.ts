@@ -4,7 +4,8 @@ import { resolve } from 'node:path';
 /** kube-apiserver comes first, because its version decides the others'. */
 export const CORE_PROGRAMS = ['kube-apiserver', 'etcd', 'kubectl'] as const;
 export const CONTROLLER_MANAGER = 'kube-controller-manager' as const;
-export type ProgramName = (typeof CORE_PROGRAMS)[number] | typeof CONTROLLER_MANAGER;
+export const NODE_PROGRAMS = ['kube-scheduler', 'kube-proxy', 'kubelet'] as const;
+export type ProgramName = (typeof CORE_PROGRAMS | typeof NODE_PROGRAMS)[number] | typeof CONTROLLER_MANAGER;
 
 /** The surroundings in which programs are looked for and fetched. */
 export interface Host {

@@ -3,7 +3,7 @@ import { join, posix } from 'node:path';
 import { extract } from 'tar';
 import { parse } from 'yaml';
 import { Downloader } from './download.js';
-import { CONTROLLER_MANAGER, CORE_PROGRAMS, type Host, type ProgramName } from './host.js';
+import { CORE_PROGRAMS, type Host, type ProgramName } from './host.js';
 
 const ENVTEST_INDEX = 'https://raw.githubusercontent.com/kubernetes-sigs/controller-tools/HEAD/envtest-releases.yaml';
 const KUBERNETES_RELEASES = 'https://dl.k8s.io/release';
@@ -18,8 +18,8 @@ interface Archive {
 }
 
 /**
- * Downloads the envtest archive and, since that has no kube-controller-manager, takes that one from the Kubernetes
- * release of the same version. Returns the folder of the programs.
+ * Downloads the envtest archive, and takes the programs that it lacks from the Kubernetes release of the same
+ * version. Returns the folder of the programs.
  */
 export async function downloadReleases(
   names: readonly ProgramName[],
@@ -33,20 +33,21 @@ export async function downloadReleases(
   try {
     const index = host.env.KEELSON_ENVTEST_INDEX || ENVTEST_INDEX;
     const { release, url, sha512 } = newestArchive(await downloader.text(index), index, version);
-    if (names.some((name) => name !== CONTROLLER_MANAGER)) {
+    const others = names.filter((name) => !CORE_PROGRAMS.some((core) => core === name));
+    if (others.length < names.length) {
       const file = join(staging, 'envtest.tar.gz');
       await downloader.file(url, file, { algorithm: 'sha512', digest: sha512 });
       await unpack(file, bin);
     }
-    if (names.includes(CONTROLLER_MANAGER)) {
+    for (const name of others) {
       if (process.platform !== 'linux') {
-        throw new Error(`Kubernetes publishes ${CONTROLLER_MANAGER} for Linux only. Install micromamba to get it.`);
+        throw new Error(`Kubernetes publishes ${name} for Linux only. Install micromamba to get it.`);
       }
       const base = (host.env.KEELSON_KUBERNETES_RELEASES || KUBERNETES_RELEASES).replace(/\/+$/, '');
-      const source = `${base}/${release}/bin/linux/${goArchitecture()}/${CONTROLLER_MANAGER}`;
+      const source = `${base}/${release}/bin/linux/${goArchitecture()}/${name}`;
       const [digest = ''] = (await downloader.text(`${source}.sha256`)).trim().split(/\s/);
-      await downloader.file(source, join(bin, CONTROLLER_MANAGER), { algorithm: 'sha256', digest });
-      await chmod(join(bin, CONTROLLER_MANAGER), 0o755);
+      await downloader.file(source, join(bin, name), { algorithm: 'sha256', digest });
+      await chmod(join(bin, name), 0o755);
     }
     return bin;
   } finally {
