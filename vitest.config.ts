@@ -42,7 +42,7 @@ const long = [
   'test/examples/{bugs.simulation,ca-publisher}.test.ts',
   'test/kafka/{contract,trigger}.test.ts',
   'test/leadership/churn.test.ts',
-  'test/manifests/{apply,command,setup,uninstall}.test.ts',
+  'test/manifests/{apply,chart-releases,chart-values,command,monitoring,setup,uninstall,user-roles}.test.ts',
   'test/runtime/{config,explain,large-integers,metrics,process}.test.ts',
   'test/schema/schema.test.ts',
   'test/toolbox/toolbox.test.ts',
@@ -60,8 +60,8 @@ export default defineConfig({
         test: {
           name: 'isolated',
           include: ['packages/*/src/**/*.test.ts', 'scripts/**/*.test.ts', 'test/**/*.test.ts'],
-          // The mock tests need kcat and Node 24: see `npm run test:kafka`. Chromium's are `npm run test:browser`.
-          exclude: [...configDefaults.exclude, '**/*.mock.test.ts', 'test/browser/**', ...sharing, ...long],
+          // The mock tests need kcat and Node 24: see `npm run test:kafka`. Those of `test:browser` and `test:node` need more.
+          exclude: [...configDefaults.exclude, '**/*.mock.test.ts', 'test/{browser,node}/**', ...sharing, ...long],
         },
       },
       { extends: true, test: { name: 'long', include: long } },

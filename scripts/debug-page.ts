@@ -1,13 +1,11 @@
 // Turns the debug page's browser code into strings, which every bundle of a program can carry.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
+import { generateFile, readText } from './generated-file.js';
 import { repository } from './workspace.js';
 
 const SOURCE = join(repository, 'packages/diagnostics/src/page/browser');
 const TARGET = 'packages/diagnostics/src/page/generated/files.ts';
-
-const read = (path: string): string => readFileSync(path, 'utf8').replaceAll('\r\n', '\n');
 
 function bundled(entry: string): string {
   const { outputFiles } = buildSync({
@@ -22,12 +20,12 @@ function bundled(entry: string): string {
 }
 
 function moduleText(): string {
-  const licence = `/* Contains Preact.\n\n${read(join(repository, 'node_modules/preact/LICENSE'))}*/\n`;
+  const licence = `/* Contains Preact.\n\n${readText(join(repository, 'node_modules/preact/LICENSE'))}*/\n`;
   const files = [
-    ['', 'text/html', read(join(SOURCE, 'index.html'))],
+    ['', 'text/html', readText(join(SOURCE, 'index.html'))],
     ['app.js', 'text/javascript', bundled('main.tsx') + licence],
     ['app.css', 'text/css', bundled('styles/index.css')],
-    ['icon.svg', 'image/svg+xml', read(join(SOURCE, 'icon.svg'))],
+    ['icon.svg', 'image/svg+xml', readText(join(SOURCE, 'icon.svg'))],
   ] as const;
   const entries = files.map(
     ([name, type, body]) => `  ['${name}', { type: '${type}', body: ${JSON.stringify(body)} }],\n`,
@@ -38,11 +36,4 @@ function moduleText(): string {
   );
 }
 
-/** Writes the module, or with `check` only compares it. Returns what is wrong. */
-export function generateDebugPage(check: boolean): string[] {
-  const [path, current] = [join(repository, TARGET), moduleText()];
-  if (existsSync(path) && read(path) === current) return [];
-  if (check) return [`${TARGET} is out of date. Run \`npm run generate\`.`];
-  writeFileSync(path, current);
-  return [];
-}
+export const generateDebugPage = (check: boolean): string[] => generateFile(TARGET, moduleText(), check);

@@ -1,10 +1,12 @@
-// Writes every generated/ folder, config/ and the authorizer's rule tables, or with --check fails if one is out of date.
+// Writes every generated/ folder, config/, charts/ and the authorizer's rule tables, or with --check fails if one is out of date.
 import { KeelsonError } from '@keelson/kube';
 import type { Command } from 'commander';
 import { genCommand } from '../packages/cli/src/gen/command.js';
 import { manifestsCommand } from '../packages/cli/src/manifests/command.js';
+import { RELEASE_NAMESPACE } from '../packages/cli/src/manifests/helm/names.js';
 import { generateAuthorizerRules } from './authorizer-rules.js';
 import { generateDebugPage } from './debug-page.js';
+import { generateMonitoring } from './monitoring.js';
 import { readManifest, report, repository } from './workspace.js';
 
 /** A folder takes one row, because a run removes what earlier runs wrote there for other kinds. */
@@ -42,11 +44,16 @@ async function run(command: Command, args: readonly string[]): Promise<void> {
 process.chdir(repository);
 report(generateDebugPage(process.argv.includes('--check')));
 report(generateAuthorizerRules(process.argv.includes('--check')));
+report(generateMonitoring(process.argv.includes('--check')));
 for (const { crds, out, importFrom } of TARGETS) {
   await run(genCommand(), [...crds, '--out', out, '--import-from', importFrom]);
 }
 const image = `keelson:${readManifest(repository).version}`;
 for (const { binary, out, flags = [] } of INSTALLS) {
-  const options = [`--out=${out}`, `--image=${image}`, `--command=${binary}`, '--conditions=keelson-source'];
-  await run(manifestsCommand(), [`cmd/${binary}.ts`, ...options, '--', ...flags]);
+  const options = [`cmd/${binary}.ts`, `--image=${image}`, `--command=${binary}`, '--conditions=keelson-source'];
+  const ofChart = flags.map((flag) => flag.replace('keelson-system', RELEASE_NAMESPACE));
+  await Promise.all([
+    run(manifestsCommand(), [...options, `--out=${out}`, '--', ...flags]),
+    run(manifestsCommand(), [...options, '--format=helm', `--out=charts/${binary}`, '--', ...ofChart]),
+  ]);
 }

@@ -14,6 +14,8 @@ export const findNode24 = (): string =>
 
 export const findKcat = (): string => findTool('kcat', 'kcat', 'kafkacat', () => true);
 
+export const findPrometheus = (): string => findTool('Prometheus', 'prometheus', 'prometheus', () => true);
+
 export const findHelm4 = (): string =>
   findTool('Helm 4', 'helm', 'kubernetes-helm=4', (path) =>
     execFileSync(path, ['version', '--short'], { encoding: 'utf8' }).startsWith('v4.'),

@@ -17,4 +17,4 @@ update('helm/plugin.yaml', /(?<=^version: ).+/gm);
 // The names of the image and of the tarball.
 for (const page of pages) update(page, /(?<=\bkeelson:)\d[\w.-]*\w|(?<=\bkeelson-)\d\S*(?=\.tgz)/g);
 execFileSync('npm', ['run', '--silent', 'generate'], { stdio: 'inherit' });
-execFileSync('git', ['add', '--', 'config', 'helm', ...pages], { stdio: 'inherit' });
+execFileSync('git', ['add', '--', 'charts', 'config', 'helm', ...pages], { stdio: 'inherit' });

@@ -228,6 +228,7 @@ export {
   program,
   remoteCluster,
   start,
+  UserAccess,
   type Program,
   type RemoteCluster,
   type RunningProgram,

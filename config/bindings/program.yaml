@@ -1507,3 +1507,86 @@ spec:
             - /api/*
             - /apis
             - /apis/*
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: keelson-system:keelson-bindings:view
+  labels:
+    app.kubernetes.io/name: keelson-bindings
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups:
+      - bindings.mattmoor.dev
+    resources:
+      - githubbindings
+      - googlecloudsqlbindings
+      - slackbindings
+      - sqlbindings
+      - twitterbindings
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - servicebinding.io
+    resources:
+      - servicebindings
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - sources.knative.dev
+    resources:
+      - sinkbindings
+    verbs:
+      - get
+      - list
+      - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: keelson-system:keelson-bindings:edit
+  labels:
+    app.kubernetes.io/name: keelson-bindings
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups:
+      - bindings.mattmoor.dev
+    resources:
+      - githubbindings
+      - googlecloudsqlbindings
+      - slackbindings
+      - sqlbindings
+      - twitterbindings
+    verbs:
+      - create
+      - delete
+      - deletecollection
+      - patch
+      - update
+  - apiGroups:
+      - servicebinding.io
+    resources:
+      - servicebindings
+    verbs:
+      - create
+      - delete
+      - deletecollection
+      - patch
+      - update
+  - apiGroups:
+      - sources.knative.dev
+    resources:
+      - sinkbindings
+    verbs:
+      - create
+      - delete
+      - deletecollection
+      - patch
+      - update

@@ -37,7 +37,7 @@ state_of() {
   owners=$(kubectl get crd "$1" --ignore-not-found --show-managed-fields --output=go-template='{{- $crd := . }}{{ range .metadata.managedFields }}{{ $fields := .fieldsV1 }}
   {{- with index $fields "f:spec" }}{{ range $field, $_ := . }}{{ if eq $field "f:versions" }}
     {{- with index $fields "f:metadata" }}{{ with index . "f:annotations" }}{{ range $key, $_ := . }}
-      {{- if eq $key "f:keelson.dev/installed-by" }}{{ index $crd.metadata.annotations "keelson.dev/installed-by" }} {{ end }}
+      {{- if eq $key "f:keelson.dev/installed-by" "f:keelson.dev/installed-by-chart" }}{{ index $crd.metadata.annotations (slice $key 2) }} {{ end }}
     {{- end }}{{ end }}{{ end }}
   {{- end }}{{ end }}{{ end }}
 {{- end }}.') || exit

@@ -23,7 +23,13 @@ export function checkRelease(clone: string): void {
       if (parseOwnSpecifier(other)) strictEqual(range, `^${VERSION}`, `${name} keeps its range for ${other}.`);
     }
   }
-  for (const file of ['package-lock.json', 'helm/plugin.yaml', 'config/bindings/program.yaml', 'docs/tutorial.md']) {
+  for (const file of [
+    'package-lock.json',
+    'helm/plugin.yaml',
+    'config/bindings/program.yaml',
+    'charts/keelson-bindings/Chart.yaml',
+    'docs/tutorial.md',
+  ]) {
     ok(readFileSync(join(clone, file), 'utf8').includes(VERSION), `${file} keeps its version.`);
   }
   strictEqual(git('status', '--porcelain'), '');

@@ -223,12 +223,10 @@ it("logs each of the API server's warnings once, and combines and limits Events"
   expect(about('Flood')).toHaveLength(25 - 5 - 12);
 });
 
-it('serves exactly the metrics that the manual lists, and those that its alerts use', async () => {
+it('serves exactly the metrics that the manual lists', async () => {
   const { families } = await (await measured()).scrape();
   const page = (name: string) => readFile(join(repository, 'docs', name), 'utf8');
   const names = /\b(?:controller_runtime|workqueue|rest_client|leader_election|keelson|process|nodejs)_\w+/g;
   const listed = new Set((await page('metrics.md')).match(names));
   expect([...listed, 'greetings_total'].toSorted()).toEqual(families.toSorted());
-  const used = (await page('operations.md')).match(names)!.map((name) => name.replace(/_bucket$/, ''));
-  expect(families).toEqual(expect.arrayContaining(used));
 });

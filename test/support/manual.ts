@@ -15,7 +15,11 @@ export async function stepsIn(page: string, heading: string, index = 0): Promise
 }
 
 /** Runs commands as the administrator of a control plane would, and returns their output. The first that fails throws. */
-export async function shell(plane: ControlPlane, commands: string, cwd = repository): Promise<string> {
+export async function shell(
+  plane: Pick<ControlPlane, 'kubeconfig' | 'kubectlPath'>,
+  commands: string,
+  cwd = repository,
+): Promise<string> {
   const { kubeconfig, kubectlPath } = plane;
   const PATH = [dirname(kubectlPath), process.env['PATH']].join(delimiter);
   const env = { PATH, KUBECONFIG: kubeconfig, HOME: dirname(kubeconfig) };

@@ -6,7 +6,7 @@ export { main } from './main.js';
 export { page } from './page.js';
 export type { Program } from './program.js';
 export { remoteCluster, type RemoteCluster } from './remote-cluster.js';
-export { AggregatedRole, OptionalGrant } from './roles.js';
+export { AggregatedRole, OptionalGrant, UserAccess } from './roles.js';
 export { start, type RunningProgram, type StartOptions } from './start.js';
 
 /** @internal */

@@ -1,10 +1,12 @@
 import {
+  ConfigDefinition,
   Container,
   OwnKind,
   Permission,
   Plan,
   provide,
   settings,
+  systemNamespace as inSystemNamespace,
   token,
   transport,
   type Token,
@@ -14,7 +16,7 @@ import { webhookInstallation } from '@keelson/webhook';
 import { parseCommandLine } from './command-line.js';
 import { environmentOf } from './environment.js';
 import { planOf, type Program } from './program.js';
-import { AggregatedRole, OptionalGrant } from './roles.js';
+import { AggregatedRole, OptionalGrant, UserAccess } from './roles.js';
 import type { StartOptions } from './start.js';
 
 /** A permission whose namespace is known. Without one it holds everywhere. */
@@ -44,11 +46,16 @@ export interface Outline {
   readonly admissionCalls?: readonly (OutlinedRule & { readonly namespaced: boolean })[] | undefined;
   readonly aggregates: readonly Readonly<Record<string, string>>[];
   readonly grants: readonly { name: string; description: string; rules: readonly OutlinedRule[] }[];
+  /** What the program has declared, by the name of the CustomResourceDefinition. */
+  readonly userAccess?: Readonly<Record<string, UserAccess['level']>>;
+  /** The ConfigMaps in the system namespace that it reads its settings from. */
+  readonly settings?: readonly string[];
   /** Its Services lead to the port named `webhook`. */
   readonly webhooks: {
     readonly objects: KubeObject[];
     /** `spec.conversion`, by the name of its CustomResourceDefinition. */
     readonly conversions: Record<string, object>;
+    readonly skipsSystemNamespace?: boolean | undefined;
     /** The Deployment that runs the program with `--conversion-only`, if it converts. */
     readonly converter?: { readonly name: string; readonly podLabels: Readonly<Record<string, string>> } | undefined;
   };
@@ -126,6 +133,10 @@ export function outlineOf(app: Program, args: readonly string[]): Outline {
     grants: plan.declared(OptionalGrant).map((grant) => {
       return { name: grant.name, description: grant.description, rules: grant.permissions.map(resolve) };
     }),
+    userAccess: Object.fromEntries(plan.declared(UserAccess).map(({ resource, level }) => [resource, level])),
+    settings: plan
+      .declared(ConfigDefinition)
+      .flatMap((store) => (store.namespace === inSystemNamespace ? store.name : [])),
     webhooks,
   };
 }

@@ -1,5 +1,5 @@
 import type { Permission } from '@keelson/injection';
-import { KeelsonError } from '@keelson/kube';
+import { KeelsonError, resourceName, type Kind } from '@keelson/kube';
 
 /** Declares that the program also gets the rules of every ClusterRole that has these labels. */
 export class AggregatedRole {
@@ -27,5 +27,25 @@ export class OptionalGrant {
     this.name = name;
     this.description = description;
     this.permissions = permissions;
+  }
+}
+
+/**
+ * Declares what Kubernetes' own `view`, `edit` and `admin` roles may do with one of the program's kinds. Give `edit` only
+ * if an object's author can make the program do nothing that the author may not do.
+ */
+export class UserAccess {
+  /** The name of the kind's CustomResourceDefinition. */
+  readonly resource: string;
+  readonly level: 'none' | 'view' | 'edit';
+
+  constructor(kind: Kind, level: UserAccess['level']) {
+    if (level === 'edit' && !kind.namespaced) {
+      throw new KeelsonError(
+        `${kind.kind} is cluster-scoped, so the editors of a namespace cannot be given it. Use "view".`,
+      );
+    }
+    this.resource = resourceName(kind);
+    this.level = level;
   }
 }

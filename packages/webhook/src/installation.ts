@@ -18,6 +18,7 @@ import {
   installedEntries,
   SERVICE_PORT,
 } from './registration/entries.js';
+import { sparesNamespaces } from './registration/interception.js';
 import type { WebhookOptions } from './options.js';
 
 export const RECONCILE_VERBS = ['get', 'list', 'watch', 'update'];
@@ -44,6 +45,8 @@ export interface WebhookInstallation {
   readonly calls?: Permission[] | undefined;
   /** `spec.conversion`, by the name of its CustomResourceDefinition. */
   readonly conversions: Record<string, object>;
+  /** Whether some webhook never sees the objects in the system namespace. */
+  readonly skipsSystemNamespace?: boolean | undefined;
   /** The Deployment that runs the program with `--conversion-only`, if it converts. */
   readonly converter?: { readonly name: string; readonly podLabels: Readonly<Record<string, string>> } | undefined;
 }
@@ -84,6 +87,7 @@ export function webhookInstallation(plan: Plan, options: InstallOptions): Webhoo
   return {
     objects: [service(names.service), service(names.startupService, startup), ...configurations],
     converter,
+    skipsSystemNamespace: admissions.some(({ target }) => !target || sparesNamespaces(target)),
     calls: admissions.length > 0 ? [...admissionCalls(plan), ...wideningCalls(admissions)] : undefined,
     permissions: [
       ...permissionsFor(Secret, RECONCILE_VERBS, { namespace: systemNamespace, names: [names.secret] }),

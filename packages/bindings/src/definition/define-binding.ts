@@ -10,7 +10,7 @@ import {
   type Token,
 } from '@keelson/injection';
 import { KeelsonError, type Kind, type KubeObject } from '@keelson/kube';
-import { AggregatedRole } from '@keelson/runtime';
+import { AggregatedRole, UserAccess } from '@keelson/runtime';
 import { AdmissionCall } from '@keelson/webhook';
 import { bindingWebhooks } from '../admission/binding-webhooks.js';
 import { listLive } from '../admission/live-reads.js';
@@ -51,7 +51,12 @@ export function defineBinding<
 
   const feed = provide(token<void>(`catalog of ${kind.plural}`), {
     inject: { catalog, policy, cluster, clock, informer: informer<KubeObject>(kind), shapes: shapes ?? noShapes },
-    declares: [bindingKind, new AdmissionCall({ group: kind.group, resource: kind.plural, verbs: ['list'] }, true)],
+    declares: [
+      bindingKind,
+      new AdmissionCall({ group: kind.group, resource: kind.plural, verbs: ['list'] }, true),
+      // Admission checks that the author of a binding may do all that the binding does.
+      new UserAccess(kind, 'edit'),
+    ],
     create(given) {
       if (given.shapes) given.catalog.shapes.add(given.shapes);
       given.catalog.follow({

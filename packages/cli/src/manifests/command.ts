@@ -1,14 +1,19 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { KeelsonError } from '@keelson/kube';
-import { Command } from 'commander';
+import type { Outline } from '@keelson/runtime';
+import { Command, Option } from 'commander';
 import { conditionsOption } from '../options.js';
 import { applyChanges, outOfDate, planChanges, type Writer } from '../gen/output.js';
 import { deriveManifests, type Manifests } from './derive.js';
 import { filesOf, toYaml } from './files.js';
+import { chartFiles, chartWriter } from './helm/chart.js';
+import { RELEASE_NAMESPACE } from './helm/names.js';
 import { loadOutline } from './load.js';
+import type { Launch } from './workload.js';
 
 interface Flags {
+  readonly format: 'kustomize' | 'helm';
   readonly out?: string;
   readonly check?: boolean;
   readonly image?: string;
@@ -18,7 +23,11 @@ interface Flags {
   readonly conditions?: string[];
 }
 
-const writer: Writer = { command: 'keelson manifests', comment: '#', extension: /\.(ya?ml|sh)$/i };
+const kustomizationWriter: Writer = {
+  command: 'keelson manifests',
+  extension: /\.(ya?ml|sh)$/i,
+  withHeader: (header, body) => `# ${header}\n${body}`,
+};
 
 /**
  * `keelson manifests`. `binaries` is the folder of those that come with Keelson. It prints through commander's
@@ -34,6 +43,11 @@ export function manifestsCommand({ binaries }: { readonly binaries?: string } = 
       '-o, --out <dir>',
       "folder to write the manifests to (default: print the program's objects, without its namespace and CRDs)",
     )
+    .addOption(
+      new Option('--format <name>', 'a kustomization, or a Helm chart')
+        .choices(['kustomize', 'helm'])
+        .default('kustomize'),
+    )
     .option('--check', 'write nothing, and fail if the folder is out of date')
     .option('--image <ref>', 'the image to run (default: NAME:VERSION of the program)')
     .option('--command <path>', "what to run in the image (default: the image's entry point)")
@@ -42,9 +56,10 @@ export function manifestsCommand({ binaries }: { readonly binaries?: string } = 
     .addOption(conditionsOption())
     .action(async (entry: string, programFlags: string[], flags: Flags, command: Command) => {
       checkFlags(flags);
-      const manifests = await manifestsOf(locate(entry, binaries), programFlags, flags);
-      if (flags.out === undefined) print(manifests, command);
-      else await write(manifests, flags.out, command);
+      const { outline, launch } = await describe(locate(entry, binaries), programFlags, flags);
+      if (flags.out === undefined) print(deriveManifests(outline, launch), command);
+      else if (flags.format === 'helm') await write(chartFiles(outline, launch), chartWriter, flags.out, command);
+      else await write(filesOf(deriveManifests(outline, launch)), kustomizationWriter, flags.out, command);
     });
 }
 
@@ -56,6 +71,10 @@ function checkFlags(flags: Flags): void {
     throw new KeelsonError(`--${flag} is empty. Give it a value, or leave it out.`);
   }
   if (flags.check && !flags.out) throw new KeelsonError('--check compares a folder. Name it with --out.');
+  if (flags.format === 'helm' && !flags.out) throw new KeelsonError('A chart is a folder. Name it with --out.');
+  if (flags.format === 'helm' && flags.systemNamespace) {
+    throw new KeelsonError('A chart runs in the namespace of its release. Leave out --system-namespace.');
+  }
   if (/\s/.test(flags.image ?? '')) throw new KeelsonError('--image has a space in it. Give one such as shop:1.0.');
 }
 
@@ -73,16 +92,21 @@ function locate(entry: string, binaries: string | undefined): ProgramFile {
   );
 }
 
-async function manifestsOf({ file, bundled }: ProgramFile, programFlags: string[], flags: Flags): Promise<Manifests> {
+async function describe(
+  { file, bundled }: ProgramFile,
+  programFlags: string[],
+  flags: Flags,
+): Promise<{ outline: Outline; launch: Launch }> {
   const args = [...(flags.namespace ? [`--namespace=${flags.namespace}`] : []), ...programFlags];
   // A pod learns its namespace from SYSTEM_NAMESPACE.
-  const place = flags.systemNamespace ? [`--system-namespace=${flags.systemNamespace}`] : [];
+  const systemNamespace = flags.format === 'helm' ? RELEASE_NAMESPACE : flags.systemNamespace;
+  const place = systemNamespace ? [`--system-namespace=${systemNamespace}`] : [];
   const outline = await loadOutline(file, [...place, ...args], flags.conditions);
   // Our binaries share one image. A tag cannot hold the + of a semantic version.
   const tag = outline.version?.replace(/[^\w.-]/g, '_') || 'latest';
   const { image = `${bundled ? 'keelson' : outline.name}:${tag}`, command = bundled ? outline.name : undefined } =
     flags;
-  return deriveManifests(outline, { image, command, args });
+  return { outline, launch: { image, command, args } };
 }
 
 /** What is printed gets piped to `kubectl apply` or `delete`, so it holds nothing that others may own or share. */
@@ -95,9 +119,9 @@ function print({ namespace, crds, program, grants }: Manifests, command: Command
   for (const { name } of grants) output.writeErr?.(`The optional grant ${name} is left out. --out writes it.\n`);
 }
 
-async function write(manifests: Manifests, out: string, command: Command): Promise<void> {
+async function write(files: Map<string, string>, writer: Writer, out: string, command: Command): Promise<void> {
   const say = (line: string): void => command.configureOutput().writeOut?.(`${line}\n`);
-  const changes = await planChanges(out, filesOf(manifests), writer);
+  const changes = await planChanges(out, files, writer);
   if (changes.length === 0) return say(`${out} is up to date.`);
   if (command.opts<Flags>().check) throw outOfDate(out, changes);
   await applyChanges(out, changes);

@@ -2,6 +2,7 @@ import type { KubeObject } from '@keelson/kube';
 import { INSTALLED_BY, type Outline } from '@keelson/runtime';
 import { flowControlOf } from './flow-control.js';
 import { accessOf, grantsOf, type Grant } from './rbac.js';
+import { userRolesOf } from './user-roles.js';
 import { workloadOf, type Launch } from './workload.js';
 
 /** A program's objects, by how long they should stay. */
@@ -22,6 +23,8 @@ const NEVER_PRUNED = {
   'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
   'kustomize.toolkit.fluxcd.io/prune': 'disabled',
 };
+
+const USER_ROLES = "Adds the program's kinds to Kubernetes' view, edit and admin roles.";
 
 /** It is the same for every program, so that those that share it do not fight over it. */
 function namespaceOf(name: string): KubeObject[] {
@@ -51,13 +54,18 @@ export function deriveManifests(outline: Outline, launch: Launch): Manifests {
     metadata: { ...object.metadata, labels: { ...outline.podLabels, ...object.metadata.labels } },
   });
   const program = [...accessOf(outline), ...workloadOf(outline, launch), ...outline.webhooks.objects];
-  const flowControl = flowControlOf(outline, program);
+  const userRoles = { name: 'user-roles', description: USER_ROLES, objects: userRolesOf(outline) };
+  // These are cluster-scoped, so for a program whose other objects are all namespaced, they are optional.
+  const clusterWide = [flowControlOf(outline), userRoles].filter(({ objects }) => objects.length > 0);
+  const [included, optional] = program.every(({ metadata }) => metadata.namespace)
+    ? [[], clusterWide]
+    : [clusterWide, []];
   return {
     name: outline.name,
     namespace: namespaceOf(outline.systemNamespace),
     crds: crdsOf(outline),
-    program: [...program, ...flowControl.objects].map(labelled),
-    grants: [...grantsOf(outline), ...flowControl.grants].map((grant) => ({
+    program: [...program, ...included.flatMap(({ objects }) => objects)].map(labelled),
+    grants: [...grantsOf(outline), ...optional].map((grant) => ({
       ...grant,
       objects: grant.objects.map(labelled),
     })),

@@ -12,7 +12,7 @@ const exact = (object: object): unknown => parse(stringifyJson(object), { schema
 export const toYaml = (objects: readonly object[]): string =>
   objects.map((object) => stringify(holdsLargeInteger(object) ? exact(object) : object, STYLE)).join('---\n');
 
-const comment = (text: string): string =>
+export const comment = (text: string): string =>
   text
     .split(/\r\n|[\n\r\u0085\u2028\u2029]/)
     .map((line) => `${`# ${line}`.trimEnd()}\n`)

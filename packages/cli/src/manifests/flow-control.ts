@@ -76,16 +76,7 @@ function objectsOf({ name: program, systemNamespace, rules, admissionCalls }: Ou
   return [level, schema];
 }
 
-/**
- * Seats of the program's own in API Priority and Fairness. Both objects are cluster-scoped, so for a program whose other
- * objects are all namespaced, they are optional.
- */
-export function flowControlOf(
-  outline: Outline,
-  others: readonly KubeObject[],
-): { readonly objects: KubeObject[]; readonly grants: Grant[] } {
-  const objects = objectsOf(outline);
-  return objects.length === 0 || others.some(({ metadata }) => !metadata.namespace)
-    ? { objects, grants: [] }
-    : { objects: [], grants: [{ name: 'flow-control', description: DESCRIPTION, objects }] };
+/** Seats of the program's own in API Priority and Fairness. */
+export function flowControlOf(outline: Outline): Grant {
+  return { name: 'flow-control', description: DESCRIPTION, objects: objectsOf(outline) };
 }

@@ -3,10 +3,11 @@ import type { Outline, OutlinedRule } from '@keelson/runtime';
 import { policyOf } from './rules.js';
 
 const apiGroup = 'rbac.authorization.k8s.io';
-const apiVersion = `${apiGroup}/v1`;
+export const RBAC_VERSION: string = `${apiGroup}/v1`;
+const apiVersion = RBAC_VERSION;
 
 /** Two installations share no role, and a program called `view` or `admin` replaces none of Kubernetes' own. */
-const roleName = ({ systemNamespace, name }: Outline, ...more: string[]): string =>
+export const roleName = ({ systemNamespace, name }: Outline, ...more: string[]): string =>
   [systemNamespace, name, ...more].join(':');
 
 function binding(outline: Outline, role: KubeObject, namespace: string | undefined): KubeObject {

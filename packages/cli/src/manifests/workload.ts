@@ -12,12 +12,12 @@ export interface Launch {
 
 const MEMORY_LIMIT_MIB = 512;
 /** The rest is for code, buffers and new objects. A full heap then ends in Node's message, not in a silent kill. */
-const HEAP_MIB = MEMORY_LIMIT_MIB * 0.75;
+export const HEAP_SHARE = 0.75;
 /** New objects take two such spaces. Left to itself, Node 24 grows them to as much as 128 MiB in all. */
-const SEMI_SPACE_MIB = 8;
-export const POD_NODE_OPTIONS = `--max-old-space-size=${HEAP_MIB} --max-semi-space-size=${SEMI_SPACE_MIB}`;
+export const SEMI_SPACE_FLAG = '--max-semi-space-size=8';
+export const POD_NODE_OPTIONS = `--max-old-space-size=${MEMORY_LIMIT_MIB * HEAP_SHARE} ${SEMI_SPACE_FLAG}`;
 /** After its reconciles, a process needs up to 8 s for Events, Leases and webhooks. */
-const STOP_MARGIN_S = 10;
+export const STOP_MARGIN_S = 10;
 const NON_ROOT_ID = 65_532;
 
 function checkFlags({ options, webhooks }: Outline): void {

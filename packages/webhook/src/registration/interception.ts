@@ -42,6 +42,10 @@ const skipOperators = (settings: Settings): { name: string; expression: string }
 
 const isBuiltIn = (group: string): boolean => !group.includes('.') || group.endsWith('.k8s.io');
 
+/** Whether a webhook skips `kube-system` and the system namespace. */
+export const sparesNamespaces = ({ kind, namespace }: Pick<AdmissionTarget, 'kind' | 'namespace'>): boolean =>
+  isBuiltIn(kind.group) && !kind.crd && namespace === undefined;
+
 /** `namespace` is the target's, resolved. */
 export function interceptionOf(
   target: AdmissionTarget,
@@ -51,7 +55,7 @@ export function interceptionOf(
   const { kind, operations, namespaceSelector, objectSelector, objectName, subresource } = target;
   const skip = subresource ? [skipOperators(settings)] : SKIP_BOOKKEEPING;
   const only = kind.namespaced ? (namespace ?? settings.namespace) : undefined;
-  const spare = isBuiltIn(kind.group) && !kind.crd && namespace === undefined;
+  const spare = sparesNamespaces({ kind, namespace });
   return {
     rules: [
       {
