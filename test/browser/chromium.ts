@@ -27,6 +27,6 @@ export function findChromium({ CHROMIUM, PATH = '' }: NodeJS.ProcessEnv): string
   );
 }
 
-export function launchChromium(): Promise<Browser> {
-  return chromium.launch({ executablePath: findChromium(process.env), args: OFFLINE });
+export function launchChromium(...flags: string[]): Promise<Browser> {
+  return chromium.launch({ executablePath: findChromium(process.env), args: [...OFFLINE, ...flags] });
 }

@@ -61,7 +61,11 @@ it('shows markup in names and messages as text', async () => {
   await page.getByRole('searchbox').fill(`${markup}?`);
   await textOf(card(page, 'Keys')).toContain(`No key matches “${markup}?”.`);
   await page.getByRole('searchbox').fill('<b>');
-  await textsOf(card(page, 'Keys').locator('small')).toEqual([markup, `No ConfigMap ${markup}!`]);
+  await textsOf(card(page, 'Keys').locator('small')).toEqual([
+    markup,
+    `No ConfigMap ${markup}!`,
+    `Uses Site shop/${markup}`,
+  ]);
   expect(await injected()).toBe(0);
 
   await page.getByRole('link', { name: `shop/${markup}` }).click();
@@ -127,4 +131,28 @@ it.each([
   await textOf(card(page, 'Runs')).toContain('eee');
   expect(await overflow()).toBeLessThanOrEqual(0);
   expect(await page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor)).toBe(background);
+});
+
+it('comes back to an object with its focus, scroll position and unfolded graph', async () => {
+  const { urlOf } = await run([map('common'), ...Array.from({ length: 30 }, (_, n) => site(`site-${n}`, 'common'))]);
+  const page = await open(urlOf('ConfigMap', 'common'), { viewport: { width: 700, height: 500 } });
+  const wakes = side(page, 'Wakes');
+  await wakes.getByRole('button', { name: 'Unfold 25 more' }).click();
+  const link = wakes.getByRole('link').nth(25);
+  await link.focus();
+  const state = () =>
+    page.evaluate(() => [
+      document.activeElement.getAttribute('aria-label'),
+      scrollY,
+      document.querySelectorAll('a.node').length,
+    ]);
+  const before = await state();
+  expect(before).toEqual([expect.stringMatching(/^Site shop\/site-/), expect.toSatisfy((y) => y > 1000), 30]);
+  await page.keyboard.press('Enter');
+  await textOf(heading(page)).toMatch(/^shop\/site-/);
+  expect(await page.evaluate(() => scrollY)).toBe(0);
+
+  await page.goBack();
+
+  await expect.poll(state).toEqual(before);
 });

@@ -8,9 +8,9 @@ interface OpenOptions extends BrowserContextOptions {
 }
 
 /** Gives the function that opens a page. A test fails if its page logs an error, writes, or asks another origin. */
-export function useBrowser(): (url: string, options?: OpenOptions) => Promise<Page> {
+export function useBrowser(...flags: string[]): (url: string, options?: OpenOptions) => Promise<Page> {
   let browser: Browser;
-  beforeAll(async () => void (browser = await launchChromium()));
+  beforeAll(async () => void (browser = await launchChromium(...flags)));
   afterAll(() => browser?.close());
   return async (url, { expected, ...options } = {}) => {
     const page = await browser.newPage(options);

@@ -196,8 +196,8 @@ it('names the owner of each key when two replicas share the buckets', async () =
     const [{ keys: ours }, { keys: theirs }] = [await one.api('keys'), await two.api('keys')];
     const { replica, controllers } = await two.api('overview');
     expect(controllers[0].buckets.filter(({ owned }) => owned)).toHaveLength(2);
-    const named = ours.filter(({ message }) => message === `Owned by ${replica}`).map(({ key }) => key);
-    const owned = theirs.filter(({ health }) => health !== 'elsewhere').map(({ key }) => key);
+    const named = ours.filter(({ owner }) => !owner.self && owner.replica === replica).map(({ key }) => key);
+    const owned = theirs.filter(({ owner }) => owner.self).map(({ key }) => key);
     expect(named.toSorted()).toEqual(owned.toSorted());
     expect(named.length).toBeGreaterThan(0);
   });

@@ -15,6 +15,11 @@ export interface ChangeCause {
   readonly change: 'added' | 'changed' | 'deleted';
   /** The fields that differ. Empty unless the object `changed`. */
   readonly paths: readonly string[];
+  /**
+   * The selector of the cache that reported the change, if the object may only have come to match it (`added`) or ceased to
+   * (`deleted`). A watch reports those as it does a creation and a deletion.
+   */
+  readonly selector?: string | undefined;
   readonly uid: string | undefined;
   /** The version that the change made. For a deletion, the last that the cache saw. */
   readonly resourceVersion: string | undefined;
@@ -29,7 +34,7 @@ export type Cause =
   | { readonly type: 'timer' | 'retry' | 'promotion' | 'resync' };
 
 /** The objects are compared only when `paths` is first read, since many changes enqueue nothing on this replica. */
-export function causeOf(type: ChangeCause['type'], event: Change<KubeObject>): ChangeCause {
+export function causeOf(type: ChangeCause['type'], event: Change<KubeObject>, selector?: string): ChangeCause {
   const { old, object } = event;
   const { apiVersion, kind, metadata } = object ?? old;
   const cause: ChangeCause = {
@@ -37,6 +42,7 @@ export function causeOf(type: ChangeCause['type'], event: Change<KubeObject>): C
     object: { apiVersion, kind, namespace: metadata.namespace, name: metadata.name },
     change: old ? (object ? 'changed' : 'deleted') : 'added',
     paths: [],
+    selector: (old && object) || metadata.deletionTimestamp ? undefined : selector,
     uid: metadata.uid,
     resourceVersion: metadata.resourceVersion,
   };

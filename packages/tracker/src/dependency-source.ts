@@ -145,7 +145,7 @@ export class DependencySource {
     const left = this.matching(change.old);
     const now = [...this.matching(change.object)];
     const enteredOrChanged = now.filter((one) => !left.delete(one) || selectionChanged(one, change));
-    this.#enqueue([...enteredOrChanged, ...left], causeOf('dependency', change));
+    this.#enqueue([...enteredOrChanged, ...left], causeOf('dependency', change, this.cache?.selector));
   }
 
   /** The dependencies that a change of this object concerns. */

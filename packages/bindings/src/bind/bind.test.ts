@@ -265,10 +265,14 @@ describe('a shape', () => {
 
 it('trims what bind does not read', () => {
   const { spec, metadata } = trim(bind(deployment({ nodeName: 'n' }, { managedFields: [{}] }), [db]).workload);
-  expect([Object.keys(metadata), Object.keys(spec)]).toEqual([['name', 'annotations'], ['template']]);
+  expect([Object.keys(metadata), Object.keys(spec)]).toEqual([
+    ['name', 'annotations'],
+    ['template', 'keelson.dev/trimmed'],
+  ]);
   expect(spec.template.spec).toEqual({
     ...podOf(boundTo(db)),
-    containers: [{ name: 'app', volumeMounts: db.projection.mounts }],
+    containers: [{ name: 'app', volumeMounts: db.projection.mounts, 'keelson.dev/trimmed': true }],
+    'keelson.dev/trimmed': true,
   });
 });
 

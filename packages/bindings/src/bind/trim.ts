@@ -5,6 +5,9 @@ import { expand } from './pattern.js';
 import { readStored } from './record.js';
 import { defaultShape, type WorkloadShape } from './shape.js';
 
+/** Stands for the dropped fields of an object, so that it never looks like one that the user left empty. */
+const TRIMMED = 'keelson.dev/trimmed';
+
 /**
  * The metadata of a workload and the parts that `bind` reads, for a cache. It lacks the manifest, so write only what
  * `bind` makes of the whole.
@@ -44,6 +47,6 @@ function pick(node: unknown, paths: readonly Path[], depth: number): unknown {
     const wanted = below(key);
     return wanted.length > 0 ? [[key, pick(value, wanted, depth + 1)]] : [];
   });
-  // A full object must not come to look like one that the user left empty.
-  return fields.length > 0 ? Object.fromEntries(fields) : node;
+  const dropped = depth > 0 && fields.length < Object.keys(node).length;
+  return Object.fromEntries(dropped ? [...fields, [TRIMMED, true]] : fields);
 }

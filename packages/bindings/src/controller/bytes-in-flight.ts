@@ -18,15 +18,18 @@ const MIN_BYTES = MIB / 64;
 /** etcd stores nothing larger by default. */
 const MAX_OBJECT_BYTES = 1.5 * MIB;
 
+/** The causes of runs leave out a field whose name begins so, since the stored object does not have it. */
+const WHOLE_BYTES = 'keelson.dev/trimmed-from-bytes';
+
 /** Notes on what is cached of a workload how large the whole of it is. */
 export function withSize(cached: KubeObject, whole: KubeObject): KubeObject {
-  const metadata = { ...cached.metadata, wholeBytes: Buffer.byteLength(JSON.stringify(whole)) };
+  const metadata = { ...cached.metadata, [WHOLE_BYTES]: Buffer.byteLength(JSON.stringify(whole)) };
   return { ...cached, metadata };
 }
 
 /** A workload that does not come from the cache may be as large as any. */
 export function sizeOf(workload: Frozen<KubeObject> | undefined): number {
-  return (workload?.metadata as { wholeBytes?: number } | undefined)?.wholeBytes ?? MAX_OBJECT_BYTES;
+  return (workload?.metadata as { [WHOLE_BYTES]?: number } | undefined)?.[WHOLE_BYTES] ?? MAX_OBJECT_BYTES;
 }
 
 interface Request {

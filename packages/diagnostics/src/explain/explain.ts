@@ -1,81 +1,86 @@
 import { clock, settings } from '@keelson/injection';
-import { formatKey, parseKey, type Frozen, type Kind, type KubeObject, type ObjectKey } from '@keelson/kube';
+import { formatKey, parseKey, type Kind, type ObjectKey } from '@keelson/kube';
 import { tracker } from '@keelson/tracker';
 import type { ControllerJournal } from '../journal/controller-journal.js';
 import { dependantsOf } from '../journal/dependencies.js';
 import { journal } from '../journal/journal.js';
 import { loopReports } from '../loops/loop-reports.js';
-import { BoundWorkloads } from './bound-workloads.js';
-import { conditionsOf, ownersIn, refTo, refToKey, replicaOf, type InspectedProgram } from './inspected-program.js';
+import { describeReads } from './dependencies.js';
+import { ownersIn, ownsAllKeys, refToKey, replicaOf, stalenessOf, type InspectedProgram } from './inspected-program.js';
 import { resolveKind } from './kinds.js';
 import type { Explanation, KeyExplanation } from './model.js';
-import { findObject, isSameKind, knownKinds, namespacesWith } from './objects.js';
+import { describeObject, isSameKind, knownKinds, namespacesWith } from './objects.js';
 import { QueryError } from './query.js';
+import { describeRuns } from './runs.js';
 
 const MAX_DEPENDANTS = 50;
 
-type ExplanationBody = Omit<Explanation, 'version' | 'now' | 'replica'>;
+type ExplanationBody = Omit<Explanation, 'version' | 'now' | 'replica' | 'stale' | 'ownsAll'>;
 
-function explainKey(program: InspectedProgram, controller: ControllerJournal, key: string): KeyExplanation {
+async function explainKey(
+  program: InspectedProgram,
+  controller: ControllerJournal,
+  key: string,
+): Promise<KeyExplanation> {
   const { state, next, failures } = controller.status(key);
+  const owner = ownersIn(program, controller)(key);
   return {
     controller: controller.name,
     key,
-    owner: ownersIn(program, controller)(key),
+    owner,
     state,
-    next,
-    failures,
+    next: owner.self ? next : undefined,
+    failures: !owner.self && owner.replica ? 0 : failures,
     loop: program.container.get(loopReports).of(controller.name).loopOf(key),
-    runs: controller.runs(key),
-    // Two caches of one kind can answer the same question.
-    dependencies: [...new Map(controller.dependencies(key).map((one) => [JSON.stringify(one), one])).values()],
+    runs: describeRuns(controller.runs(key)),
+    dependencies: await describeReads(program, controller.dependencies(key)),
   };
 }
 
-function bindingsOn(program: InspectedProgram, workload: Frozen<KubeObject>): Explanation['bindings'] {
-  const known = knownKinds(program);
-  const additions = program.plan.declared(BoundWorkloads).flatMap(({ additionsTo }) => additionsTo(workload));
-  return additions.map(({ binding: { group, kind, name }, added }) => {
-    // A record names no version, and may name a kind that another program serves.
-    const apiVersion = known.find((one) => one.group === group && one.kind === kind)?.apiVersion ?? `${group}/`;
-    return { binding: { apiVersion, kind, namespace: workload.metadata.namespace, name }, added };
-  });
+async function explainKeys(
+  program: InspectedProgram,
+  controllers: readonly ControllerJournal[],
+  key: string,
+): Promise<Pick<Explanation, 'keys' | 'dependencies'>> {
+  const keys = await Promise.all(controllers.map((controller) => explainKey(program, controller, key)));
+  if (keys.length <= 1) return { keys, dependencies: keys[0]?.dependencies ?? [] };
+  return {
+    keys,
+    dependencies: await describeReads(
+      program,
+      controllers.flatMap((controller) => controller.dependencies(key)),
+    ),
+  };
 }
 
 function unknownObject(program: InspectedProgram, kind: Kind, key: ObjectKey): QueryError {
   const elsewhere = namespacesWith(program, kind, key.name).slice(0, 5);
-  const advice =
-    elsewhere.length > 0
-      ? `Try ${elsewhere.map((namespace) => `-n ${namespace}`).join(' or ')}.`
-      : `Check its name${kind.namespaced ? ' and namespace' : ''}, and that the program watches it.`;
+  const stale = stalenessOf(program);
+  let advice = `Check its name${kind.namespaced ? ' and namespace' : ''}, and that the program watches it.`;
+  if (elsewhere.length > 0) advice = `Try ${elsewhere.map((namespace) => `-n ${namespace}`).join(' or ')}.`;
+  if (stale) advice += ` What it knows is stale: ${stale.cause}`;
   return new QueryError(404, `This replica knows no ${kind.kind} ${formatKey(key)}. ${advice}`);
 }
 
 async function explainObject(program: InspectedProgram, kind: Kind, objectKey: ObjectKey): Promise<ExplanationBody> {
   const { container } = program;
-  const object = await findObject(program, kind, objectKey);
+  const facts = await describeObject(program, kind, objectKey);
   const { controllers } = container.get(journal);
   const key = formatKey(objectKey);
-  const keys = controllers
+  const reconciling = controllers
     .filter(({ cache }) => cache && isSameKind(cache.kind, kind) && cache.covers(objectKey.namespace))
-    .filter((controller) => controller.cache?.get(objectKey) ?? controller.runs(key).length > 0)
-    .map((controller) => explainKey(program, controller, key));
-  const { apiVersion } = kind;
-  const dependants = dependantsOf(
-    container.get(tracker),
-    object ?? { apiVersion, kind: kind.kind, metadata: objectKey },
-  );
-  if (!object && keys.length + dependants.length === 0) throw unknownObject(program, kind, objectKey);
+    .filter((controller) => controller.objectOf(key) ?? controller.runs(key).length > 0);
+  const dependants = dependantsOf(container.get(tracker), { ...kind, metadata: objectKey });
+  const exists = facts.object.found || facts.object.unselected?.certain;
+  if (!exists && reconciling.length + dependants.length === 0) throw unknownObject(program, kind, objectKey);
   return {
-    object: { ...refTo(kind, objectKey), found: !!object, deleting: !!object?.metadata.deletionTimestamp },
-    conditions: conditionsOf(object),
-    keys,
+    ...facts,
+    ...(await explainKeys(program, reconciling, key)),
     dependants: dependants.slice(0, MAX_DEPENDANTS).map((dependant) => {
       const controller = controllers.find(({ name }) => name === dependant.controller);
       return { ...dependant, object: controller && refToKey(controller, dependant.key) };
     }),
     dependantsTotal: dependants.length,
-    bindings: object ? bindingsOn(program, object) : [],
   };
 }
 
@@ -99,8 +104,13 @@ async function explainControllerKey(program: InspectedProgram, name: string, key
   const kind = controller.cache?.kind;
   if (kind) return await explainObject(program, kind, objectKeyOf(program, kind, parseKey(key)));
   if (!hasKey(controller, key)) throw new QueryError(404, `${name} has no key "${key}". /debug/ lists its keys.`);
-  const keys = [explainKey(program, controller, key)];
-  return { conditions: [], keys, dependants: [], dependantsTotal: 0, bindings: [] };
+  return {
+    conditions: [],
+    ...(await explainKeys(program, [controller], key)),
+    dependants: [],
+    dependantsTotal: 0,
+    bindings: [],
+  };
 }
 
 function find(program: InspectedProgram, query: URLSearchParams): Promise<ExplanationBody> {
@@ -113,5 +123,13 @@ function find(program: InspectedProgram, query: URLSearchParams): Promise<Explan
 
 export async function explain(program: InspectedProgram, query: URLSearchParams): Promise<Explanation> {
   const findings = await find(program, query);
-  return { version: 1, now: program.container.get(clock).now(), replica: replicaOf(program), ...findings };
+  const now = program.container.get(clock).now();
+  return {
+    version: 1,
+    now,
+    replica: replicaOf(program),
+    stale: stalenessOf(program),
+    ownsAll: ownsAllKeys(program),
+    ...findings,
+  };
 }

@@ -1,9 +1,9 @@
 import { hostname } from 'node:os';
-import { settings, type Container, type Plan } from '@keelson/injection';
+import { clock, informerPool, redactor, settings, type Container, type Plan } from '@keelson/injection';
 import { isRecord, parseKey, type Frozen, type Kind, type KubeObject, type ObjectKey } from '@keelson/kube';
 import { controllerRegistry, leadership } from '@keelson/reconciler';
 import type { ControllerJournal } from '../journal/controller-journal.js';
-import type { ConditionView, KeyExplanation, ObjectRef } from './model.js';
+import type { ConditionView, KeyOwner, ObjectRef, Staleness } from './model.js';
 
 /** The running program that the routes describe. */
 export interface InspectedProgram {
@@ -18,12 +18,28 @@ export function replicaOf({ container, plan }: InspectedProgram): string {
 }
 
 /** Reads the Leases once, for any number of keys. */
-export function ownersIn(
-  { container }: InspectedProgram,
-  controller: ControllerJournal,
-): (key: string) => KeyExplanation['owner'] {
+export function ownersIn({ container }: InspectedProgram, controller: ControllerJournal): (key: string) => KeyOwner {
   const { buckets = [] } = container.get(controllerRegistry).states.find(({ name }) => name === controller.name) ?? {};
   return (key) => ({ self: controller.owns(key), replica: buckets.find(({ covers }) => covers(key))?.owner });
+}
+
+export function ownsAllKeys({ container }: InspectedProgram): boolean {
+  return container.get(controllerRegistry).states.every(({ buckets }) => buckets.every(({ ours }) => ours));
+}
+
+/** Tells of the cache that has been stale for longest. */
+export function stalenessOf({ container }: InspectedProgram): Staleness | undefined {
+  const stale = container
+    .get(informerPool)
+    .all.flatMap(({ name, status }) => (status.phase === 'stale' ? { name, ...status } : []));
+  const [first] = stale.toSorted((a, b) => a.since - b.since);
+  if (!first) return undefined;
+  const time = container.get(clock);
+  const caches = stale.length === 1 ? `The cache of ${first.name} has` : `${stale.length} caches have`;
+  return {
+    since: time.now() - (time.monotonic() - first.since),
+    cause: `${caches} no watch. ${redactor.redactError(first.error)}`,
+  };
 }
 
 export function refTo({ apiVersion, kind }: Kind, { namespace, name }: ObjectKey): ObjectRef {
@@ -49,4 +65,10 @@ export function conditionsOf(
     message: textOf(message),
     lastTransitionTime: textOf(lastTransitionTime),
   }));
+}
+
+/** Whether an object's status is about an earlier generation, so that its conditions may no longer hold. */
+export function isOutdated({ metadata, status }: Frozen<KubeObject> & { readonly status?: unknown }): boolean {
+  const observed = isRecord(status) ? status['observedGeneration'] : undefined;
+  return typeof observed === 'number' && observed < (metadata.generation ?? 0) && !metadata.deletionTimestamp;
 }

@@ -1,69 +1,50 @@
 import { clock } from '@keelson/injection';
-import { parseKey } from '@keelson/kube';
-import type { ControllerJournal } from '../journal/controller-journal.js';
 import { journal } from '../journal/journal.js';
 import { loopReports } from '../loops/loop-reports.js';
-import { conditionsOf, ownersIn, refToKey, type InspectedProgram } from './inspected-program.js';
-import type { KeyExplanation, KeyList } from './model.js';
+import { healthOf } from './health.js';
+import { ownersIn, ownsAllKeys, refToKey, stalenessOf, type InspectedProgram } from './inspected-program.js';
+import { HEALTHS, type KeyList } from './model.js';
 import { wholeNumber } from './query.js';
-import { topCondition } from './wording.js';
+import { Search, type Candidate } from './search.js';
 
 const MAX_ROWS = 1000;
 /** After this many keys the event loop gets a turn, since Leases and webhooks share it. */
 const SLICE_KEYS = 1000;
 
-type KeyRow = KeyList['keys'][number];
-type KeyHealth = Pick<KeyRow, 'health' | 'message'>;
-type KeyMatch = KeyHealth & { readonly controller: ControllerJournal; readonly key: string };
+type KeyMatch = Candidate & Pick<KeyList['keys'][number], 'owner' | 'uses'>;
 
-const RANKS: Record<KeyRow['health'], number> = { failing: 0, looping: 1, 'not-ready': 2, ok: 3, elsewhere: 3 };
-
-function healthOf(
-  controller: ControllerJournal,
-  key: string,
-  owner: KeyExplanation['owner'],
-  loop: KeyExplanation['loop'],
-): KeyHealth {
-  if (!owner.self) return { health: 'elsewhere', message: `Owned by ${owner.replica ?? 'no replica'}` };
-  const { error } = controller.status(key);
-  if (error !== undefined) return { health: 'failing', message: error };
-  if (loop) return { health: 'looping', message: `Keeps changing ${loop.paths.join(', ')}` };
-  const top = topCondition(conditionsOf(controller.cache?.get(parseKey(key))));
-  if (!top || top.status === 'True') return { health: 'ok' };
-  return { health: 'not-ready', message: top.message || top.reason };
-}
-
-function matches({ controller, key, health, message = '' }: KeyMatch, words: readonly string[]): boolean {
-  if (words.length === 0) return true;
-  const text = `${key} ${controller.name} ${controller.cache?.kind.kind ?? ''} ${health} ${message}`.toLowerCase();
-  return words.every((word) => text.includes(word));
-}
-
+/** What the search names comes before what only uses that. */
 function inOrder(a: KeyMatch, b: KeyMatch): number {
-  return RANKS[a.health] - RANKS[b.health] || (a.key === b.key ? 0 : a.key < b.key ? -1 : 1);
+  const byHealth = HEALTHS.indexOf(a.health) - HEALTHS.indexOf(b.health);
+  return Number(!!a.uses) - Number(!!b.uses) || byHealth || (a.key === b.key ? 0 : a.key < b.key ? -1 : 1);
 }
 
 export async function listKeys(program: InspectedProgram, query: URLSearchParams): Promise<KeyList> {
   const time = program.container.get(clock);
   const offset = wholeNumber(query, 'offset', 0);
   const limit = Math.min(wholeNumber(query, 'limit', 100), MAX_ROWS);
-  const words = (query.get('search') ?? '').toLowerCase().split(/\s+/).filter(Boolean);
+  const search = new Search(query.get('search') ?? '', query.get('state'));
   const only = query.get('controller');
   const best: KeyMatch[] = [];
   // Done for each slice, so that no one sort is long: all but that slice is in order already.
   const narrow = (): void => void best.sort(inOrder).splice(offset + limit);
+  // By UID, since two controllers can reconcile one object.
+  const notReady = new Set<string | undefined>();
   let [seen, total, failing] = [0, 0, 0];
   for (const controller of program.container.get(journal).controllers) {
     if (only && controller.name !== only) continue;
     const ownerOf = ownersIn(program, controller);
     const loops = program.container.get(loopReports).of(controller.name);
     for (const key of controller.keys()) {
-      const { health, message } = healthOf(controller, key, ownerOf(key), loops.loopOf(key));
-      const found = { controller, key, health, message };
-      if (matches(found, words)) {
-        best.push(found);
+      const owner = ownerOf(key);
+      const health = healthOf(controller, key, owner, loops.loopOf(key));
+      const candidate = health && { controller, key, owner, ...health };
+      const match = candidate && search.match(candidate);
+      if (candidate && match) {
+        best.push({ ...candidate, ...match });
         total++;
-        if (health === 'failing') failing++;
+        if (candidate.health === 'failing') failing++;
+        if (candidate.ready === false) notReady.add(controller.objectOf(key)?.metadata.uid);
       }
       if (++seen % SLICE_KEYS > 0) continue;
       narrow();
@@ -72,15 +53,16 @@ export async function listKeys(program: InspectedProgram, query: URLSearchParams
   }
   narrow();
   return {
+    stale: stalenessOf(program),
     total,
     failing,
-    keys: best.slice(offset).map(({ controller, key, health, message }) => ({
+    notReady: notReady.size,
+    ownsAll: ownsAllKeys(program),
+    keys: best.slice(offset).map(({ controller, ready: _ready, ...row }) => ({
+      ...row,
       controller: controller.name,
-      key,
-      object: refToKey(controller, key),
-      health,
-      message,
-      lastRunAt: controller.status(key).lastRunAt,
+      object: refToKey(controller, row.key),
+      lastRunAt: controller.status(row.key).lastRunAt,
     })),
   };
 }

@@ -38,15 +38,19 @@ function isIn({ group, version }: Kind, qualifier: string): boolean {
   return [`${group}.`, `${version}.${group}.`].some((whole) => whole.startsWith(`${qualifier}.`));
 }
 
+/** Whether a word names a kind as kubectl takes it: `site`, `sites.example.com` or `deploy`. */
+export function isNameOf(kind: Kind, written: string): boolean {
+  const [name = '', ...rest] = written.toLowerCase().split('.');
+  return namesOf(kind).includes(name) && (rest.length === 0 || isIn(kind, rest.join('.')));
+}
+
 const listed = (kinds: readonly Kind[]): string[] => [...new Set(kinds.map(resourceName))].toSorted();
 
 /** The kind that a user means, written as kubectl takes it. */
 export function resolveKind(known: readonly Kind[], written: string, apiVersion?: string): Kind {
-  const [name = '', ...rest] = written.toLowerCase().split('.');
-  const qualifier = rest.join('.');
-  const named = known.filter((kind) => namesOf(kind).includes(name));
+  const qualifier = written.toLowerCase().split('.').slice(1).join('.');
   const group = apiVersion ? parseApiVersion(apiVersion).group : undefined;
-  const matches = named.filter((kind) => (!qualifier || isIn(kind, qualifier)) && kind.group === (group ?? kind.group));
+  const matches = known.filter((kind) => isNameOf(kind, written) && kind.group === (group ?? kind.group));
   // As in kubectl, a bare name means the core group if that has it, since there is no group to add.
   const exact = matches.filter((kind) => kind.group === qualifier);
   const candidates = exact.length > 0 ? exact : matches;

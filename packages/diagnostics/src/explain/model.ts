@@ -16,7 +16,12 @@ export type Cause = { readonly at: number; readonly count: number } & (
       /** `own`: the reconciled object. `dependency`: something that it read. `mapped`: a source in `wakeOn`. */
       readonly type: 'own' | 'dependency' | 'mapped';
       readonly object: ObjectRef;
-      readonly change: 'added' | 'changed' | 'deleted';
+      /**
+       * With a `selector`: `selected` and `unselected` if the object only came to match it or ceased to, and `gone` if it is
+       * not known whether it ceased to or was deleted.
+       */
+      readonly change: 'added' | 'changed' | 'deleted' | 'selected' | 'unselected' | 'gone';
+      readonly selector?: string | undefined;
       /** Paths only, never values. */
       readonly paths: readonly string[];
     }
@@ -52,10 +57,37 @@ export interface RunRecord {
   readonly error?: string | undefined;
 }
 
+/** An object that the caches lack because it does not match their selector. */
+export interface Unselected {
+  readonly selector: string;
+  /** False if the API server could not be asked, so that the object may as well be missing. */
+  readonly certain: boolean;
+}
+
 export interface Dependency extends Read {
-  /** The objects that answer it now, the first few. A name that nothing answers is here as `missing`. */
-  readonly objects: readonly (ObjectRef & { readonly missing: boolean })[];
+  /**
+   * The first few objects that answer it now, and no earlier dependency. A name that nothing answers is here as `missing`
+   * or `unselected`.
+   */
+  readonly objects: readonly (ObjectRef & {
+    readonly missing: boolean;
+    readonly unselected?: Unselected | undefined;
+  })[];
   readonly total: number;
+  /** How many of the total an earlier dependency has too. */
+  readonly repeated?: number;
+}
+
+/** Present in an answer while some cache cannot be kept current. The rest of the answer is then the last known state. */
+export interface Staleness {
+  readonly since: number;
+  readonly cause: string;
+}
+
+/** `replica` is absent while no replica is known to own the key. */
+export interface KeyOwner {
+  readonly self: boolean;
+  readonly replica?: string | undefined;
 }
 
 export interface ConditionView {
@@ -78,14 +110,26 @@ export interface Loop {
 export interface KeyExplanation {
   readonly controller: string;
   readonly key: string;
-  readonly owner: { readonly self: boolean; readonly replica?: string | undefined };
+  readonly owner: KeyOwner;
   readonly state: 'idle' | 'queued' | 'running';
   readonly next?: { readonly at: number; readonly type: 'retry' | 'timer' | 'loop' } | undefined;
   readonly failures: number;
   readonly loop?: Loop | undefined;
   /** Newest first. */
   readonly runs: readonly RunRecord[];
+  /** Known only to the owner. */
   readonly dependencies: readonly Dependency[];
+}
+
+export interface ObjectState extends ObjectRef {
+  /** Whether the program sees it. */
+  readonly found: boolean;
+  readonly unselected?: Unselected | undefined;
+  readonly deleting: boolean;
+  /** Those that hold up its deletion. */
+  readonly finalizers?: readonly string[] | undefined;
+  /** Whether its status is about an earlier generation. */
+  readonly outdated?: boolean;
 }
 
 /** Why an object or key ran, and what it depends on: what `/debug/api/explain` and `keelson explain --json` give. */
@@ -93,10 +137,13 @@ export interface Explanation {
   readonly version: 1;
   readonly now: number;
   readonly replica: string;
+  readonly stale?: Staleness | undefined;
   /** Absent for a key of a sync controller. */
-  readonly object?: (ObjectRef & { readonly found: boolean; readonly deleting: boolean }) | undefined;
+  readonly object?: ObjectState | undefined;
   readonly conditions: readonly ConditionView[];
   readonly keys: readonly KeyExplanation[];
+  /** Those of all its keys together. */
+  readonly dependencies: readonly Dependency[];
   /** The keys that run again when this object changes, the first few. */
   readonly dependants: readonly {
     readonly controller: string;
@@ -104,8 +151,12 @@ export interface Explanation {
     readonly object?: ObjectRef | undefined;
   }[];
   readonly dependantsTotal: number;
+  /** False if there may be more dependants, among the keys that this replica does not own. */
+  readonly ownsAll?: boolean;
   /** For a workload: which binding put what into it. */
   readonly bindings: readonly { readonly binding: ObjectRef; readonly added: readonly string[] }[];
+  /** True for a workload that cannot be read now, and whose bindings were never seen. */
+  readonly bindingsUnknown?: boolean | undefined;
 }
 
 /** `GET /debug/api/overview`. Counts are since the start; the page makes rates of them. */
@@ -113,6 +164,9 @@ export interface Overview {
   readonly now: number;
   readonly program: string;
   readonly replica: string;
+  readonly stale?: Staleness | undefined;
+  /** The objects in the caches, each counted once. */
+  readonly objects: number;
   readonly controllers: readonly {
     readonly name: string;
     readonly kind?: string | undefined;
@@ -137,17 +191,29 @@ export interface Overview {
   }[];
 }
 
-/** `GET /debug/api/keys?search=&controller=&offset=&limit=`: failing first, then not Ready, then by key. */
+/** In the order in which keys are listed. `pending` has not run yet, and `elsewhere` has no condition to go by. */
+export const HEALTHS = ['failing', 'looping', 'deleting', 'not-ready', 'pending', 'ok', 'elsewhere'] as const;
+export type Health = (typeof HEALTHS)[number];
+
+/** `GET /debug/api/keys?search=&state=&controller=&offset=&limit=`: by health, and then by key. */
 export interface KeyList {
+  readonly stale?: Staleness | undefined;
   readonly total: number;
   readonly failing: number;
+  /** How many of these keys' objects have a top condition that is not True. */
+  readonly notReady: number;
+  /** False if the search cannot see what some keys use, because this replica does not own them. */
+  readonly ownsAll: boolean;
   readonly keys: readonly {
     readonly controller: string;
     readonly key: string;
     readonly object?: ObjectRef | undefined;
-    readonly health: 'failing' | 'looping' | 'not-ready' | 'ok' | 'elsewhere';
-    /** The last error, or why it is not Ready. */
+    readonly owner: KeyOwner;
+    readonly health: Health;
+    /** The last error, what holds up its deletion, or why it is not Ready. */
     readonly message?: string | undefined;
+    /** The dependency by which the search found it. */
+    readonly uses?: ObjectRef | undefined;
     readonly lastRunAt?: number | undefined;
   }[];
 }

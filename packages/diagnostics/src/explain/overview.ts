@@ -2,8 +2,9 @@ import { clock, informerPool, settings } from '@keelson/injection';
 import { controllerRegistry } from '@keelson/reconciler';
 import { journal } from '../journal/journal.js';
 import { loopReports } from '../loops/loop-reports.js';
-import { replicaOf, type InspectedProgram } from './inspected-program.js';
+import { replicaOf, stalenessOf, type InspectedProgram } from './inspected-program.js';
 import type { Overview } from './model.js';
+import { countObjects } from './objects.js';
 
 export function overview(program: InspectedProgram): Overview {
   const { container } = program;
@@ -13,6 +14,8 @@ export function overview(program: InspectedProgram): Overview {
     now: time.now(),
     program: container.get(settings).program,
     replica: replicaOf(program),
+    stale: stalenessOf(program),
+    objects: countObjects(program),
     controllers: container.get(controllerRegistry).states.map(({ name, depth, workers, busy, buckets }) => {
       const kept = journals.find((controller) => controller.name === name);
       return {

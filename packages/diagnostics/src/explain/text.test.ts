@@ -148,3 +148,21 @@ it.each([
 ])('says who owns a key that this replica does not: %j', (owner, want) => {
   expect(printed({ ...site, keys: [{ ...key, owner }] })).toMatch(want);
 });
+
+it.each([
+  [
+    { stale: { since: now - 8000, cause: '3 caches have no watch.' } },
+    'last known state, stale for 8 s. 3 caches have no watch.',
+  ],
+  [{ object: { ...site.object, deleting: true, finalizers: ['a.example/b'] } }, 'held by the finalizer a.example/b.'],
+  [{ object: { ...site.object, found: false } }, 'Site shop/hello was deleted\n'],
+  [{ object: { ...site.object, found: false }, keys: [] }, 'Site shop/hello is missing\n'],
+  [{ object: { ...site.object, unselected: { selector: 'a=b', certain: true } } }, 'exists, but does not match a=b'],
+  [
+    { keys: [{ ...key, owner: { self: false, replica: 'b_1' }, dependencies: [] }] },
+    'Depends on\n    Known only to the owner',
+  ],
+  [{ bindings: [], bindingsUnknown: true }, 'its bindings are unknown'],
+])('says no more than is known of %j', (change, want) => {
+  expect(printed({ ...site, ...change })).toContain(want);
+});

@@ -9,7 +9,18 @@ import type {
   RunRecord,
   Written,
 } from './model.js';
-import { duration, loopText, topCondition } from './wording.js';
+import {
+  asksForNoObject,
+  changeText,
+  deletionText,
+  duration,
+  loopText,
+  OUTDATED,
+  topCondition,
+  unknownText,
+  unselectedText,
+  wasDeleted,
+} from './wording.js';
 import { columns, indent, painter, type Paint, type Style } from './terminal.js';
 
 interface FormatOptions {
@@ -41,9 +52,6 @@ const PLAIN_CAUSES = {
   resync: 'a resync',
 };
 
-/** Queries that no object answers: of a setting, and of a kind that cannot be read. */
-const NOT_OBJECTS = new Set(['its value', 'whether it can be read']);
-
 const named = (object: ObjectRef): string => `${object.kind} ${formatKey(object)}`;
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 const more = (count: number): string[] => (count > 0 ? [`and ${count} more`] : []);
@@ -63,11 +71,11 @@ function causeLines(cause: Cause): string[] {
   const times = cause.count > 1 ? ` (${cause.count} times)` : '';
   if (cause.type === 'source') return [`woken by ${cause.source}${times}`];
   if (!('object' in cause)) return [PLAIN_CAUSES[cause.type] + times];
-  const verb = { added: 'appeared', changed: 'changed', deleted: 'was deleted' }[cause.change];
+  const { verb, paths } = changeText(cause);
   const head = `${cause.type === 'own' ? 'it' : named(cause.object)} ${verb}${times}`;
-  if (cause.paths.length === 0) return [head];
-  const line = `${head}: ${cause.paths.join(', ')}`;
-  return line.length <= CAUSE_WIDTH ? [line] : [`${head}:`, ...indent(cause.paths)];
+  if (paths.length === 0) return [head];
+  const line = `${head}: ${paths.join(', ')}`;
+  return line.length <= CAUSE_WIDTH ? [line] : [`${head}:`, ...indent(paths)];
 }
 
 /** A read is marked if a change of what it found would not run the key again. */
@@ -99,13 +107,18 @@ function runLines(run: RunRecord, view: View): string[] {
   return [head, ...indent(columns(rows))];
 }
 
-function dependencyLines({ kind, query, objects, total }: Dependency, { paint }: View): string[] {
+function dependencyLines({ kind, query, objects, total, repeated = 0 }: Dependency, { paint }: View): string[] {
   const [first] = objects;
-  if (NOT_OBJECTS.has(query)) return [`- ${kind}: ${query}`];
+  if (asksForNoObject(query)) return [`- ${kind}: ${query}`];
+  if (first?.unselected)
+    return [`${paint('red', '✗')} ${named(first)}  ${paint('red', unselectedText(first.unselected))}`];
   if (first?.missing) return [`${paint('red', '✗')} ${named(first)}  ${paint('red', 'missing')}`];
   if (first && query === formatKey(first)) return [`${paint('green', '✓')} ${named(first)}`];
-  const head = `${total > 0 ? paint('green', '✓') : '-'} ${kind} ${query}  ${paint('dim', counted(total, 'object'))}`;
-  return [head, ...indent(indent([...objects.map((object) => formatKey(object)), ...more(total - objects.length)]))];
+  const head = `${total > 0 ? paint('green', '✓') : '-'} ${kind} ${query}  ${paint('dim', counted(total, 'object') + (repeated > 0 ? `, ${repeated} of them counted above` : ''))}`;
+  return [
+    head,
+    ...indent(indent([...objects.map((object) => formatKey(object)), ...more(total - repeated - objects.length)])),
+  ];
 }
 
 function nextText({ state, next, failures, runs }: KeyExplanation, { now }: View): string {
@@ -119,8 +132,16 @@ function nextText({ state, next, failures, runs }: KeyExplanation, { now }: View
 function stateLines(key: KeyExplanation, view: View): string[] {
   const { owner, loop } = key;
   if (!owner.self) {
-    if (!owner.replica)
-      return [view.paint('yellow', 'No replica owns this key now. It runs once one takes its Lease.')];
+    if (!owner.replica) {
+      const failed =
+        key.failures > 0
+          ? [`When this replica last owned it, it had failed ${counted(key.failures, 'time')} in a row.`]
+          : [];
+      return [
+        view.paint('yellow', 'No replica is known to own this key. It runs once one takes its Lease.'),
+        ...failed,
+      ];
+    }
     // An identity is the pod's name, an underscore and a random suffix.
     const pod = owner.replica.replace(/_[^_]*$/, '');
     return [view.paint('yellow', `Replica ${owner.replica} owns this key.`), `For its runs, ask the pod ${pod}.`];
@@ -136,6 +157,7 @@ function keyLines(key: KeyExplanation, view: View): string[] {
   const hidden = key.runs.length - view.runs;
   if (hidden > 0) runs.push(view.paint('dim', `and ${hidden} earlier: add --runs ${key.runs.length}`));
   const dependencies = key.dependencies.flatMap((dependency) => dependencyLines(dependency, view));
+  if (!key.owner.self) dependencies.push(view.paint('dim', unknownText(key.owner)));
   const lines = [
     ...stateLines(key, view),
     ...section('Depends on', dependencies, view),
@@ -144,26 +166,42 @@ function keyLines(key: KeyExplanation, view: View): string[] {
   return section(`Controller ${key.controller}`, lines, view);
 }
 
-function headline({ object, keys, conditions }: Explanation, { paint }: View): string {
+function headline(explanation: Explanation, { paint }: View): string {
+  const { object, keys, conditions } = explanation;
   if (!object) return paint('bold', `Key ${keys[0]?.key}`);
   const name = paint('bold', named(object));
-  if (!object.found) return `${name} ${paint('red', 'is missing')}`;
+  if (object.unselected) return `${name} ${paint('red', unselectedText(object.unselected))}`;
+  if (!object.found) return `${name} ${paint('red', wasDeleted(explanation) ? 'was deleted' : 'is missing')}`;
   if (object.deleting) return `${name} ${paint('yellow', 'is being deleted')}`;
   const top = topCondition(conditions);
-  if (!top) return name;
+  if (!top || object.outdated) return name;
   const verb = top.type === 'Ready' ? 'is' : 'has';
   return `${name} ${top.status === 'True' ? paint('green', `${verb} ${top.type}`) : paint('red', `${verb} not ${top.type}`)}`;
 }
 
+function warnings({ stale, object, bindingsUnknown }: Explanation, { paint, now }: View): string[] {
+  const lines = [
+    stale && `This is the last known state, stale for ${duration(now - stale.since)}. ${stale.cause}`,
+    object?.finalizers && deletionText(object.finalizers),
+    object?.outdated && OUTDATED,
+    bindingsUnknown && 'It cannot be read now, so its bindings are unknown.',
+  ];
+  return lines.flatMap((line) => (line ? paint('yellow', line) : []));
+}
+
 /** An explanation as a person reads it in a terminal. The caller escapes control characters in its strings. */
 export function formatExplanation(explanation: Explanation, { colour, runs }: FormatOptions): string {
-  const { now, conditions, keys, bindings, dependants, dependantsTotal } = explanation;
+  const { now, conditions, keys, bindings, dependants, dependantsTotal, ownsAll = true } = explanation;
   const view = { paint: painter(colour), runs, now };
   const woken = dependants.map(({ controller, key, object }) => [
     object ? named(object) : key,
     view.paint('dim', `controller ${controller}`),
   ]);
+  const unowned = ownsAll
+    ? []
+    : [view.paint('dim', 'Keys that this replica does not own are known only to their owner.')];
   const body = [
+    ...warnings(explanation, view),
     ...section('Conditions', columns(conditions.map((condition) => conditionRow(condition, view))), view),
     ...section(
       'Bindings',
@@ -171,9 +209,9 @@ export function formatExplanation(explanation: Explanation, { colour, runs }: Fo
       view,
     ),
     ...keys.flatMap((key) => keyLines(key, view)),
-    ...section('Needed by', [...columns(woken), ...more(dependantsTotal - dependants.length)], view),
+    ...section('Needed by', [...columns(woken), ...more(dependantsTotal - dependants.length), ...unowned], view),
   ];
-  if (keys.length + bindings.length + dependants.length === 0) {
+  if (keys.length + bindings.length + dependants.length === 0 && ownsAll && !explanation.bindingsUnknown) {
     body.push('', 'Nothing in this replica reconciles it, binds it or depends on it.');
   }
   return [headline(explanation, view), ...body, '', view.paint('dim', `From replica ${explanation.replica}`), ''].join(

@@ -12,9 +12,9 @@ function alike(a: Cause, b: Cause): boolean {
 function recorded(cause: Cause, at: number): RecordedCause {
   if (!('object' in cause)) return { ...cause, at, count: 1, versions: [] };
   // The copy leaves out the objects before and after the change.
-  const { type, object, change, paths, uid, resourceVersion } = cause;
+  const { type, object, change, paths, selector, uid, resourceVersion } = cause;
   const versions = resourceVersion ? [resourceVersion] : [];
-  return { type, object, change, paths, uid, resourceVersion, at, count: 1, versions };
+  return { type, object, change, paths, selector, uid, resourceVersion, at, count: 1, versions };
 }
 
 /** All that the queue merges into one run. */

@@ -1,7 +1,7 @@
 import type { Cause, SharedInformer } from '@keelson/injection';
-import type { Clock, KubeObject } from '@keelson/kube';
+import { parseKey, type Clock, type Frozen, type KubeObject } from '@keelson/kube';
 import { Causes } from './causes.js';
-import type { DependencyView } from './dependencies.js';
+import type { TrackedRead } from './dependencies.js';
 import { BOUNDS, type DelayReason, type KeyStatus, type RunRecord } from './records.js';
 import { KeyRecord, NO_RUNS, type RunHistory } from './run-history.js';
 import { RunRecorder } from './run-recorder.js';
@@ -13,7 +13,9 @@ export interface JournaledController {
   readonly cache: SharedInformer<KubeObject> | undefined;
   readonly keys: () => Iterable<string>;
   readonly owns: (key: string) => boolean;
-  readonly dependencies: (key: string) => DependencyView[];
+  /** Whether another replica is known to own a key. */
+  readonly isElsewhere: (key: string) => boolean;
+  readonly dependencies: (key: string) => TrackedRead[];
 }
 
 export type RunHistories = Readonly<Record<'healthy' | 'failing', RunHistory>>;
@@ -50,6 +52,11 @@ export class ControllerJournal {
     const known = new Set(this.#entries.keys());
     yield* known;
     for (const key of this.#controller.keys()) if (!known.has(key)) yield key;
+  }
+
+  /** The object that a key names, if the cache has it. */
+  objectOf(key: string): Frozen<KubeObject> | undefined {
+    return this.cache?.get(parseKey(key));
   }
 
   status(key: string): KeyStatus {
@@ -91,6 +98,7 @@ export class ControllerJournal {
     const entry = this.#entryOf(key);
     this.#endDelay(entry);
     const { causes = new Causes() } = entry;
+    if (entry.goneAt !== undefined && this.objectOf(key)) entry.clearFailures();
     entry.causes = entry.next = entry.goneAt = undefined;
     entry.running = true;
     return new RunRecorder(causes, this.#clock.now());
@@ -115,13 +123,15 @@ export class ControllerJournal {
     if (entry) entry.causes = entry.next = undefined;
   }
 
-  /** The key is deleted or lost. Unless it runs again, what is known of it is dropped after a while. */
+  /**
+   * The key is deleted or lost. Unless it runs again, what is known of it is dropped after a while. The state of a lost key
+   * stays for as long as no other replica is known to have it, as while the API server is down.
+   */
   release(key: string): void {
     const entry = this.#entries.get(key);
     if (!entry || this.#closed) return;
-    if (!entry.running) {
-      entry.failures = 0;
-      entry.error = undefined;
+    if (!entry.running && !this.#isLastKnown(key)) {
+      entry.clearFailures();
       entry.leaveIfEmpty();
     }
     entry.goneAt ??= this.#clock.monotonic();
@@ -150,13 +160,18 @@ export class ControllerJournal {
       const before = this.#clock.monotonic() - BOUNDS.goneMs;
       for (const entry of this.#entries.values()) {
         if (entry.goneAt === undefined) continue;
-        if (entry.goneAt > before || entry.running || entry.next) this.#releaseLater();
+        if (entry.goneAt > before || entry.running || entry.next || this.#isLastKnown(entry.key)) this.#releaseLater();
         else {
-          entry.failures = 0;
+          entry.clearFailures();
           entry.dropRuns();
         }
       }
     });
+  }
+
+  #isLastKnown(key: string): boolean {
+    const exists = !this.cache || !!this.objectOf(key);
+    return exists && !this.owns(key) && !this.#controller.isElsewhere(key);
   }
 
   #entryOf(key: string): KeyRecord {

@@ -31,6 +31,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { testKind } from '../../../reconciler/src/fixtures/harness.js';
 import { recordingLogger } from '../../../reconciler/src/fixtures/logger.js';
 import { observing } from '../observers.js';
+import { describeReads } from '../explain/dependencies.js';
 import { dependantsOf } from './dependencies.js';
 import { journal } from './journal.js';
 
@@ -271,7 +272,11 @@ describe('a record', () => {
     const { causes, error } = await t.runFor('mapped');
     expect(causes.find(({ type }) => type === 'mapped').paths).toEqual(['data.password']);
     expect(error).toBe('Cannot use (not shown), (not shown) or (not shown)');
-    const everything = JSON.stringify([t.kept.runs(KEY), t.kept.status(KEY), t.kept.dependencies(KEY)]);
+    const everything = JSON.stringify([
+      t.kept.runs(KEY),
+      t.kept.status(KEY),
+      await describeReads(t, t.kept.dependencies(KEY)),
+    ]);
     expect(everything).toContain('index by=open');
     expect(everything).not.toMatch(new RegExp(`MARKER|${btoa('MARKER')}`));
   });
@@ -282,7 +287,7 @@ it('tells what a key depends on, and which keys depend on an object', async () =
   const reconcile = (_, { maps }) => void [maps.get(key('missing')), maps.list({ selector })];
   const many = Array.from({ length: 25 }, (_, n) => map(`m${n}`, {}, selector.matchLabels));
   const t = await started(widgets({ inject: { maps: lister(ConfigMap) }, reconcile }), [...many, map('other')]);
-  const [named, listed] = t.kept.dependencies(KEY);
+  const [named, listed] = await describeReads(t, t.kept.dependencies(KEY));
   expect(named).toMatchObject({ kind: 'ConfigMap', objects: [{ ...key('missing'), missing: true }] });
   expect([listed.query, listed.total, listed.objects.length, listed.objects[0].missing]).toEqual([
     'app=web',

@@ -13,7 +13,6 @@ import type { Clock } from '@keelson/kube';
 import { controllerRegistry, type ControllerRegistry } from '@keelson/reconciler';
 import { tracker, type Tracker } from '@keelson/tracker';
 import { ControllerJournal } from './controller-journal.js';
-import { dependenciesOf } from './dependencies.js';
 import type { DelayReason, RecordedCause } from './records.js';
 import { RunHistory } from './run-history.js';
 import type { RunRecorder } from './run-recorder.js';
@@ -95,7 +94,8 @@ export class Journal implements RunObserver {
         cache: controller.config.cache,
         keys: () => controller.config.keys(),
         owns: (key) => controller.owns(key),
-        dependencies: (key) => dependenciesOf(this.#tracker, controller, key),
+        isElsewhere: (key) => controller.state.buckets.some(({ covers, owner }) => owner && covers(key)),
+        dependencies: (key) => this.#tracker.dependenciesOf(controller, key),
       },
       this.#clock,
       this.#histories,

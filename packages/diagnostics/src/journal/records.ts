@@ -1,6 +1,6 @@
 import type { Cause, RunRead, RunReport, RunWrite } from '@keelson/injection';
 
-/** What the journal keeps at max. */
+/** What the journal keeps at most. */
 export const BOUNDS = {
   runsOfKey: 10,
   /** Distinct ones, for each run. */

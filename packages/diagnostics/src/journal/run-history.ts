@@ -29,6 +29,11 @@ export class KeyRecord {
     home.set(key, this);
   }
 
+  clearFailures(): void {
+    this.failures = 0;
+    this.error = undefined;
+  }
+
   dropRuns(): void {
     this.history?.remove(this);
     this.runs = NO_RUNS;

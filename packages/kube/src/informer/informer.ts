@@ -6,7 +6,7 @@ import { TimeSlicer } from '../time/time-slicer.js';
 import { formatKey, type Frozen, type KubeObject, type ObjectKey } from '../api/object.js';
 import { formatScope, resourcePath } from '../api/paths.js';
 import { reportIfSecret } from '../api/seen-secrets.js';
-import { assertSelector } from '../api/selector.js';
+import { assertSelector, formatFields, formatSelector } from '../api/selector.js';
 import { Expectations } from './expectations.js';
 import { ingest, type InformerOptions } from './ingest.js';
 import { Reflector } from './reflector.js';
@@ -30,6 +30,10 @@ export class Informer<T extends KubeObject> {
   readonly kind: Kind;
   /** The kind and scope, for messages. */
   readonly name: string;
+  /** @internal The selectors that an object can come to match, or cease to. To the cache, it then appears or is deleted. */
+  readonly selector: string | undefined;
+  /** @internal */
+  readonly listWatch: ListWatch;
   /** @internal */
   readonly expectations: Expectations;
   /** @internal */
@@ -56,7 +60,10 @@ export class Informer<T extends KubeObject> {
     this.name = resourceName(kind) + formatScope(scope);
     this.#base = base;
     this.#options = scope;
-    const listWatch = new ListWatch(base, kind, scope);
+    const mutable = Object.entries(scope.fields ?? {}).filter(([path]) => !path.startsWith('metadata.name'));
+    this.selector =
+      [formatSelector(scope.selector), formatFields(Object.fromEntries(mutable))].filter(Boolean).join() || undefined;
+    const listWatch = (this.listWatch = new ListWatch(base, kind, scope));
     this.#reflector = new Reflector(base, listWatch, {
       beginList: () => this.#beginList(),
       endList: (version) => this.#endList(version, 'current'),
@@ -133,6 +140,11 @@ export class Informer<T extends KubeObject> {
     this.#assertCovers(namespace);
     if (selector) assertSelector(selector);
     return this.#returned(this.#store.list({ namespace: this.kind.namespaced ? namespace : undefined, selector }));
+  }
+
+  /** @internal Every object, in no order. */
+  values(): Iterable<Frozen<KubeObject>> {
+    return this.#store.values();
   }
 
   /** Keeps an index from now on. The function's identity is the index's name, so define it once. */

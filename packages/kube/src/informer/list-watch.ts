@@ -62,6 +62,14 @@ export class ListWatch {
     return this.list(signal, () => {}, { metadataOnly: true, firstOnly: true });
   }
 
+  /** Whether the server has an object, even if the scope's selectors leave it out. */
+  async exists({ namespace, name }: ObjectKey, signal: AbortSignal): Promise<boolean> {
+    let found = false;
+    const scope = { namespace, selector: undefined, fields: { 'metadata.name': name }, metadataOnly: true };
+    await this.list(signal, () => (found = true), scope);
+    return found;
+  }
+
   /** Reads one object of the scope live. It asks for a list, since an informer need not be allowed to get. */
   async find({ namespace, name }: ObjectKey, signal: AbortSignal): Promise<{ object?: KubeObject; version: string }> {
     let object: KubeObject | undefined;

@@ -70,3 +70,21 @@ it('finds a path exactly when the objects differ', () => {
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
+
+it('names managedFields when only they differ', () => {
+  const managedBy = (manager, data = {}) => ({ kind: 'ConfigMap', metadata: { managedFields: [{ manager }] }, data });
+  expect(changedPaths(managedBy('a'), managedBy('b'))).toEqual(['metadata.managedFields']);
+  expect(changedPaths(managedBy('a'), managedBy('b', { n: '1' }))).toEqual(['data.n']);
+});
+
+it('does not take what a transform dropped for a change', () => {
+  const withSidecar = (sidecar) => ({ kind: 'Pod', metadata: {}, spec: { containers: [sidecar] } });
+  const [whole, trimmed] = [
+    { name: 'proxy', image: 'a' },
+    { name: 'proxy', 'keelson.dev/trimmed': true },
+  ];
+  expect(changedPaths(withSidecar(whole), withSidecar(trimmed))).toEqual([]);
+  expect(changedPaths(withSidecar(trimmed), withSidecar({ ...trimmed, env: [] }))).toEqual([
+    'spec.containers[name=proxy].env',
+  ]);
+});

@@ -1,5 +1,6 @@
 import { isRecord, jsonEqual, ownValue } from './values.js';
 import type { Frozen, KubeObject } from '../api/object.js';
+import { TRIMMED } from '../api/trimmed.js';
 
 const MAX_PATHS = 16;
 /** A difference below a path that is this long is reported at that path. */
@@ -29,9 +30,15 @@ function keyedBy(field: string, list: readonly unknown[]): Map<string, unknown> 
   return entries;
 }
 
+/** Whether a field may be missing from one copy only because a transform kept less of that copy than of the other. */
+const wasDropped = (key: string, copy: Fields, other: Fields): boolean =>
+  TRIMMED in copy && !(TRIMMED in other) && !Object.hasOwn(copy, key);
+
 class Comparison {
   readonly paths: string[] = [];
   readonly #secret: boolean;
+  /** How many differences were left out. They must not be reported as a difference of what holds them. */
+  #skipped = 0;
 
   constructor(secret: boolean) {
     this.#secret = secret;
@@ -43,10 +50,10 @@ class Comparison {
       // A missing map counts as empty, so that adding the first label is reported as that label.
       const [before, after] = [old === undefined ? {} : old, now === undefined ? {} : now];
       const entry = path.endsWith(']') && (old === undefined || now === undefined);
-      const found = this.paths.length;
+      const [found, skipped] = [this.paths.length, this.#skipped];
       if (isRecord(before) && isRecord(after) && !entry) this.#fields(path, before, after);
       else if (Array.isArray(old) && Array.isArray(now)) this.#lists(path, old, now);
-      if (this.paths.length > found || path === '' || path === 'metadata') return;
+      if (this.paths.length > found || this.#skipped > skipped || path === '') return;
     }
     if (!jsonEqual(old, now)) this.paths.push(path);
   }
@@ -56,13 +63,13 @@ class Comparison {
   }
 
   #fields(path: string, old: Fields, now: Fields): void {
-    for (const key in now) this.#field(path, key, ownValue(old, key), now[key]);
-    for (const key in old) if (!Object.hasOwn(now, key)) this.#field(path, key, old[key], undefined);
-  }
-
-  #field(path: string, key: string, old: unknown, now: unknown): void {
-    if (old === now || (path === 'metadata' && IGNORED_METADATA.has(key))) return;
-    this.values(fieldPath(path, key.slice(0, MAX_KEY_LENGTH)), old, now);
+    for (const key of new Set([...Object.keys(now), ...Object.keys(old)])) {
+      const [before, after] = [ownValue(old, key), ownValue(now, key)];
+      if (before === after) continue;
+      const ignored = key.startsWith(TRIMMED) || (path === 'metadata' && IGNORED_METADATA.has(key));
+      if (ignored || wasDropped(key, old, now) || wasDropped(key, now, old)) this.#skipped++;
+      else this.values(fieldPath(path, key.slice(0, MAX_KEY_LENGTH)), before, after);
+    }
   }
 
   #lists(path: string, old: readonly unknown[], now: readonly unknown[]): void {
@@ -81,10 +88,12 @@ class Comparison {
 
 /**
  * The first 16 fields that differ, such as `spec.containers[name=web].image` or `data["ca.crt"]`. List entries go by
- * `name`, else by `type`, else by position. `resourceVersion` and `managedFields` do not count.
+ * `name`, else by `type`, else by position. `resourceVersion` does not count, and `managedFields` only if nothing else differs.
  */
 export function changedPaths(old: Frozen<KubeObject>, object: Frozen<KubeObject>): string[] {
   const comparison = new Comparison(object.kind === 'Secret' && object.apiVersion === 'v1');
   comparison.values('', old, object);
-  return comparison.paths;
+  const onlyOwners =
+    comparison.paths.length === 0 && !jsonEqual(old.metadata.managedFields, object.metadata.managedFields);
+  return onlyOwners ? ['metadata.managedFields'] : comparison.paths;
 }

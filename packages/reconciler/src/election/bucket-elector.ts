@@ -61,9 +61,11 @@ export class BucketElector implements Elector {
   get buckets(): BucketState[] {
     const others = this.#heldWithOtherCount(this.#leaseNames());
     return (others.length > 0 ? others : this.#leaseNames()).map((lease) => {
-      const owner = this.#context.observed.holderOf(lease);
+      const holder = this.#context.observed.holderOf(lease);
       const ours = this.#terms.get(lease)?.held ?? false;
-      const obstacle = owner ? undefined : obstacleOf(this.#lastError);
+      // The Lease goes on naming a replica that could not renew it, and has stopped leading.
+      const owner = holder === this.#context.identity && !ours ? undefined : holder;
+      const obstacle = holder ? undefined : obstacleOf(this.#lastError);
       return { controller: this.#controller.name, lease, covers: keysOfLease(lease), ours, owner, obstacle };
     });
   }

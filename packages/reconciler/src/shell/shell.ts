@@ -99,7 +99,7 @@ export class Shell {
     const { metadata } = object ?? old;
     const key = formatKey(metadata);
     if (type === 'deleted') this.#status?.forget(key);
-    const cause = causeOf('own', change);
+    const cause = causeOf('own', change, this.#setup.cache.selector);
     if (type !== 'updated' || !this.#ownWrites.buffer(key, cause)) this.#controller.enqueue(key, cause);
   }
 

@@ -35,12 +35,12 @@ export interface WithTriggers<W = Wake> {
 export const EVERY_KEY: Wake = { all: () => true };
 
 function wakesFrom<T extends KubeObject, W>(
-  changes: Observable<Change<T>>,
+  { changes, selector }: SharedInformer<T>,
   wakesOf: (change: Change<T>) => readonly W[],
 ): Observable<W> & WithTriggers<W> {
   const triggers = changes.pipe(
     mergeMap((change) => {
-      const cause = causeOf('mapped', change as Change<KubeObject>);
+      const cause = causeOf('mapped', change as Change<KubeObject>, selector);
       return wakesOf(change).map((wake) => ({ wake, cause }));
     }),
   );
@@ -56,7 +56,7 @@ export function wakeKeys<T extends KubeObject>(
     inject: { source },
     create: (given) =>
       Object.assign(
-        wakesFrom(given.source.changes, ({ old, object }) => [old, object].flatMap((one) => (one ? keysOf(one) : []))),
+        wakesFrom(given.source, ({ old, object }) => [old, object].flatMap((one) => (one ? keysOf(one) : []))),
         { objects: given.source, keysOf },
       ),
   });
@@ -70,9 +70,7 @@ export function wakeWhen<T extends KubeObject>(
   return token(`changes of ${source.name}`, {
     inject: { source },
     create: (given) =>
-      wakesFrom(given.source.changes, ({ old, object }) =>
-        [old, object].some((one) => one && test(one)) ? [EVERY_KEY] : [],
-      ),
+      wakesFrom(given.source, ({ old, object }) => ([old, object].some((one) => one && test(one)) ? [EVERY_KEY] : [])),
   });
 }
 
@@ -120,7 +118,7 @@ export function wakeAll<T extends KubeObject>(
     inject: { source },
     create: ({ source: from }) => {
       const wake = { all: filter };
-      if (isInformer(from)) return wakesFrom<KubeObject, Wake<T>>(from.changes, () => [wake]);
+      if (isInformer(from)) return wakesFrom<KubeObject, Wake<T>>(from, () => [wake]);
       return ('changes' in from ? from.changes : from).pipe(map(() => wake));
     },
   });

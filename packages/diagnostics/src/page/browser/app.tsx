@@ -5,16 +5,18 @@ import { Controllers } from './controllers.js';
 import { Informers } from './informers.js';
 import { Keys, keysPath } from './keys.js';
 import { headingOf, ObjectView } from './object.js';
-import { Badge, Empty, Trouble } from './parts.js';
+import { Badge, Empty, Stale, Trouble } from './parts.js';
 import { NO_RATES, withSample } from './rates.js';
 import { listHref } from './route.js';
 import { usePoll, type Polled } from './use-poll.js';
 import { useRoute } from './use-route.js';
+import { CurrentVisit, returnTo } from './visits.js';
 
 function Pulse({ overview: { data, problem }, paused }: { overview: Polled<Overview>; paused: boolean }): VNode {
   if (paused) return <Badge tone="quiet">Paused</Badge>;
   if (problem?.refusal !== undefined) return <Badge tone="warn">Waiting</Badge>;
   if (problem) return <Badge tone="bad">Unreachable</Badge>;
+  if (data?.stale) return <Badge tone="warn">Stale</Badge>;
   return data ? <Badge tone="good">Live</Badge> : <Badge tone="quiet">Connecting</Badge>;
 }
 
@@ -27,9 +29,33 @@ function useSteadyFocus(): void {
   });
 }
 
+/** What is left to show of an object that the program no longer knows. */
+function asGone({ object, keys, ...rest }: Explanation): Explanation {
+  const gone = object && {
+    ...object,
+    found: false,
+    deleting: false,
+    finalizers: undefined,
+    outdated: false,
+    unselected: undefined,
+  };
+  const idle = keys.map((key) => ({ ...key, failures: 0, next: undefined, loop: undefined, dependencies: [] }));
+  return {
+    ...rest,
+    object: gone,
+    keys: idle,
+    stale: undefined,
+    conditions: [],
+    dependencies: [],
+    dependants: [],
+    dependantsTotal: 0,
+    bindings: [],
+  };
+}
+
 export function App(): VNode {
   useSteadyFocus();
-  const { route, list, changeList } = useRoute();
+  const { route, visit, list, changeList } = useRoute();
   const [paused, setPaused] = useState(false);
   const explainPath = route.view === 'object' ? `api/explain?${route.query}` : undefined;
   const overview = usePoll<Overview>('api/overview', paused);
@@ -39,18 +65,24 @@ export function App(): VNode {
   const { data } = overview;
   const rates = useRef(NO_RATES);
   rates.current = useMemo(() => (data ? withSample(rates.current, data) : NO_RATES), [data]);
-  const explanation = explained.dataPath === explainPath ? explained.data : undefined;
-  const problem = overview.problem ?? explained.problem ?? keys.problem;
+  const answered = explained.dataPath === explainPath ? explained.data : undefined;
+  const explanation = answered && explained.problem?.gone ? asGone(answered) : answered;
+  const problem =
+    overview.problem ?? (answered && explained.problem?.gone ? undefined : explained.problem) ?? keys.problem;
+  const stale = data?.stale ?? explanation?.stale;
+  // A view must be drawn before its scroll position and focus can come back.
+  const drawn = !!(route.view === 'list' ? data && keys.data : explanation);
+  useLayoutEffect(() => void (drawn ? returnTo(visit) : scrollTo(0, 0)), [visit, drawn]);
   const title = [explanation && headingOf(explanation).name, data?.program, 'Keelson'].filter(Boolean).join(' · ');
   useEffect(() => void (document.title = title), [title]);
 
   function pick(controller: string): void {
-    changeList({ controller, search: '' });
+    changeList({ controller, search: '', state: '' });
     document.querySelector('.overview')?.scrollIntoView({ block: 'nearest' });
   }
 
   return (
-    <>
+    <CurrentVisit.Provider value={visit}>
       <header class="bar">
         <a class="brand" href="#/">
           <img src="icon.svg" alt="Keelson" width="24" height="24" />
@@ -67,9 +99,9 @@ export function App(): VNode {
         </button>
       </header>
       <main tabIndex={-1}>
-        {problem && (
+        {(problem ?? stale) && (
           <div class="trouble">
-            <Trouble problem={problem} />
+            {problem ? <Trouble problem={problem} /> : stale && <Stale {...stale} now={data?.now ?? stale.since} />}
           </div>
         )}
         {route.view === 'object' && (
@@ -84,12 +116,12 @@ export function App(): VNode {
             <Controllers overview={data} rates={rates.current} onPick={pick} />
             <div class="columns overview">
               <Keys overview={data} keys={keys} list={list} onChange={changeList} />
-              <Informers informers={data.informers} />
+              <Informers informers={data.informers} objects={data.objects} />
             </div>
           </>
         )}
         {!problem && !(route.view === 'list' ? data : explanation) && <Empty>Loading…</Empty>}
       </main>
-    </>
+    </CurrentVisit.Provider>
   );
 }

@@ -11,6 +11,7 @@ function Leadership({ buckets }: Pick<Overview['controllers'][number], 'buckets'
   const others = new Set(buckets.flatMap((bucket) => (!bucket.owned && bucket.holder ? [bucket.holder] : [])));
   const leading = buckets.length === 1 ? 'Leader' : `Leads ${owned} of ${buckets.length}`;
   const holders = [...others].join(', ');
+  if (owned === 0 && !holders) return <Badge tone="warn">No known leader</Badge>;
   return (
     <>
       <Badge tone={owned > 0 ? 'info' : 'quiet'}>{owned > 0 ? leading : 'Standing by'}</Badge>

@@ -3,12 +3,17 @@ import { dependencyNodes, fold } from './graph-nodes.js';
 
 const map = (name, missing = false) => ({ apiVersion: 'v1', kind: 'ConfigMap', name, missing });
 const read = (query, objects, total = objects.length) => ({ kind: 'ConfigMap', query, objects, total });
-const nodesOf = (...dependencies) => dependencyNodes({ keys: [{ dependencies }] });
+const nodesOf = (...dependencies) => dependencyNodes({ dependencies });
 const names = (nodes) => nodes.map(({ name }) => name);
 
 it('draws an object once, and a selector that matches nothing', () => {
-  const nodes = nodesOf(read('a', [map('a')]), read('app=a', [map('a')]), read('app=b', []));
-  expect(names(nodes)).toEqual(['a', 'Nothing matches']);
+  const nodes = nodesOf(
+    read('a', [map('a')]),
+    { ...read('app=a', [], 1), repeated: 1 },
+    read('app=b', []),
+    read('its value', []),
+  );
+  expect(names(nodes)).toEqual(['a', 'Nothing matches', 'its value']);
 });
 
 it('keeps a missing object in view, and counts all that a fold hides', () => {

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { Overview } from '../../explain/model.js';
 import { duration } from '../../explain/wording.js';
 import { count, counted } from './format.js';
 import { Card, Empty, type Tone } from './parts.js';
+import { useRemembered } from './visits.js';
 
 /** A program that looks objects up by name has an informer for each. */
 const FOLDED = 12;
@@ -38,9 +38,8 @@ function Row({ informer: { name, size, phase, staleForMs } }: { informer: Inform
   );
 }
 
-export function Informers({ informers }: Pick<Overview, 'informers'>): VNode {
-  const [all, showAll] = useState(false);
-  const objects = informers.reduce((sum, { size }) => sum + size, 0);
+export function Informers({ informers, objects }: Pick<Overview, 'informers' | 'objects'>): VNode {
+  const [all, showAll] = useRemembered('all informers', false);
   const ordered = [...informers.entries()].toSorted(([, a], [, b]) => trouble(b) - trouble(a) || b.size - a.size);
   return (
     <Card title="Informers" note={counted(objects, 'object')}>

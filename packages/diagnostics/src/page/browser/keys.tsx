@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { KeyList, Overview } from '../../explain/model.js';
-import { count, counted, labelOf } from './format.js';
+import { count, counted, labelOf, nameOf } from './format.js';
 import { Badge, Card, Empty, When, type Tone } from './parts.js';
 import { keyHref, queryOf, type ListRoute } from './route.js';
 import type { Polled } from './use-poll.js';
@@ -13,16 +13,32 @@ type ListedKey = KeyList['keys'][number];
 const HEALTH: Readonly<Record<ListedKey['health'], readonly [Tone, string]>> = {
   failing: ['bad', 'Failing'],
   looping: ['loop', 'Looping'],
+  deleting: ['warn', 'Deleting'],
   'not-ready': ['warn', 'Not Ready'],
+  pending: ['quiet', 'Not run yet'],
   ok: ['good', 'OK'],
-  elsewhere: ['quiet', 'Elsewhere'],
+  elsewhere: ['quiet', 'Unknown'],
 };
 
-export const keysPath = ({ search, controller, page }: ListRoute): string =>
-  `api/keys?${queryOf({ search: search.trim(), controller, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE })}`;
+const STATES = {
+  failing: 'Failing',
+  looping: 'Looping',
+  'not-ready': 'Not Ready',
+  ready: 'Ready',
+  deleting: 'Deleting',
+};
+
+export const keysPath = ({ search, controller, state, page }: ListRoute): string =>
+  `api/keys?${queryOf({ search: search.trim(), controller, state, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE })}`;
 
 function Row({ entry, now }: { entry: ListedKey; now: number }): VNode {
   const [tone, label] = HEALTH[entry.health];
+  const { owner, uses } = entry;
+  const notes = [
+    entry.message,
+    uses && `Uses ${uses.kind} ${nameOf(uses)}`,
+    !owner.self && (owner.replica ? `Owned by ${owner.replica}` : 'No known owner'),
+  ].filter((note) => typeof note === 'string');
   return (
     <li>
       <Badge tone={tone}>{label}</Badge>
@@ -30,11 +46,11 @@ function Row({ entry, now }: { entry: ListedKey; now: number }): VNode {
         <a class="clip" href={keyHref(entry)} title={entry.key}>
           {labelOf(entry).name}
         </a>
-        {entry.message && (
-          <small class="clip" title={entry.message}>
-            {entry.message}
+        {notes.map((note) => (
+          <small class="clip" title={note}>
+            {note}
           </small>
-        )}
+        ))}
       </span>
       <span class="muted clip" title={entry.controller}>
         {entry.controller}
@@ -42,6 +58,11 @@ function Row({ entry, now }: { entry: ListedKey; now: number }): VNode {
       <span class="muted number">{entry.lastRunAt !== undefined && <When at={entry.lastRunAt} now={now} />}</span>
     </li>
   );
+}
+
+function emptyText({ search, state }: ListRoute): string {
+  if (search) return `No key matches “${search}”.`;
+  return state ? 'No key is in that state.' : 'There is nothing to reconcile yet.';
 }
 
 interface Props {
@@ -64,7 +85,7 @@ export function Keys({ overview, keys: { data, dataPath }, list, onChange }: Pro
     return () => removeEventListener('keydown', focus);
   }, []);
 
-  const { total = 0, failing = 0, keys = [] } = data ?? {};
+  const { total = 0, failing = 0, notReady = 0, ownsAll = true, keys = [] } = data ?? {};
   const answered = dataPath === keysPath(list);
   const pages = Math.max(1, Math.ceil(total / PAGE_SIZE));
   // Keys may go while their page is open.
@@ -86,6 +107,7 @@ export function Keys({ overview, keys: { data, dataPath }, list, onChange }: Pro
       {failing > 0 && <span class="bad">{count(failing)} failing</span>}
       {failing > 0 && ' of '}
       {counted(total, 'key')}
+      {notReady > 0 && <span class="warn"> · {counted(notReady, 'object')} not Ready</span>}
     </>
   );
   return (
@@ -96,12 +118,24 @@ export function Keys({ overview, keys: { data, dataPath }, list, onChange }: Pro
           type="search"
           aria-label="Search keys"
           aria-keyshortcuts="/"
-          placeholder="Search keys (press /)"
+          placeholder="Name, kind/name, reason or label (press /)"
           autocomplete="off"
           spellcheck={false}
           value={list.search}
           onInput={({ currentTarget }) => onChange({ search: currentTarget.value })}
         />
+        <select
+          aria-label="State"
+          value={list.state}
+          onChange={({ currentTarget }) => onChange({ state: currentTarget.value })}
+        >
+          <option value="">All states</option>
+          {Object.entries(STATES).map(([state, label]) => (
+            <option key={state} value={state}>
+              {label}
+            </option>
+          ))}
+        </select>
         <select
           aria-label="Controller"
           value={list.controller}
@@ -120,9 +154,8 @@ export function Keys({ overview, keys: { data, dataPath }, list, onChange }: Pro
           <Row key={`${entry.controller} ${entry.key}`} entry={entry} now={overview.now} />
         ))}
       </ul>
-      {data && total === 0 && (
-        <Empty>{list.search ? `No key matches “${list.search}”.` : 'There is nothing to reconcile yet.'}</Empty>
-      )}
+      {data && total === 0 && <Empty>{emptyText(list)}</Empty>}
+      {list.search && !ownsAll && <Empty>What a key uses is known only to its owner, so search there too.</Empty>}
       {pages > 1 && (
         <nav class="tools" aria-label="Pages">
           <span class="muted">

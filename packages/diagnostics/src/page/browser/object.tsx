@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { Explanation, KeyExplanation } from '../../explain/model.js';
-import { loopText, topCondition } from '../../explain/wording.js';
+import { deletionText, loopText, OUTDATED, topCondition, unselectedText, wasDeleted } from '../../explain/wording.js';
 import { Bindings, Conditions, Standing } from './facts.js';
 import { labelOf, type Label } from './format.js';
 import { Graph } from './graph.js';
@@ -12,13 +12,16 @@ export function headingOf({ object, keys: [first] }: Explanation): Label {
 }
 
 /** How it is, and why. */
-function verdictOf({ object, keys, conditions }: Explanation): readonly [Tone, string, string?] | undefined {
-  const failing = keys.find(({ failures, runs }) => failures > 0 || runs[0]?.result === 'permanent');
-  if (failing) return ['bad', 'Failing', failing.runs[0]?.error];
+function verdictOf(explanation: Explanation): readonly [Tone, string, string?] | undefined {
+  const { object, keys, conditions } = explanation;
+  const failing = keys.find(({ failures }) => failures > 0);
+  if (failing) return ['bad', 'Failing', failing.runs.find(({ result }) => result !== 'interrupted')?.error];
   if (keys.some(({ loop }) => loop)) return ['loop', 'Looping'];
-  if (object?.found === false) return ['quiet', 'Not found'];
+  if (object?.unselected) return ['warn', 'Not watched', `It ${unselectedText(object.unselected)}.`];
+  if (object?.found === false) return ['quiet', wasDeleted(explanation) ? 'Deleted' : 'Not found'];
   const top = topCondition(conditions);
-  if (!top) return undefined;
+  if (!top || object?.deleting) return undefined;
+  if (object?.outdated) return ['warn', `Not ${top.type}`, OUTDATED];
   return top.status === 'True' ? ['good', top.type] : ['warn', `Not ${top.type}`, top.message || top.reason];
 }
 
@@ -32,12 +35,14 @@ function Warnings({ of: { controller, loop, owner } }: { of: KeyExplanation }): 
           <Chips items={loop.paths} />
         </Notice>
       )}
-      {!owner.self && (
-        <Notice
-          tone="info"
-          title={owner.replica ? `${owner.replica} owns this key.` : 'This replica does not own this key.'}
-        >
-          To see what {controller} does with it, forward a port to the replica that does.
+      {!owner.self && owner.replica && (
+        <Notice tone="info" title={`${owner.replica} owns this key.`}>
+          To see what {controller} does with it, forward a port to that replica.
+        </Notice>
+      )}
+      {!owner.self && !owner.replica && (
+        <Notice tone="info" title="No replica is known to own this key.">
+          It runs once one takes the Lease of {controller}.
         </Notice>
       )}
     </>
@@ -45,7 +50,7 @@ function Warnings({ of: { controller, loop, owner } }: { of: KeyExplanation }): 
 }
 
 export function ObjectView({ explanation }: { explanation: Explanation }): VNode {
-  const { object, keys, conditions, bindings, now, replica } = explanation;
+  const { object, keys, conditions, bindings, bindingsUnknown, now, replica } = explanation;
   const heading = headingOf(explanation);
   const verdict = verdictOf(explanation);
   return (
@@ -59,7 +64,12 @@ export function ObjectView({ explanation }: { explanation: Explanation }): VNode
         {object?.deleting && <Badge tone="warn">Being deleted</Badge>}
         {verdict?.[2] && <p class="reason">{verdict[2]}</p>}
       </header>
-      {object?.found === false && (
+      {object?.finalizers && (
+        <Notice tone="warn" title={deletionText(object.finalizers)}>
+          It goes once its finalizers are removed.
+        </Notice>
+      )}
+      {object?.found === false && !object.unselected && !wasDeleted(explanation) && (
         <Notice tone="quiet" title="This program does not see this object.">
           It does not exist, or it is outside what the program watches.
         </Notice>
@@ -74,10 +84,10 @@ export function ObjectView({ explanation }: { explanation: Explanation }): VNode
             <Standing key={key.controller} of={key} now={now} replica={replica} />
           ))}
 
-          <Conditions conditions={conditions} now={now} />
+          <Conditions conditions={conditions} now={now} bindingsUnknown={bindingsUnknown} />
         </div>
         <div class="stack">
-          {bindings.length > 0 && <Bindings bindings={bindings} />}
+          {(bindings.length > 0 || bindingsUnknown) && <Bindings bindings={bindings} />}
           <Timeline keys={keys} now={now} />
         </div>
       </div>

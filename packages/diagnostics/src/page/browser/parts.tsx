@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import type { ObjectRef } from '../../explain/model.js';
+import type { ObjectRef, Staleness } from '../../explain/model.js';
 import { nameOf, relative } from './format.js';
 import { objectHref } from './route.js';
 import type { Problem } from './use-poll.js';
@@ -42,6 +42,14 @@ export function Trouble({ problem }: { problem: Problem }): VNode {
   ) : (
     <Notice tone="warn" title="The program cannot show this.">
       {problem.refusal}
+    </Notice>
+  );
+}
+
+export function Stale({ since, cause, now }: Staleness & { now: number }): VNode {
+  return (
+    <Notice tone="warn" title="This is the last known state.">
+      It went stale <When at={since} now={now} />. {cause}
     </Notice>
   );
 }

@@ -5,13 +5,14 @@ export interface ListRoute {
   readonly view: 'list';
   readonly search: string;
   readonly controller: string;
+  readonly state: string;
   readonly page: number;
 }
 
 /** The query of an object's view is that of the `explain` route. */
 export type Route = ListRoute | { readonly view: 'object'; readonly query: string };
 
-export const WHOLE_LIST: ListRoute = { view: 'list', search: '', controller: '', page: 1 };
+export const WHOLE_LIST: ListRoute = { view: 'list', search: '', controller: '', state: '', page: 1 };
 
 export function queryOf(values: Readonly<Record<string, string | number | undefined>>): string {
   const given = Object.entries(values).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
@@ -26,12 +27,13 @@ export function parseRoute(hash: string): Route {
     view: 'list',
     search: query.get('search') ?? '',
     controller: query.get('controller') ?? '',
+    state: query.get('state') ?? '',
     page: Number.isSafeInteger(page) && page > 1 ? page : 1,
   };
 }
 
-export function listHref({ search, controller, page }: ListRoute): string {
-  const query = queryOf({ search, controller, page: page > 1 ? page : undefined });
+export function listHref({ search, controller, state, page }: ListRoute): string {
+  const query = queryOf({ search, controller, state, page: page > 1 ? page : undefined });
   return query ? `#/?${query}` : '#/';
 }
 

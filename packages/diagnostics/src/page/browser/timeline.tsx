@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import type { Cause, KeyExplanation, RunRecord, Written } from '../../explain/model.js';
-import { duration } from '../../explain/wording.js';
+import { changeText, duration } from '../../explain/wording.js';
 import { count, counted, timeOfDay } from './format.js';
 import { Badge, Card, Chips, Empty, ObjectLink, When, type Tone } from './parts.js';
+import { useRemembered } from './visits.js';
 
 const RESULTS: Readonly<Record<RunRecord['result'], readonly [Tone, string]>> = {
   success: ['good', 'Succeeded'],
@@ -18,16 +19,16 @@ const OCCASIONS = {
   promotion: 'This replica took over the key',
   resync: 'A resync was due',
 };
-const CHANGES = { added: 'appeared', changed: 'changed', deleted: 'was deleted' };
 const OUTCOMES: Partial<Record<Written['result'], string>> = { refused: 'Refused', unknown: 'Outcome unknown' };
 
 function Because({ cause }: { cause: Cause }): VNode {
   if (cause.type === 'source') return <>Woken by {cause.source}</>;
   if (!('object' in cause)) return <>{OCCASIONS[cause.type]}</>;
+  const { verb, paths } = changeText(cause);
   return (
     <>
-      {cause.type === 'own' ? `The ${cause.object.kind} itself` : <ObjectLink object={cause.object} />}{' '}
-      {CHANGES[cause.change]} <Chips items={cause.paths} />
+      {cause.type === 'own' ? `The ${cause.object.kind} itself` : <ObjectLink object={cause.object} />} {verb}{' '}
+      <Chips items={paths} />
     </>
   );
 }
@@ -72,6 +73,7 @@ function Span({ run: { waitedMs, durationMs }, longestMs }: { run: RunRecord; lo
 function Run({ run, by, longestMs, now }: { run: RunRecord; by?: string; longestMs: number; now: number }): VNode {
   const [tone, label] = RESULTS[run.result];
   const { omitted } = run;
+  const [open, setOpen] = useRemembered(`reads of ${run.id}`, false);
   const causes = run.causes.map((cause) => (
     <>
       <Because cause={cause} /> {cause.count > 1 && <span class="muted">×{count(cause.count)}</span>}
@@ -97,7 +99,7 @@ function Run({ run, by, longestMs, now }: { run: RunRecord; by?: string; longest
       {run.error && <pre class="error">{run.error}</pre>}
       <Lines label="Why" lines={causes} omitted={omitted.causes} />
       <Lines label="Wrote" lines={writes} omitted={omitted.writes} />
-      <details>
+      <details open={open} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
         <summary>{counted(reads.length + omitted.reads, 'read')}</summary>
         <Lines label="Read" lines={reads} omitted={omitted.reads} />
         <Lines label="Log id" lines={[<code>{run.id}</code>]} omitted={0} />

@@ -13,6 +13,8 @@ export interface Polled<T> {
 
 export interface Problem {
   readonly path: string;
+  /** Whether the program knows nothing of what the path asks about. An earlier answer then no longer holds. */
+  readonly gone?: boolean;
   /** What the program said. Absent if it did not answer. */
   readonly refusal?: string | undefined;
 }
@@ -21,7 +23,8 @@ async function ask<T>(path: string, signal: AbortSignal): Promise<Polled<T>> {
   try {
     const response = await fetch(path, { signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]) });
     if (response.ok) return { data: (await response.json()) as T, dataPath: path, problem: undefined };
-    return { problem: { path, refusal: (await response.text()).trim() || `It answered ${response.status}.` } };
+    const refusal = (await response.text()).trim() || `It answered ${response.status}.`;
+    return { problem: { path, refusal, gone: response.status === 404 } };
   } catch {
     return { problem: { path } };
   }
