@@ -1,7 +1,7 @@
 // Installs Keelson outside the checkout in each way that a user can, and uses it as they would. The git install and
 // the trial release are of the last commit. Arguments choose among the parts; without any, all run.
 import { ok } from 'node:assert';
-import { rmSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { startControlPlane } from '@keelson/testing';
@@ -11,10 +11,11 @@ import { checkLibrary, checkPlainJavaScript, type Stage } from './install/librar
 import { checkPackages } from './install/packages.js';
 import { checkDockerfile, checkProject } from './install/project.js';
 import { checkRelease } from './install/release.js';
-import { run } from './install/shell.js';
+import { proved, run } from './install/shell.js';
 import { repository } from './workspace.js';
 
 const PARTS = ['tarball', 'git', 'checkout', 'packages', 'release'];
+const MAX_TARBALL_MB = 5;
 const parts = process.argv.length > 2 ? process.argv.slice(2) : PARTS;
 ok(
   parts.every((part) => PARTS.includes(part)),
@@ -48,6 +49,9 @@ async function fromGit(stage: Stage): Promise<void> {
 try {
   // Packing also builds the checkout, which the other parts need.
   const tarball = at(run(sandbox.folder, 'npm', 'pack', '--silent', repository));
+  const megabytes = statSync(tarball).size / 1e6;
+  ok(megabytes < MAX_TARBALL_MB, `The tarball has ${megabytes.toFixed(1)} MB. Keep it under ${MAX_TARBALL_MB}.`);
+  proved(`the tarball has ${megabytes.toFixed(1)} MB`);
   const plane = await startControlPlane();
   try {
     if (parts.includes('tarball')) await fromTarball(tarball, { plane, sandbox });

@@ -3,6 +3,7 @@ import { mkdir, readdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { extract } from 'tar';
 import { expect, it } from 'vitest';
+import { parse } from 'yaml';
 import { scratchFolder } from '../../../../test/support/scratch.js';
 import { initCommand } from './command.js';
 
@@ -106,4 +107,15 @@ it('does not write through a link, and writes beside other files', async () => {
   await expect(init('linked')).rejects.toThrow('already has Dockerfile');
   await init('shop');
   expect(await readFile(join(root, 'shop/LICENSE'), 'utf8')).toBe('mine');
+});
+
+it("writes a CI workflow that runs the project's own scripts", async () => {
+  const { root, init } = await installed({});
+  await init('shop');
+  const { on, jobs } = parse(await readFile(join(root, 'shop/.github/workflows/ci.yml'), 'utf8'));
+  expect(Object.keys(on)).toEqual(['push', 'pull_request']);
+  expect(jobs.test.steps.map(({ run }) => run)).toEqual(
+    expect.arrayContaining(['npm ci', 'npm test', 'docker build .']),
+  );
+  expect(jobs.test.steps[2].with.key).toBe("keelson-${{ runner.os }}-${{ hashFiles('package-lock.json') }}");
 });

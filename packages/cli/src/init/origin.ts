@@ -49,8 +49,14 @@ async function pack(home: string, manifest: PackageJson, file: string): Promise<
   const { scripts, workspaces, devDependencies, ...installable } = manifest;
   const cwd = await mkdtemp(join(tmpdir(), 'keelson-pack-'));
   try {
+    // The source maps of the binaries are the only files that a checkout has and the package leaves out.
+    const options = {
+      recursive: true,
+      dereference: true,
+      filter: (path: string): boolean => !path.endsWith('.js.map'),
+    };
     for (const path of [...manifest.files, 'LICENSE', 'README.md'].filter((name) => existsSync(join(home, name)))) {
-      await cp(join(home, path), join(cwd, 'package', path), { recursive: true, dereference: true });
+      await cp(join(home, path), join(cwd, 'package', path), options);
     }
     await writeFile(join(cwd, 'package/package.json'), `${JSON.stringify(installable, null, 2)}\n`);
     await mkdir(dirname(file), { recursive: true });

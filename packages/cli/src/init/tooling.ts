@@ -1,4 +1,4 @@
-// What surrounds a new project's controller: npm, the compiler, the image and the README.
+// What surrounds a new project's controller: npm, the compiler, CI, the image and the README.
 
 export interface Tooling {
   readonly name: string;
@@ -66,6 +66,36 @@ USER 65532:65532
 ENTRYPOINT ["node", "/app/main.mjs"]
 `;
 
+const WORKFLOW = `name: CI
+
+on:
+  push:
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+          cache: npm
+      - name: Keep etcd and kube-apiserver between runs
+        uses: actions/cache@v4
+        with:
+          path: ~/.cache/keelson
+          key: keelson-\${{ runner.os }}-\${{ hashFiles('package-lock.json') }}
+      - run: npm ci
+      - run: npm test
+      - name: The generated code is committed
+        run: git add --intent-to-add src/generated && git diff --exit-code src/generated
+      - run: docker build .
+`;
+
 const VENDOR_NOTE = `
 \`vendor/\` holds the Keelson that made this project. Commit it: \`npm install\` and the Dockerfile read it. To upgrade, put
 a newer tarball there and run \`npm install ./vendor/FILE.tgz\`.
@@ -95,6 +125,7 @@ kubectl get greetings
 | \`src/program.ts\` | The reconciler                                                           |
 | \`src/main.ts\`    | The entry file, which \`npm run build\` bundles into \`dist/main.mjs\`       |
 | \`test/\`          | Table tests, a simulation of faults, and tests on a real API server      |
+| \`.github/\`       | A workflow that runs the tests and builds the image                      |
 ${vendored ? VENDOR_NOTE : ''}
 ## Deploying
 
@@ -104,7 +135,11 @@ docker build -t "$IMAGE" . && docker push "$IMAGE"
 npm run manifests -- --image "$IMAGE"   # the CRD, RBAC and a Deployment, in config/
 sh config/setup.sh                      # the namespace and the CRD, which outlive the program
 kubectl apply -k config
+kubectl apply -f examples/greeting.yaml
+kubectl wait --for=condition=Ready greeting/world --timeout=2m
 \`\`\`
+
+For a Helm chart, run \`npm run manifests -- --image "$IMAGE" --format helm --out chart\`.
 `;
 
 /** Text by path. */
@@ -112,6 +147,7 @@ export function toolingFiles(tooling: Tooling): Record<string, string> {
   const vendored = tooling.keelson.startsWith('file:');
   return {
     '.dockerignore': '.git\n.env*\ndist\nnode_modules\n',
+    '.github/workflows/ci.yml': WORKFLOW,
     '.gitignore': 'dist/\nnode_modules/\n',
     Dockerfile: dockerfile(vendored),
     'README.md': readme(tooling.name, vendored),
