@@ -1,0 +1,86 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { KeelsonError } from '@keelson/kube';
+import { buildImage } from '@keelson/testing';
+import { run, write } from '../../../scripts/install/shell.js';
+import { findNode24 } from '../../../scripts/tools.js';
+import { readManifest, repository } from '../../../scripts/workspace.js';
+import { bundled } from '../../support/bundled.js';
+
+const RELEASE = '76fe9dd';
+const folder = join(repository, '.cache/node');
+
+export interface Image {
+  readonly name: string;
+  readonly archive: string;
+}
+
+/** From the repository's Dockerfile, under the name that the shipped manifests use. */
+export const keelsonImage: Image = {
+  name: `keelson:${readManifest(repository).version}`,
+  archive: join(folder, 'keelson.tar'),
+};
+/** The programs of `fixtures/`, and the Site controller, in `/app`. Its entry point stands in for the Cloud SQL proxy. */
+export const fixturesImage: Image = { name: 'fixtures:1', archive: join(folder, 'fixtures.tar') };
+/** `keelson-bindings` and, as `/app/site.mjs`, the Site controller, both of the first release. */
+export const releaseImage: Image = { name: `keelson:${RELEASE}`, archive: join(folder, RELEASE, 'image.tar') };
+/** The first release's manifests for that image, in the folders `bindings` and `site`. */
+export const releaseManifests: string = join(folder, RELEASE, 'config');
+
+const FIXTURES = {
+  application: 'test/node/fixtures/application.ts',
+  caches: 'test/node/fixtures/caches-main.ts',
+  proxy: 'test/node/fixtures/cloud-sql-proxy.ts',
+  site: 'examples/site/main.ts',
+};
+
+async function build({ name, archive }: Image, context: string): Promise<void> {
+  console.log(`Building ${name}`);
+  await buildImage({ context, name, out: archive, node: findNode24() });
+}
+
+/** An image of the files of a folder, which it leaves with a Dockerfile. */
+async function buildOfFiles(image: Image, context: string, ...instructions: string[]): Promise<void> {
+  const lines = ['ARG NODE_IMAGE', 'FROM ${NODE_IMAGE}', 'COPY . /app/', ...instructions, 'USER 65532:65532'];
+  await build(image, write(context, { Dockerfile: lines.join('\n') }));
+  rmSync(context, { recursive: true });
+}
+
+async function buildFixtures(): Promise<void> {
+  const context = join(folder, 'fixtures');
+  for (const [name, entry] of Object.entries(FIXTURES)) cpSync(await bundled(entry), join(context, `${name}.mjs`));
+  await buildOfFiles(fixturesImage, context, 'ENTRYPOINT ["node", "/app/proxy.mjs"]');
+}
+
+function checkOutRelease(checkout: string): void {
+  rmSync(checkout, { recursive: true, force: true });
+  mkdirSync(checkout, { recursive: true });
+  try {
+    execFileSync('git', ['archive', `--output=${checkout}/source.tar`, RELEASE], { cwd: repository });
+  } catch (cause) {
+    throw new KeelsonError(`This clone lacks the commit ${RELEASE}. Run: git fetch --unshallow`, { cause });
+  }
+  run(checkout, 'tar', '--extract', '--file=source.tar');
+}
+
+/** A commit never changes, so this is built once. */
+async function buildRelease(): Promise<void> {
+  if (existsSync(releaseImage.archive)) return;
+  const [checkout, context] = [join(folder, RELEASE, 'source'), join(folder, RELEASE, 'files')];
+  checkOutRelease(checkout);
+  run(checkout, 'npm', 'ci', '--ignore-scripts', '--no-audit', '--no-fund', '--prefer-offline');
+  run(checkout, 'npm', 'run', 'build:bin');
+  const manifests = (...args: string[]): string =>
+    run(checkout, 'node', 'dist/bin/keelson.js', 'manifests', `--image=${releaseImage.name}`, ...args);
+  manifests('keelson-bindings', `--out=${releaseManifests}/bindings`);
+  manifests('examples/site/dist/main.js', '--command=/app/site.mjs', `--out=${releaseManifests}/site`);
+  cpSync(join(checkout, 'dist/bin/keelson-bindings.js'), join(context, 'bindings.mjs'));
+  cpSync(join(checkout, 'examples/site/dist/main.js'), join(context, 'site.mjs'));
+  rmSync(checkout, { recursive: true });
+  await buildOfFiles(releaseImage, context, 'RUN ln -s /app/bindings.mjs /usr/local/bin/keelson-bindings');
+}
+
+export async function buildImages(): Promise<void> {
+  await Promise.all([build(keelsonImage, repository), buildFixtures().then(buildRelease)]);
+}
