@@ -45,6 +45,7 @@ const long = [
   'test/manifests/{apply,chart-releases,chart-values,command,monitoring,setup,uninstall,user-roles}.test.ts',
   'test/runtime/{config,explain,large-integers,metrics,process}.test.ts',
   'test/schema/schema.test.ts',
+  'test/stateful/server.test.ts',
   'test/toolbox/toolbox.test.ts',
   'test/webhook/{callers,conversion,installed,local,scope}.test.ts',
 ];

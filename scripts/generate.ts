@@ -1,6 +1,7 @@
 // Writes every generated/ folder, config/, charts/ and the authorizer's rule tables, or with --check fails if one is out of date.
 import { KeelsonError } from '@keelson/kube';
 import type { Command } from 'commander';
+import { docsCommand } from '../packages/cli/src/docs/command.js';
 import { genCommand } from '../packages/cli/src/gen/command.js';
 import { manifestsCommand } from '../packages/cli/src/manifests/command.js';
 import { RELEASE_NAMESPACE } from '../packages/cli/src/manifests/helm/names.js';
@@ -48,6 +49,7 @@ report(generateMonitoring(process.argv.includes('--check')));
 for (const { crds, out, importFrom } of TARGETS) {
   await run(genCommand(), [...crds, '--out', out, '--import-from', importFrom]);
 }
+await run(docsCommand(), ['examples/valkey/main.ts', '--conditions=keelson-source', '--out=examples/valkey/kinds.md']);
 const image = `keelson:${readManifest(repository).version}`;
 for (const { binary, out, flags = [] } of INSTALLS) {
   const options = [`cmd/${binary}.ts`, `--image=${image}`, `--command=${binary}`, '--conditions=keelson-source'];

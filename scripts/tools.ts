@@ -1,4 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { KeelsonError } from '@keelson/kube';
@@ -15,6 +16,9 @@ export const findNode24 = (): string =>
 export const findKcat = (): string => findTool('kcat', 'kcat', 'kafkacat', () => true);
 
 export const findPrometheus = (): string => findTool('Prometheus', 'prometheus', 'prometheus', () => true);
+
+export const findValkey = (): string =>
+  findTool('Valkey', 'valkey-server', 'valkey-server', (path) => existsSync(join(path, '../../conda-meta')));
 
 export const findHelm4 = (): string =>
   findTool('Helm 4', 'helm', 'kubernetes-helm=4', (path) =>

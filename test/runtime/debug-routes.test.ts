@@ -169,7 +169,14 @@ it('explains a cluster-scoped object, whatever the namespace, and the key of a s
   });
   const { api, shows } = await run([job]);
   const { object } = await api('explain?kind=ns&namespace=other&name=shop');
-  expect(object).toEqual({ apiVersion: 'v1', kind: 'Namespace', name: 'shop', found: true, deleting: false });
+  expect(object).toEqual({
+    outdated: false,
+    apiVersion: 'v1',
+    kind: 'Namespace',
+    name: 'shop',
+    found: true,
+    deleting: false,
+  });
   await shows('explain?controller=job&key=key', { keys: [{ next: { type: 'timer' }, runs: [{ result: 'requeue' }] }] });
   await expect(api('explain?controller=job&key=other')).rejects.toThrow('404 job has no key "other"');
 });

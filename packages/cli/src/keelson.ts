@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { buildCommand } from './build/command.js';
 import { clusterCommand } from './cluster/command.js';
 import { devCommand } from './dev/command.js';
+import { docsCommand } from './docs/command.js';
 import { explainCommand } from './explain/command.js';
 import { genCommand } from './gen/command.js';
 import { initCommand } from './init/command.js';
@@ -33,6 +34,7 @@ export async function runKeelson({ packageJson, binaries, home }: Installation):
     .addCommand(genCommand())
     .addCommand(buildCommand())
     .addCommand(manifestsCommand({ binaries }))
+    .addCommand(docsCommand({ binaries }))
     .addCommand(renderCommand())
     .addCommand(explainCommand())
     .addCommand(clusterCommand());

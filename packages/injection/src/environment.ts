@@ -7,8 +7,10 @@ export interface Settings {
   /** The program's name. Its Secret, Service, webhook configurations and field manager are named after it. */
   readonly program: string;
   readonly systemNamespace: string;
-  /** If set, informers that name no namespace watch only this one. */
+  /** `--namespace` as it was given: one name, or several with commas between. */
   readonly namespace?: string | undefined;
+  /** The same as a list. If set, informers that name no namespace watch only these. */
+  readonly namespaces?: readonly string[] | undefined;
   /** The process runs outside the cluster. */
   readonly local: boolean;
   readonly webhookPort: number;

@@ -61,6 +61,7 @@ export { redactor } from './redaction/redactor.js';
 /** @internal */
 export { clientsUnder } from './resources/client-token.js';
 /** @internal */
+export { podClient, type PodClientWith, type PodVerb } from './resources/pod-client-token.js';
 export { informerPool, type InformerPool } from './resources/informer-pool.js';
 /** @internal */
 export { conversions } from './resources/informer-token.js';

@@ -50,6 +50,11 @@ export class Cluster {
     return this.#shared.fieldManager;
   }
 
+  /** @internal */
+  get requester(): Requester {
+    return this.#shared.requester;
+  }
+
   /** The cluster's CA in PEM, from the kubeconfig or the service account. Absent if that names none. */
   get certificateAuthority(): string | undefined {
     return this.#transport.certificateAuthority;

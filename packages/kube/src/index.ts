@@ -26,8 +26,10 @@ export {
   type ObjectKey,
   type ObjectMeta,
   type OwnerReference,
+  type WrittenAs,
 } from './api/object.js';
 export type { Scope } from './api/paths.js';
+export { Quantity } from './api/quantity.js';
 export { publicMessage } from './api/public-message.js';
 export {
   matchesSelector,
@@ -40,6 +42,7 @@ export type { Client, ClientContext } from './client/client.js';
 export type { KindName } from './client/discovery.js';
 export type { OutgoingRequest, RequestInterceptor } from './client/requester.js';
 export { retryOnConflict } from './client/retry-on-conflict.js';
+export type { Scale } from './client/scale.js';
 export type { ApiRequest, ApiResponse, Transport } from './client/transport.js';
 export type { JsonPatch, MergePatch } from './client/write.js';
 export { Cluster } from './cluster.js';
@@ -51,14 +54,21 @@ export { SelectorIndex } from './informer/selector-index.js';
 export type { Index, ListQuery } from './informer/store.js';
 export { combineExactly, parseJson, stringifyJson, withExactIntegers } from './json/text.js';
 export { isRecord, jsonEqual, ownValue, thaw } from './json/values.js';
+export {
+  PodClient,
+  type Eviction,
+  type ExecOptions,
+  type ExecResult,
+  type LogOptions,
+  type PodKey,
+} from './pods/pod-client.js';
 export { abortable } from './time/abort.js';
 export { backoff, sleep, systemClock, timestamp, type Clock, type Random } from './time/clock.js';
 export { withDeadline } from './time/deadline.js';
+export { formatDuration, parseDuration } from './time/duration.js';
 
 /** @internal */
 export { isSecretKind } from './api/kind.js';
-/** @internal */
-export type { WrittenAs } from './api/object.js';
 /** @internal */
 export { formatScope } from './api/paths.js';
 /** @internal */

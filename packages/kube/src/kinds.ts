@@ -3,7 +3,7 @@ import { defineKind, parseApiVersion, type Kind } from './api/kind.js';
 import type { KubeObject, ObjectMeta } from './api/object.js';
 
 /** A client-node model as it travels: times are strings, and reserved words have no leading underscore. */
-type Wire<T> = T extends Date
+export type Wire<T> = T extends Date
   ? string
   : T extends readonly (infer Item)[]
     ? Wire<Item>[]

@@ -1,8 +1,10 @@
 // Generated code, and declarations emitted for what uses it, name these through the same module as the shell.
 export type { Provision } from '@keelson/injection';
-export { defineKind, parseJson, type Kind, type KubeObject, type ObjectMeta } from '@keelson/kube';
+export { defineKind, parseJson, type Kind, type KubeObject, type ObjectMeta, type WrittenAs } from '@keelson/kube';
 export { children } from './children/children-token.js';
-export type { Children } from './children/children.js';
+export type { ApplyChildOptions, Children, CreateChildOptions } from './children/children.js';
+export { healthOf, type Health } from './children/health.js';
+export type { RetryOptions } from './controller/definition.js';
 export { PermanentError, requeueAfter, type Outcome, type Requeue } from './controller/outcome.js';
 export type { Events } from './events/recorder.js';
 export type { OwnershipChange } from './controller/controller.js';
@@ -11,6 +13,8 @@ export type { Bucket } from './leadership.js';
 export type { Condition, Conditions } from './shell/conditions.js';
 export { reconcilerFor, type ControllerFactory } from './shell/reconciler-for.js';
 export type { ReconcileContext, Reconciled, Reconciler, RunContext } from './shell/reconciler.js';
+export { schedules, type Schedule, type Schedules } from './shell/schedules.js';
+export { migrateStorage, type MigrationOptions } from './sync/migrate-storage.js';
 export { wakeAll, wakeByLabel, wakeKeys, wakeOwner, wakeWhen, type Wake } from './shell/wake.js';
 export type { SyncContext, SyncOptions } from './sync/options.js';
 export { syncController } from './sync/sync-controller.js';

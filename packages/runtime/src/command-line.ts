@@ -1,7 +1,7 @@
 import { provide, RootLogger, type Provision } from '@keelson/injection';
 import { isDnsSubdomain, KeelsonError, messageOf } from '@keelson/kube';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { DEFAULTS, environmentOf } from './environment.js';
+import { DEFAULTS, environmentOf, namespacesIn } from './environment.js';
 import { Flag } from './flag.js';
 import { controllersOf, planOf, type Program } from './program.js';
 import type { StartOptions } from './start.js';
@@ -30,7 +30,13 @@ function seconds(text: string): number {
 function namespace(text: string, previous: string | undefined): string | undefined {
   if (text === '') return previous;
   if (text.length <= 63 && !text.includes('.') && isDnsSubdomain(text)) return text;
-  throw new InvalidArgumentError('Give one namespace: up to 63 lower-case letters, digits and dashes.');
+  throw new InvalidArgumentError('The name of a namespace has up to 63 lower-case letters, digits and dashes.');
+}
+
+function namespaces(text: string, previous: string | undefined): string | undefined {
+  const list = namespacesIn(text);
+  if (list?.includes('')) throw new InvalidArgumentError('The list has an empty name. Remove it.');
+  return list?.map((name) => namespace(name, undefined)).join() ?? previous;
 }
 
 function names(text: string, previous: readonly string[] = []): string[] {
@@ -49,7 +55,7 @@ function commandOf(app: Program): Command {
         .default(DEFAULTS.systemNamespace)
         .argParser(namespace),
     )
-    .option('--namespace <name>', 'watch only this namespace (default: all)', namespace)
+    .option('--namespace <names>', 'watch only these namespaces, with commas between (default: all)', namespaces)
     .option('--local', 'run outside the cluster: create the system namespace and missing CRDs, and listen on loopback')
     .option('--debug', 'serve /debug/ and "keelson explain" on --port, to loopback only (default: on with --local)')
     .option('--port <port>', 'where to serve /healthz, /readyz and /metrics; 0 picks a free port', port, 8080)

@@ -24,7 +24,7 @@ export const DEFAULTS = {
 type Optional<T> = { readonly [K in keyof T]?: T[K] | undefined };
 
 export interface EnvironmentOptions
-  extends Optional<Omit<Settings, 'program'>>, Pick<ConnectOptions, 'kubeconfig' | 'context'> {
+  extends Optional<Omit<Settings, 'program' | 'namespaces'>>, Pick<ConnectOptions, 'kubeconfig' | 'context'> {
   /** Takes the place of a kubeconfig. It stays open when the program stops. */
   readonly transport?: Transport | undefined;
   /** Without it, the level follows the ConfigMap `config-logging`. */
@@ -41,6 +41,11 @@ export interface EnvironmentOptions
   readonly conversionOnly?: boolean | undefined;
   /** How long webhooks go on serving when asked to stop, while their Service learns of it. Default: 0. */
   readonly webhookLingerMs?: number | undefined;
+}
+
+/** The names in `--namespace`. Without any, all namespaces are watched. */
+export function namespacesIn(list: string | undefined): string[] | undefined {
+  return list ? [...new Set(list.split(',').map((name) => name.trim()))] : undefined;
 }
 
 export function hostOf({ bindAddress, local }: EnvironmentOptions): string | undefined {
@@ -75,6 +80,7 @@ export function environmentOf({ name, version }: Program, options: EnvironmentOp
         disableHa: options.disableHa ?? false,
         drainMs: options.drainMs ?? DEFAULTS.drainMs,
         namespace,
+        namespaces: namespacesIn(namespace),
         qps,
         resyncMs,
         hostname: options.local ? localHostname(hostname) : hostname,

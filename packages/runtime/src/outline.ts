@@ -99,16 +99,17 @@ export function outlineOf(app: Program, args: readonly string[]): Outline {
     throw new KeelsonError('The manifests give --conversion-only to the pods that need it. Leave it out.');
   }
   const plan = planOf(app, { ...options, overrides, environment: environmentOf(app, options) });
-  const { systemNamespace, drainMs } = valueOf(settings, app, given);
+  const { systemNamespace, drainMs, namespaces: watched } = valueOf(settings, app, given);
 
   const namespaces = new Map<string, string>();
   const namespaceOf = (source: Token<string>): string | undefined => {
     if (!namespaces.has(source.id)) namespaces.set(source.id, valueOf(source, app, given));
     return namespaces.get(source.id);
   };
-  const resolve = ({ rule, namespaced }: Permission): OutlinedRule => {
+  const resolve = ({ rule, namespaced }: Permission): OutlinedRule[] => {
     const own = typeof rule.namespace === 'object' ? namespaceOf(rule.namespace) : rule.namespace;
-    return { ...rule, namespace: own || (namespaced ? options.namespace : undefined) };
+    const where = own ? [own] : (namespaced && watched) || [undefined];
+    return where.map((namespace) => ({ ...rule, namespace }));
   };
 
   const { name, version } = app;
@@ -127,11 +128,11 @@ export function outlineOf(app: Program, args: readonly string[]): Outline {
     options,
     podLabels,
     crds: plan.declared(OwnKind).flatMap(({ kind }) => (kind.crd as KubeObject | undefined) ?? []),
-    rules: [...[...declared, ...permissions].map(resolve), ...(options.namespace ? eventsInDefault(declared) : [])],
-    admissionCalls: calls?.map((call) => ({ ...resolve(call), namespaced: call.namespaced })),
+    rules: [...[...declared, ...permissions].flatMap(resolve), ...(options.namespace ? eventsInDefault(declared) : [])],
+    admissionCalls: calls?.flatMap((call) => resolve(call).map((rule) => ({ ...rule, namespaced: call.namespaced }))),
     aggregates: plan.declared(AggregatedRole).map(({ labels }) => labels),
     grants: plan.declared(OptionalGrant).map((grant) => {
-      return { name: grant.name, description: grant.description, rules: grant.permissions.map(resolve) };
+      return { name: grant.name, description: grant.description, rules: grant.permissions.flatMap(resolve) };
     }),
     userAccess: Object.fromEntries(plan.declared(UserAccess).map(({ resource, level }) => [resource, level])),
     settings: plan

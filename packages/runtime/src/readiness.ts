@@ -30,13 +30,14 @@ export class Readiness {
     const now = this.#container.get(clock).monotonic();
     let ready = this.phase === 'running';
     const lines = this.#waits();
-    for (const informer of this.#container.get(informerPool).all) {
+    const pool = this.#container.get(informerPool);
+    for (const informer of pool.all) {
       if (!this.#declared.has(informer)) continue;
       const { status } = informer;
       const [name, explain] = isSecretKind(informer.kind) ? ['secrets', describeForSecrets] : [informer.name, describe];
       if (status.phase === 'syncing' && status.error) lines.push(`cannot list ${name}: ${explain(status.error)}`);
       if (status.phase !== 'stale') continue;
-      if (now - status.since >= STALE_GRACE_MS) ready = false;
+      if (now - status.since >= STALE_GRACE_MS && !pool.isLeftOut(informer)) ready = false;
       lines.push(`${name} has been stale for ${Math.floor((now - status.since) / 1000)} s: ${explain(status.error)}`);
     }
     const { states } = this.#container.get(controllerRegistry);

@@ -1,5 +1,5 @@
-// Schemas are read through the definitions that zod 4 publishes for libraries. Nothing here imports zod, even for
-// types, so the author's copy is the only one, whatever its version.
+// Schemas are read through the definitions that zod 4 publishes for libraries. `customKind` imports no zod, even
+// for types, so it works with the author's copy, whatever its version.
 import { isRecord } from '@keelson/kube';
 import { refusal } from './props.js';
 

@@ -36,4 +36,13 @@ export {
   type InjectedFailure,
   type Row,
 } from './table/index.js';
-export { MemoryServer, NotModelledError, type Commit, type MemoryServerOptions } from './memory/index.js';
+export {
+  MemoryServer,
+  NotModelledError,
+  type Commit,
+  type ContainerRequest,
+  type Containers,
+  type ExecRequest,
+  type MemoryServerOptions,
+} from './memory/index.js';
+export { startWorkloads, type PodBehavior, type RunningWorkloads, type WorkloadOptions } from './workloads/index.js';

@@ -13,6 +13,7 @@ import {
 } from '@keelson/injection';
 import {
   abortable,
+  isForbidden,
   KeelsonError,
   resourceName,
   type Frozen,
@@ -109,7 +110,9 @@ class TrackedLookup implements DuckLookup<KubeObject, string> {
   }
 
   list<Part>(query: ListQuery, options?: ReadOptions<KubeObject, Part>): Promise<Part[]> {
-    return this.#read({ ...query, name: undefined }, (cache) => cache.list(query, options));
+    return this.#inEachNamespace(query, (one) =>
+      this.#read({ ...one, name: undefined }, (cache) => cache.list(one, options)),
+    );
   }
 
   byIndex<Part>(
@@ -118,14 +121,15 @@ class TrackedLookup implements DuckLookup<KubeObject, string> {
     value: string,
     options?: ReadOptions<KubeObject, Part>,
   ): Promise<Part[]> {
-    const target = { ...where, name: undefined, selector: undefined };
-    return this.#read(target, (cache, isShared) =>
-      cache.byIndexIn(isShared ? where.namespace : undefined, index, value, options),
+    return this.#inEachNamespace(where, (one) =>
+      this.#read({ ...one, name: undefined, selector: undefined }, (cache, isShared) =>
+        cache.byIndexIn(isShared ? one.namespace : undefined, index, value, options),
+      ),
     );
   }
 
-  track(target: ObjectKey | ListQuery, options: TrackOptions): Promise<void> {
-    return this.#read(target, (cache) => cache.track(target, options));
+  async track(target: ObjectKey | ListQuery, options: TrackOptions): Promise<void> {
+    await this.#inEachNamespace(target, (one) => this.#read(one, (cache) => [cache.track(one, options)]));
   }
 
   async find<Part>(reference: Reference, options?: ReadOptions<KubeObject, Part>): Promise<Part[]> {
@@ -152,17 +156,44 @@ class TrackedLookup implements DuckLookup<KubeObject, string> {
     );
   }
 
+  /** A query that names no namespace is about those that the program watches. One that it may not read is left out. */
+  async #inEachNamespace<Query extends LookupQuery, R>(query: Query, read: (one: Query) => Promise<R[]>): Promise<R[]> {
+    const { namespaces = [] } = this.#given.settings;
+    if (
+      query.namespace ||
+      query.name !== undefined ||
+      namespaces.length < 2 ||
+      !(await this.kindOf(query)).namespaced
+    ) {
+      return await read(query);
+    }
+    const refusals: unknown[] = [];
+    const tolerate = (error: unknown): R[] => {
+      if (!isForbidden(error) || refusals.push(error) === namespaces.length) throw error;
+      return [];
+    };
+    return (
+      await Promise.all(namespaces.toSorted().map((namespace) => read({ ...query, namespace }).catch(tolerate)))
+    ).flat();
+  }
+
+  /** The scope of the informer that `informer(kind)` would read a namespace from. */
+  #watchedNamespace(namespace: string | undefined): string | undefined {
+    const { namespaces } = this.#given.settings;
+    return namespaces?.find((watched) => watched === namespace) ?? namespaces?.[0];
+  }
+
   async #read<R>(target: LookupQuery, read: (cache: TrackedLister, isShared: boolean) => R): Promise<R> {
     const { run, cluster: from, informerPool: pool, settings: given, merger, view } = this.#given;
     const { indexes, watch } = this.#options;
     const kind = await this.kindOf(target);
-    if (watch === 'namespace' && kind.namespaced && target.namespace && !given.namespace) {
+    if (watch === 'namespace' && kind.namespaced && target.namespace && !given.namespaces) {
       const merging = merger.beforeWatch(kind, target.namespace);
       // The run keeps its worker while it waits. Otherwise every queued key would start, and together use more memory.
       if (merging) await abortable(merging, run.signal);
     }
     // If the process already has an informer for the whole kind, the read uses it and starts no watch.
-    const whole = { ...view, namespace: kind.namespaced ? given.namespace : undefined };
+    const whole = { ...view, namespace: kind.namespaced ? this.#watchedNamespace(target.namespace) : undefined };
     const shared = merger.isMerging(kind) ? undefined : pool.find(from, kind, whole);
     // If that informer is failing, RBAC may still allow a watch of one namespace or one name.
     const options =
@@ -178,7 +209,7 @@ class TrackedLookup implements DuckLookup<KubeObject, string> {
     if (kind.namespaced && !namespace && name !== undefined) {
       throw new KeelsonError(`Cannot get ${resourceName(kind)} "${name}" without a namespace.`);
     }
-    const scope = { namespace: kind.namespaced ? namespace || this.#given.settings.namespace : undefined };
+    const scope = { namespace: kind.namespaced ? namespace || this.#watchedNamespace(namespace) : undefined };
     if (this.#options.watch === 'namespace') return scope;
     return name === undefined ? { ...scope, selector } : { ...scope, fields: { 'metadata.name': name } };
   }

@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { KeelsonError } from '@keelson/kube';
 import { buildImage } from '@keelson/testing';
 import { run, write } from '../../../scripts/install/shell.js';
-import { findNode24 } from '../../../scripts/tools.js';
+import { findNode24, findValkey } from '../../../scripts/tools.js';
 import { readManifest, repository } from '../../../scripts/workspace.js';
 import { bundled } from '../../support/bundled.js';
 
@@ -28,11 +28,15 @@ export const releaseImage: Image = { name: `keelson:${RELEASE}`, archive: join(f
 /** The first release's manifests for that image, in the folders `bindings` and `site`. */
 export const releaseManifests: string = join(folder, RELEASE, 'config');
 
+/** `valkey-server` and `valkey-cli`, from conda-forge. */
+export const valkeyImage: Image = { name: 'valkey:9', archive: join(folder, 'valkey.tar') };
+
 const FIXTURES = {
   application: 'test/node/fixtures/application.ts',
   caches: 'test/node/fixtures/caches-main.ts',
   proxy: 'test/node/fixtures/cloud-sql-proxy.ts',
   site: 'examples/site/main.ts',
+  valkey: 'examples/valkey/main.ts',
 };
 
 async function build({ name, archive }: Image, context: string): Promise<void> {
@@ -51,6 +55,16 @@ async function buildFixtures(): Promise<void> {
   const context = join(folder, 'fixtures');
   for (const [name, entry] of Object.entries(FIXTURES)) cpSync(await bundled(entry), join(context, `${name}.mjs`));
   await buildOfFiles(fixturesImage, context, 'ENTRYPOINT ["node", "/app/proxy.mjs"]');
+}
+
+async function buildValkey(): Promise<void> {
+  const [prefix, context] = [dirname(dirname(findValkey())), join(folder, 'valkey')];
+  // The programs find their libraries relative to themselves. The base image has the C library, but not its `librt`.
+  const files = ['bin/valkey-server', 'bin/valkey-cli', 'lib/libssl.so.3', 'lib/libcrypto.so.3'];
+  for (const file of files) cpSync(join(prefix, file), join(context, file), { dereference: true });
+  const [, librt] = /librt\.so\.1 => (\S+)/.exec(run(prefix, 'ldd', 'bin/valkey-server')) ?? [];
+  if (librt) cpSync(librt, join(context, 'lib/librt.so.1'), { dereference: true });
+  await buildOfFiles(valkeyImage, context, 'ENV PATH=/app/bin:/bin');
 }
 
 function checkOutRelease(checkout: string): void {
@@ -82,5 +96,5 @@ async function buildRelease(): Promise<void> {
 }
 
 export async function buildImages(): Promise<void> {
-  await Promise.all([build(keelsonImage, repository), buildFixtures().then(buildRelease)]);
+  await Promise.all([build(keelsonImage, repository), buildFixtures().then(buildValkey).then(buildRelease)]);
 }

@@ -30,12 +30,12 @@ export class Administrator {
   }
 
   /** Writes the manifests of a program that is `/app/NAME.mjs` in the image of the fixtures, and returns their folder. */
-  async manifestsOf(entry: string, name: string): Promise<string> {
+  async manifestsOf(entry: string, name: string, ...flags: string[]): Promise<string> {
     const out = join(this.node.folder, name);
     const options = [`--image=${fixturesImage.name}`, `--command=/app/${name}.mjs`, '--conditions=keelson-source'];
     await manifestsCommand()
       .configureOutput({ writeOut() {} })
-      .parseAsync([join(repository, entry), ...options, `--out=${out}`], { from: 'user' });
+      .parseAsync([join(repository, entry), ...options, ...flags, `--out=${out}`], { from: 'user' });
     return out;
   }
 

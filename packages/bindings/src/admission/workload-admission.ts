@@ -34,7 +34,7 @@ export class WorkloadAdmission {
 
     // If the stored workload has a touch, no webhook acted on it, and this write may be the reconciler's direct patch.
     const touch = this.#ownTouch(object) ?? this.#ownTouch(old);
-    if (touch && !this.#hasSeen(touch)) {
+    if (touch && !this.#hasSeen(namespace, touch)) {
       const patched = applyTouchPatch(object, old);
       if (patched) return unmanaged(patched, old);
       if (!(await this.#catchUp(touch, request))) return readTouch(old) ? object : unmanaged(withoutTouch(object), old);
@@ -101,13 +101,13 @@ export class WorkloadAdmission {
     return touch?.every(({ id }) => this.#catalog.serves(id)) ? touch : undefined;
   }
 
-  #hasSeen(touch: readonly RecordedBinding[]): boolean {
-    return touch.every((seen) => this.#catalog.hasSeen(seen));
+  #hasSeen(namespace: string | undefined, touch: readonly RecordedBinding[]): boolean {
+    return touch.every((seen) => this.#catalog.hasSeen(namespace, seen));
   }
 
   /** Returns false if this replica still knows less than the reconciler did. */
-  async #catchUp(touch: readonly RecordedBinding[], { signal, log }: Request): Promise<boolean> {
-    for (let waited = 0; !this.#hasSeen(touch); waited += CATCH_UP_POLL_MS) {
+  async #catchUp(touch: readonly RecordedBinding[], { namespace, signal, log }: Request): Promise<boolean> {
+    for (let waited = 0; !this.#hasSeen(namespace, touch); waited += CATCH_UP_POLL_MS) {
       if (waited >= CATCH_UP_MS) {
         log.warn('The cache of bindings is behind; asking the reconciler what to change');
         return false;

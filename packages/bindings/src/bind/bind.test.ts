@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { deployment, edit, frozen, names, podOf } from './fixtures/workloads.js';
-import { bind, ledgerAnnotation, millisOf, readRecord, recordAnnotation, trim } from './index.js';
+import { bind, ledgerAnnotation, readRecord, recordAnnotation, trim } from './index.js';
 import { defaultShape } from './shape.js';
 
 const sink = (value, revision) => ({ id: 'sink', revision, projection: { env: [{ name: 'K_SINK', value }] } });
@@ -275,14 +275,3 @@ it('trims what bind does not read', () => {
     'keelson.dev/trimmed': true,
   });
 });
-
-it.each([
-  ['0.5', 500n],
-  ['1Ki', 1_024_000n],
-  ['2k', 2_000_000n],
-  ['1e3', 1_000_000n],
-  ['1E', 10n ** 21n],
-  ['100u', 1n],
-  ['1 Gi', undefined],
-  ['', undefined],
-])('reads the quantity %j', (quantity, millis) => expect(millisOf(quantity)).toBe(millis));

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { isRecord, jsonEqual, ownValue } from '@keelson/kube';
 import { text, type SlotItem, type SlotType } from './layout.js';
 import { isBlank, put } from './path.js';
-import { millisOf } from './quantity.js';
+import { Quantity } from '@keelson/kube';
 
 /** Values that say no more than leaving the field out: what the API server fills in, or drops. */
 const implied = new Map<string, readonly unknown[]>([
@@ -57,7 +57,10 @@ function normalize(value: unknown, parent = ''): unknown {
     if (field === undefined || field === '' || implied.get(key)?.includes(field)) continue;
     if (key === 'imagePullPolicy' && field === defaultPullPolicy(text(value['image']))) continue;
     const isQuantity = parent === 'limits' || parent === 'requests' || key === 'sizeLimit' || key === 'divisor';
-    const millis = isQuantity && (typeof field === 'string' || typeof field === 'number') ? millisOf(field) : undefined;
+    const millis =
+      isQuantity && (typeof field === 'string' || typeof field === 'number')
+        ? Quantity.tryParse(field)?.millis
+        : undefined;
     const normal = millis === undefined ? normalize(field, key) : `${millis}m`;
     if (!isBlank(normal)) put(fields, key, normal);
   }

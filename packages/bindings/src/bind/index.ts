@@ -4,5 +4,4 @@ export { patchManager } from './managers.js';
 export { bindingId, ledgerAnnotation, readRecord, recordAnnotation } from './record.js';
 export type { WorkloadShape } from './shape.js';
 export type { Binding, BindResult, Footprint, ItemPattern, Projection, RecordedBinding } from './types.js';
-export { millisOf } from './quantity.js';
 export { trim } from './trim.js';

@@ -122,9 +122,11 @@ export class Catalog {
   }
 
   /** Whether the catalog shows this revision of a binding or what came after it, which may be its deletion. */
-  hasSeen({ id, revision }: RecordedBinding): boolean {
+  hasSeen(namespace: string | undefined, { id, revision }: RecordedBinding): boolean {
     const informer = this.serves(id) && this.#sources.get(kindPart(id))?.informer;
-    return !!informer && (revision?.resourceVersion === undefined || informer.hasSeen(revision.resourceVersion));
+    return (
+      !!informer && (revision?.resourceVersion === undefined || informer.hasSeen(revision.resourceVersion, namespace))
+    );
   }
 
   #replace(key: string, entry: CatalogEntry | undefined): void {

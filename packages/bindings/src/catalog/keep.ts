@@ -23,11 +23,11 @@ export function shouldKeep(
     // The cache may still show a binding that is gone. If it is not gone, its finalizer or `binding-leftovers` unbinds.
     if (!stored && (!entry || entry.deleting)) return true;
     // Helm applies a rendered workload before its binding, and some users never apply that at all.
-    if (!entry) return recorded.rendered || !catalog.hasSeen(recorded) || awaitsRestore(recorded.id);
+    if (!entry) return recorded.rendered || !catalog.hasSeen(namespace, recorded) || awaitsRestore(recorded.id);
     if (!entry.deleting && entry.problems.length > 0) return true;
     // A deletion is a binding's last state. A record restored from another cluster may name a version that we never see.
     const sameBinding = entry.revision?.uid === recorded.revision?.uid;
     const certain = sameBinding ? entry.deleting : confirmed.some(({ id }) => id === entry.id);
-    return !certain && !catalog.hasSeen(recorded);
+    return !certain && !catalog.hasSeen(namespace, recorded);
   };
 }

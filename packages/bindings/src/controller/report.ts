@@ -9,16 +9,17 @@ export type Context = ReconcileContext<'Ready' | 'SubjectsBound' | 'SecretsFound
 
 /** Our code says `SubjectsBound`, and the binding shows its kind's name for that. */
 export function renamed(context: ReconcileContext<string>, bound: string): Context {
-  const { conditions, events, signal, log } = context;
+  const { conditions, events, signal, log, saveStatus } = context;
   const own = (type: string): string => (type === 'SubjectsBound' ? bound : type);
   const marks: Context['conditions'] = {
     markTrue: (type, reason, message) => conditions.markTrue(own(type), reason, message),
     markFalse: (type, reason, message) => conditions.markFalse(own(type), reason, message),
     markUnknown: (type, reason, message) => conditions.markUnknown(own(type), reason, message),
+    mark: (type, from) => conditions.mark(own(type), from),
     clear: (type) => conditions.clear(own(type)),
     get: (type) => conditions.get(own(type)),
   };
-  return { conditions: marks, events, signal, log };
+  return { conditions: marks, events, signal, log, saveStatus };
 }
 
 export interface SubjectCounts {

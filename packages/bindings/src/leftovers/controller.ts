@@ -105,7 +105,7 @@ function requeueForKept(
   for (const carrier of carriers) {
     for (const orphan of orphansOf(given.catalog, carrier)) {
       const waitMs = restoreWaitMs(given.catalog, carrier, orphan, now);
-      const unseen = !given.catalog.hasSeen(orphan);
+      const unseen = !given.catalog.hasSeen(carrier.metadata.namespace, orphan);
       const foreign = unseen && isFromAnotherCluster(orphan, carrier);
       if (waitMs > 0) afterMs = Math.min(afterMs, waitMs);
       else if (unseen && !foreign) afterMs = Math.min(afterMs, CATCH_UP_MS);

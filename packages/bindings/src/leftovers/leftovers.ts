@@ -52,7 +52,9 @@ export function restoreWaitMs(
  */
 export function leftoversOf(catalog: Catalog, carrier: Frozen<CarrierWorkload>, now: number): CarriedBinding[] {
   return orphansOf(catalog, carrier).filter(
-    (binding) => catalog.hasSeen(binding) && (!binding.revision || restoreWaitMs(catalog, carrier, binding, now) === 0),
+    (binding) =>
+      catalog.hasSeen(carrier.metadata.namespace, binding) &&
+      (!binding.revision || restoreWaitMs(catalog, carrier, binding, now) === 0),
   );
 }
 

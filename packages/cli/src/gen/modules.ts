@@ -1,7 +1,7 @@
 import type { Crd, CrdVersion } from './crd.js';
 import { statusSupport } from './status.js';
 import { camelCase, canonicalJson, literal, quote } from './syntax.js';
-import { declareTypes, outerNames } from './types.js';
+import { declareTypes, hasDefaults, outerNames } from './types.js';
 
 export interface ModuleOptions {
   /** The module that generated code imports the library from. */
@@ -42,6 +42,8 @@ export function kindModule(
   const outer = outerNames(name);
   const prefix = camelCase(name);
   const objectMeta = outer.ObjectMeta === 'ObjectMeta' ? 'ObjectMeta' : `ObjectMeta as ${outer.ObjectMeta}`;
+  const writtenAs = outer.WrittenAs === 'WrittenAs' ? 'WrittenAs' : `WrittenAs as ${outer.WrittenAs}`;
+  const imported = hasDefaults(version.schema) ? [objectMeta, writtenAs] : [objectMeta];
   const library = (...types: string[]): string =>
     `{ ${['defineKind', 'reconcilerFor', 'tokensFor', ...types].join(', ')} } from ${quote(importFrom)};`;
   const crdImport = `import { crd } from ${quote(`./${crdFile}.js`)};`;
@@ -63,7 +65,10 @@ export function kindModule(
     '',
     `export const ${prefix}Controller = /* @__PURE__ */ reconcilerFor(${name});`,
   ].join('\n');
-  if (!js) return { '.ts': paragraphs(`import ${library(`type ${objectMeta}`)}\n${crdImport}`, types, values) };
+  if (!js)
+    return {
+      '.ts': paragraphs(`import ${library(...imported.map((type) => `type ${type}`))}\n${crdImport}`, types, values),
+    };
 
   const resultOf = (factory: string): string => `${outer.ReturnType}<typeof ${factory}<${name}>>`;
   const declarations = [
@@ -75,6 +80,6 @@ export function kindModule(
   ].join('\n');
   return {
     '.js': paragraphs(`import ${library()}\n${crdImport}`, values),
-    '.d.ts': paragraphs(`import type ${library(objectMeta)}`, types, declarations),
+    '.d.ts': paragraphs(`import type ${library(...imported)}`, types, declarations),
   };
 }

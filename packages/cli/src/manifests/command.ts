@@ -1,5 +1,3 @@
-import { existsSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { KeelsonError } from '@keelson/kube';
 import type { Outline } from '@keelson/runtime';
 import { Command, Option } from 'commander';
@@ -9,7 +7,7 @@ import { deriveManifests, type Manifests } from './derive.js';
 import { filesOf, toYaml } from './files.js';
 import { chartFiles, chartWriter } from './helm/chart.js';
 import { RELEASE_NAMESPACE } from './helm/names.js';
-import { loadOutline } from './load.js';
+import { loadOutline, locateProgram, type ProgramFile } from './load.js';
 import type { Launch } from './workload.js';
 
 interface Flags {
@@ -52,11 +50,14 @@ export function manifestsCommand({ binaries }: { readonly binaries?: string } = 
     .option('--image <ref>', 'the image to run (default: NAME:VERSION of the program)')
     .option('--command <path>', "what to run in the image (default: the image's entry point)")
     .option('--system-namespace <name>', 'where the program runs (default: keelson-system)')
-    .option('--namespace <name>', 'watch, and have rights in, only this namespace (default: all)')
+    .option(
+      '--namespace <names>',
+      'watch, and have rights in, only these namespaces, with commas between (default: all)',
+    )
     .addOption(conditionsOption())
     .action(async (entry: string, programFlags: string[], flags: Flags, command: Command) => {
       checkFlags(flags);
-      const { outline, launch } = await describe(locate(entry, binaries), programFlags, flags);
+      const { outline, launch } = await describe(locateProgram(entry, binaries), programFlags, flags);
       if (flags.out === undefined) print(deriveManifests(outline, launch), command);
       else if (flags.format === 'helm') await write(chartFiles(outline, launch), chartWriter, flags.out, command);
       else await write(filesOf(deriveManifests(outline, launch)), kustomizationWriter, flags.out, command);
@@ -76,20 +77,6 @@ function checkFlags(flags: Flags): void {
     throw new KeelsonError('A chart runs in the namespace of its release. Leave out --system-namespace.');
   }
   if (/\s/.test(flags.image ?? '')) throw new KeelsonError('--image has a space in it. Give one such as shop:1.0.');
-}
-
-interface ProgramFile {
-  readonly file: string;
-  readonly bundled: boolean;
-}
-
-function locate(entry: string, binaries: string | undefined): ProgramFile {
-  if (existsSync(entry) && statSync(entry).isFile()) return { file: entry, bundled: false };
-  const file = binaries && /^keelson-[a-z-]+$/.test(entry) && join(binaries, `${entry}.js`);
-  if (file && existsSync(file)) return { file, bundled: true };
-  throw new KeelsonError(
-    `${JSON.stringify(entry)} is not a file. Name the file of your program, or a binary such as keelson-bindings.`,
-  );
 }
 
 async function describe(

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync, statSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { devNull, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -85,4 +86,19 @@ export async function loadOutline(
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
+}
+
+export interface ProgramFile {
+  readonly file: string;
+  readonly bundled: boolean;
+}
+
+/** Finds an entry, which may name one of the binaries in a folder. */
+export function locateProgram(entry: string, binaries: string | undefined): ProgramFile {
+  if (existsSync(entry) && statSync(entry).isFile()) return { file: entry, bundled: false };
+  const file = binaries && /^keelson-[a-z-]+$/.test(entry) && join(binaries, `${entry}.js`);
+  if (file && existsSync(file)) return { file, bundled: true };
+  throw new KeelsonError(
+    `${JSON.stringify(entry)} is not a file. Name the file of your program, or a binary such as keelson-bindings.`,
+  );
 }

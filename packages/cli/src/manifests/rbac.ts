@@ -40,7 +40,8 @@ function aggregatedRole(outline: Outline): KubeObject[] {
     metadata: { name: roleName(outline, 'aggregated') },
     aggregationRule: { clusterRoleSelectors: [...selectors.values()] },
   };
-  return [role, binding(outline, role, outline.options.namespace)];
+  const namespaces = outline.options.namespace?.split(',') ?? [undefined];
+  return [role, ...namespaces.map((namespace) => binding(outline, role, namespace))];
 }
 
 /** The ServiceAccount, and all that it may do. */

@@ -86,7 +86,7 @@ async function explainObject(program: InspectedProgram, kind: Kind, objectKey: O
 
 function objectKeyOf({ container }: InspectedProgram, kind: Kind, { namespace, name }: ObjectKey): ObjectKey {
   if (!kind.namespaced) return { name };
-  return { namespace: namespace || container.get(settings).namespace || 'default', name };
+  return { namespace: namespace || container.get(settings).namespaces?.[0] || 'default', name };
 }
 
 function hasKey(controller: ControllerJournal, key: string): boolean {

@@ -22,11 +22,11 @@ export async function tryLive<T>(
 /** Why a cache lacks an object, unless the reason is that there is none. */
 export async function unselectedIn(
   program: InspectedProgram,
-  { selector, listWatch, status }: SharedInformer<KubeObject>,
+  cache: SharedInformer<KubeObject>,
   key: ObjectKey,
 ): Promise<Unselected | undefined> {
+  const { selector, status } = cache;
   if (!selector || status.phase === 'absent') return undefined;
-  const exists =
-    status.phase === 'current' ? await tryLive(program, (signal) => listWatch.exists(key, signal)) : undefined;
+  const exists = status.phase === 'current' ? await tryLive(program, (signal) => cache.exists(key, signal)) : undefined;
   return exists?.answer === false ? undefined : { selector, certain: !!exists };
 }

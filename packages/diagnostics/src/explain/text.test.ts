@@ -144,7 +144,7 @@ it('lines up the same in colour', () => {
 
 it.each([
   [{ self: false, replica: 'site-1_cd' }, /Replica site-1_cd owns this key\.\n +For its runs, ask the pod site-1\./],
-  [{ self: false }, /No replica owns this key now/],
+  [{ self: false }, /No replica is known to own this key/],
 ])('says who owns a key that this replica does not: %j', (owner, want) => {
   expect(printed({ ...site, keys: [{ ...key, owner }] })).toMatch(want);
 });

@@ -14,10 +14,14 @@ const changeOf = (name, resourceVersion = '1') => {
 
 function setUp(keys = [], subject = {}) {
   const clock = new ManualClock();
-  const journal = new ControllerJournal({ name: 'test', cache: {}, keys: () => keys, ...subject }, clock, {
-    healthy: new RunHistory(),
-    failing: new RunHistory(),
-  });
+  const journal = new ControllerJournal(
+    { name: 'test', cache: { covers: () => true, get() {} }, keys: () => keys, ...subject },
+    clock,
+    {
+      healthy: new RunHistory(),
+      failing: new RunHistory(),
+    },
+  );
   let runs = 0;
   const run = (key, { result = 'success', error, work } = {}) => {
     const recorder = journal.begin(key);

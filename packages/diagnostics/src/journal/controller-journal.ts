@@ -56,7 +56,8 @@ export class ControllerJournal {
 
   /** The object that a key names, if the cache has it. */
   objectOf(key: string): Frozen<KubeObject> | undefined {
-    return this.cache?.get(parseKey(key));
+    const named = parseKey(key);
+    return this.cache?.covers(named.namespace) ? this.cache.get(named) : undefined;
   }
 
   status(key: string): KeyStatus {

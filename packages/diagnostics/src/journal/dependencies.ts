@@ -17,7 +17,7 @@ export function answersTo({ source: { cache }, query }: TrackedRead): Frozen<Kub
   try {
     if (query.by === 'selector') return cache.list(query);
     if (query.by === 'index') return cache.byIndex(query.index, query.value);
-    const found = query.by === 'name' && cache.get(parseKey(query.key));
+    const found = query.by === 'name' && cache.covers(parseKey(query.key).namespace) && cache.get(parseKey(query.key));
     return found ? [found] : [];
   } catch {
     // The cache refused the run's read in the same way, and the run's error says why.

@@ -1,7 +1,6 @@
-import { informer, provide, token, type Part, type Token } from '@keelson/injection';
+import { provide, settings, token, type Part, type Token } from '@keelson/injection';
 import { KeelsonError } from '@keelson/kube';
 import { flag } from '@keelson/runtime';
-import { SecretBinding } from '../kinds/index.js';
 import { bindingController } from './binding.js';
 import { protectionController } from './protection.js';
 import { providerController } from './provider.js';
@@ -19,9 +18,9 @@ const workers = (name: string, what: string): Token<number | undefined> =>
 const protectionWorkers = workers('protection', 'Secrets, and objects of each other referenced kind, to mark');
 
 const wholeGarden = provide(token<void>('the whole garden'), {
-  inject: { bindings: informer(SecretBinding) },
-  create: ({ bindings }) => {
-    if (['default', 'garden'].every((namespace) => bindings.covers(namespace))) return;
+  inject: { settings },
+  create: (given) => {
+    if (!given.settings.namespaces) return;
     throw new KeelsonError('A binding in any namespace may need a Secret, so all must be watched. Remove --namespace.');
   },
 });

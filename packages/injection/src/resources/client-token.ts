@@ -29,9 +29,11 @@ interface Methods {
   create: 'create';
   update: 'update';
   patch: 'patch' | 'jsonPatch';
+  modify: 'modify';
   apply: 'apply';
   delete: 'delete';
   status: 'updateStatus' | 'patchStatus';
+  scale: 'getScale' | 'setScale';
   token: 'createSubresource';
 }
 
@@ -40,7 +42,7 @@ export type Verb = keyof Methods;
 /** A client with only the methods of some verbs. */
 export type ClientWith<T extends KubeObject, V extends Verb> = Pick<Client<T>, Methods[V]>;
 
-export interface ClientOptions<V extends Verb> extends ResourceScope {
+export interface ClientOptions<V extends string = Verb> extends ResourceScope {
   readonly verbs: readonly V[];
   /** Limits the permission to these objects. Kubernetes cannot limit `create` or `list` so. */
   readonly names?: readonly string[];
@@ -59,6 +61,10 @@ function permissionsOf(kind: Resource, options: ClientOptions<Verb>): Permission
           ...options,
           subresource: kind.status?.subresource === false ? undefined : 'status',
         });
+      case 'scale':
+        return permissionsFor(kind, ['get', 'patch'], { ...options, subresource: 'scale' });
+      case 'modify':
+        return permissionsFor(kind, ['get', 'update'], options);
       case 'token':
         return permissionsFor(kind, ['create'], { ...options, subresource: 'token' });
       case 'listMetadata':
@@ -127,10 +133,11 @@ function sharedContext(observer: RunObserver): ClientContext {
 /** Gives the client of a kind that is only known at run time. */
 export type Clients<V extends Verb> = <T extends KubeObject>(kind: Kind<T>) => ClientWith<T, V>;
 
-function clientToken<Value extends object>(
+export function clientToken<Value extends object>(
   functionName: string,
   kinds: readonly Resource[],
-  options: ClientOptions<Verb>,
+  options: ClientOptions<string>,
+  declares: readonly Permission[],
   make: (target: Cluster, context?: ClientContext) => Value,
 ): Token<Value> {
   const name = `${functionName}(${kinds.map(resourceName).join(', ')}${describeScope(options)}: ${options.verbs.toSorted().join(', ')})`;
@@ -141,7 +148,6 @@ function clientToken<Value extends object>(
     options.names,
     !!options.anyReplica,
   ];
-  const declares = kinds.flatMap((kind) => permissionsOf(kind, options));
   const target = options.cluster ?? cluster;
   if (options.anyReplica || options.verbs.every((verb) => ['get', 'list', 'listMetadata'].includes(verb))) {
     const provider: ProviderWithRunView<Value, { target: Token<Cluster>; observer: Token<RunObserver> }> = {
@@ -169,7 +175,9 @@ export function client<T extends KubeObject, V extends Verb>(
   kind: Kind<T>,
   options: ClientOptions<V>,
 ): Token<ClientWith<T, V>> {
-  return clientToken('client', [kind], options, (target, context) => target.client(kind, context));
+  return clientToken('client', [kind], options, permissionsOf(kind, options), (target, context) =>
+    target.client(kind, context),
+  );
 }
 
 /** As `client`, for kinds that users' objects name. RBAC rules are made for `kinds`; any other needs its own grant. */
@@ -178,6 +186,7 @@ export function clients<V extends Verb>(kinds: readonly Resource[], options: Cli
     'clients',
     kinds,
     options,
+    kinds.flatMap((kind) => permissionsOf(kind, options)),
     (target, context) => (kind) => target.client(kind, context),
   );
 }

@@ -13,6 +13,7 @@ import {
 import { pairwise } from 'rxjs';
 import { clock, logger } from '../environment.js';
 import type { Logger } from '../logging/logger.js';
+import { lacksAccess, NamespacesInformer } from './namespaces-informer.js';
 import { RestoreCheck } from './restore-check.js';
 import { identityOf, token, type Token } from '../container/token.js';
 
@@ -26,6 +27,8 @@ interface PooledInformer {
   readonly scope: string;
   readonly restoreCheck: RestoreCheck;
   references: number;
+  /** Set if it watches one of several namespaces, any of which may be missing. */
+  oneOfSeveral?: string;
 }
 
 /** A key for the options that decide what is kept of each object. It ignores which objects are watched. */
@@ -48,7 +51,7 @@ export class InformerPool {
   readonly #restoreChecks = new Map<Cluster, RestoreCheck>();
   readonly #byKey = new Map<string, PooledInformer>();
   readonly #byInformer = new Map<unknown, PooledInformer>();
-  readonly #byHolder = new Map<unknown, Informer<KubeObject>>();
+  readonly #byHolder = new Map<unknown, readonly Informer<KubeObject>[]>();
   readonly #byResource = new Map<string, PooledInformer['peers']>();
 
   constructor(log: Logger, time: Clock) {
@@ -97,8 +100,34 @@ export class InformerPool {
       this.#logStatusChanges(entry.informer);
     }
     entry.references++;
-    if (holder) this.#byHolder.set(holder, entry.informer);
+    if (holder) this.#byHolder.set(holder, [entry.informer]);
     return entry.informer;
+  }
+
+  /** One cache over several namespaces, which the caller must start and `releaseSeveral`. */
+  acquireSeveral(cluster: Cluster, kind: Kind, options: Options, namespaces: readonly string[]): NamespacesInformer {
+    const members = new Map(
+      namespaces.map((namespace) => [namespace, this.acquire(cluster, kind, { ...options, namespace })]),
+    );
+    for (const [namespace, member] of members)
+      Object.assign(this.#byInformer.get(member) ?? {}, { oneOfSeveral: namespace });
+    const cache = new NamespacesInformer(kind, members);
+    this.#byHolder.set(cache, [...members.values()]);
+    return cache;
+  }
+
+  async releaseSeveral(cache: NamespacesInformer): Promise<void> {
+    await Promise.all(this.heldBy([cache]).map((member) => this.release(member)));
+  }
+
+  /** The namespace of an informer that watches one of several. */
+  namespaceOf(informer: Informer<KubeObject>): string | undefined {
+    return this.#byInformer.get(informer)?.oneOfSeveral;
+  }
+
+  /** Whether an informer watches one of several namespaces, and may not read it. That must hold up no other namespace. */
+  isLeftOut(informer: Informer<KubeObject>): boolean {
+    return this.namespaceOf(informer) !== undefined && lacksAccess(informer);
   }
 
   /** Stops the informer if nobody else uses it. */

@@ -9,7 +9,7 @@ import {
   type Metadata,
 } from '@keelson/kube';
 import { describeScope, ForeignKind, permissionsFor, type ResourceScope } from '../container/declarations.js';
-import { cluster, settings } from '../environment.js';
+import { cluster, logger, settings } from '../environment.js';
 import { describeView, informerPool } from './informer-pool.js';
 import { recordingInformer, type SharedInformer } from './recording-informer.js';
 import type { ProviderWithRunView } from '../run.js';
@@ -34,6 +34,12 @@ export type WatchedObject<T extends KubeObject, Only> = [Only] extends [true] ? 
  */
 export const conversions: Token<void> = token('conversions', { value: undefined });
 
+interface HeldInformer {
+  readonly cache: SharedInformer<KubeObject>;
+  start(): Promise<void>;
+  stop(): Promise<void>;
+}
+
 function describeWatch(kind: Kind, { selector, fields, ...scope }: WatchOptions<KubeObject>): string {
   const filter = isToken(selector)
     ? `${formatScope({ fields })} with ${selector.name}`
@@ -54,7 +60,7 @@ export function informer(kind: Kind, options: WatchOptions<KubeObject> = {}): To
   const name = options.fields?.['metadata.name'];
   const selectorToken = isToken(options.selector) && options.selector;
   const key = [kind.version, options.namespace, options.cluster, selectorToken, describeView(options)];
-  // This token owns the informer. The one returned hands it out, so that `stop` can have the pool as well.
+  // This token owns the informer. The one returned hands it out, without the means to stop it.
   const owner = sharedToken(`informer(${describeWatch(kind, options)})`, key, {
     inject: {
       pool: informerPool,
@@ -62,14 +68,26 @@ export function informer(kind: Kind, options: WatchOptions<KubeObject> = {}): To
       namespace: asToken<string | undefined>(options.namespace),
       selector: asToken<LabelSelector | undefined>(options.selector),
       settings,
+      log: logger,
       conversions,
     },
-    create: ({ pool, from, selector, ...given }) => {
-      const namespace = kind.namespaced ? (given.namespace ?? given.settings.namespace) : undefined;
-      return { pool, informer: pool.acquire(from, kind, { ...options, namespace, selector }) };
+    create: ({ pool, from, selector, log, ...given }): HeldInformer => {
+      const namespaces = !kind.namespaced
+        ? []
+        : given.namespace
+          ? [given.namespace]
+          : (given.settings.namespaces ?? []);
+      if (namespaces.length > 1) {
+        const cache = pool.acquireSeveral(from, kind, { ...options, namespace: undefined, selector }, namespaces);
+        const waits = (error: unknown): void =>
+          log.warn('Cannot read a namespace; going on without it until that works', { error });
+        return { cache, start: () => cache.start(waits), stop: () => pool.releaseSeveral(cache) };
+      }
+      const cache = pool.acquire(from, kind, { ...options, namespace: namespaces[0], selector });
+      return { cache, start: () => cache.start(), stop: () => pool.release(cache) };
     },
-    start: (made, signal) => abortable(made.informer.start(), signal),
-    stop: (made) => made.pool.release(made.informer),
+    start: (made, signal) => abortable(made.start(), signal),
+    stop: (made) => made.stop(),
     declares: [
       ...permissionsFor(kind, ['list', 'watch'], { ...options, names: typeof name === 'string' ? [name] : undefined }),
       ...(kind.standIn && !options.cluster ? [new ForeignKind(kind)] : []),
@@ -77,7 +95,7 @@ export function informer(kind: Kind, options: WatchOptions<KubeObject> = {}): To
   });
   const provider: ProviderWithRunView<SharedInformer<KubeObject>, { owner: typeof owner }> = {
     inject: { owner },
-    create: (given) => given.owner.informer,
+    create: (given) => given.owner.cache,
     inRun: recordingInformer,
   };
   return sharedToken(owner.name, [owner], provider);

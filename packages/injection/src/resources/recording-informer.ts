@@ -2,7 +2,7 @@ import { formatKey, formatScope, type Informer, type KubeObject } from '@keelson
 import type { Run } from '../run.js';
 
 /** A shared informer. The container starts and stops it. */
-export type SharedInformer<T extends KubeObject> = Omit<Informer<T>, 'start' | 'stop'>;
+export type SharedInformer<T extends KubeObject> = Omit<Informer<T>, 'start' | 'stop' | 'expectations' | 'consistency'>;
 
 type Cache = SharedInformer<KubeObject>;
 

@@ -102,7 +102,8 @@ export class ContractStore {
     const { cache, clock: time } = this.#given;
     const { resourceVersion = '' } = metadata;
     const shown = (): boolean =>
-      cache.hasSeen(resourceVersion) || cache.get(metadata)?.metadata.resourceVersion === resourceVersion;
+      cache.hasSeen(resourceVersion, metadata.namespace) ||
+      cache.get(metadata)?.metadata.resourceVersion === resourceVersion;
     if (shown()) return;
     const error = (): Error =>
       new KeelsonError(`The watch of ${cache.name} lags behind the contract. Check the API server.`);

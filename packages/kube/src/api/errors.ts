@@ -93,6 +93,12 @@ export const isGone = (error: unknown): boolean => findCause(error, ApiError)?.c
 export const isConflict = (error: unknown): boolean => findCause(error, ApiError)?.reason === 'Conflict';
 export const isAlreadyExists = (error: unknown): boolean => findCause(error, ApiError)?.reason === 'AlreadyExists';
 
+/** Whether an eviction was refused because of a PodDisruptionBudget. */
+export function isBlockedByBudget(error: unknown): boolean {
+  const refusal = findCause(error, ApiError);
+  return refusal?.code === 429 && refusal.causes.some(({ reason }) => reason === 'DisruptionBudget');
+}
+
 /** Whether server-side apply was refused because another field manager owns a field. */
 export function isFieldManagerConflict(error: unknown): boolean {
   return !!findCause(error, ApiError)?.causes.some(({ reason }) => reason === 'FieldManagerConflict');
@@ -139,7 +145,8 @@ export function advice(code: number, message: string, { verb, kind, subresource 
 
 /** Removes the refused values from a message. The API server quotes them, sometimes as the whole object. */
 function withoutValues(message: string): string {
-  return message.replace(/(Invalid value|Unsupported value|failed to create typed \w+ object)\b.*/s, '$1 (not shown)');
+  const quoting = /(Invalid value|Unsupported value|failed to create typed \w+ object)\b.*?(: field is immutable)?$/s;
+  return message.replace(quoting, '$1 (not shown)$2');
 }
 
 /** The API server quotes the URL of a webhook that it could not call, and whoever has the key in that can call it too. */

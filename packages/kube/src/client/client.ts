@@ -1,6 +1,7 @@
 import { ApiError, isGone, isInvalid, isNotFound, KeelsonError, type ApiOperation } from '../api/errors.js';
 import { copyDigits } from '../json/integers.js';
 import { stringifyJson } from '../json/text.js';
+import { jsonEqual, thaw } from '../json/values.js';
 import { resourceName, type Kind } from '../api/kind.js';
 import type { KnownObjects, WorkInputs } from './known-objects.js';
 import { listInPages } from './list.js';
@@ -8,6 +9,8 @@ import { formatKey, type Draft, type KubeObject, type ObjectKey, type ObjectMeta
 import { resourcePath, type Query, type Scope } from '../api/paths.js';
 import { reportIfSecret } from '../api/seen-secrets.js';
 import { parseReply, type Requester, type RequestInterceptor } from './requester.js';
+import { retryOnConflict } from './retry-on-conflict.js';
+import { scaleOf, type Scale } from './scale.js';
 import type { ApiRequest } from './transport.js';
 import { LAST_APPLIED, TRIMMED, type TrimmedMeta } from '../api/trimmed.js';
 import {
@@ -151,6 +154,34 @@ export class Client<T extends KubeObject> {
   async updateStatus(object: Draft<T>, options?: WriteOptions): Promise<T> {
     const operation = this.#operation('update', object.metadata, this.#statusSubresource);
     return await this.#write('PUT', operation, JSON_TYPE, this.#objectBody(object), this.#query(options));
+  }
+
+  /**
+   * Reads the object, lets `edit` change it, and updates it. After a conflict it does all that again, up to five times.
+   * It writes nothing if `edit` changes nothing, and returns `undefined` if there is no such object.
+   */
+  modify(key: ObjectKey, edit: (object: T) => void, options?: WriteOptions): Promise<T | undefined> {
+    return retryOnConflict(async () => {
+      const object = await this.get(key);
+      if (!object) return undefined;
+      const before = thaw<KubeObject>(object);
+      edit(object);
+      return jsonEqual(before, object) ? object : await this.update(object as unknown as Draft<T>, options);
+    });
+  }
+
+  /** Reads the `scale` subresource, which workloads and some custom kinds have. Rejects if there is no such object. */
+  async getScale(key: ObjectKey): Promise<Scale> {
+    const operation = this.#operation('get', key, 'scale');
+    const reply = await this.#send({ method: 'GET', path: resourcePath(this.kind, operation, {}) }, operation);
+    return scaleOf(parseReply(reply.toString(), operation));
+  }
+
+  /** Sets the number of replicas through the `scale` subresource. */
+  async setScale(key: ObjectKey, replicas: number, options?: JsonPatchOptions): Promise<Scale> {
+    const patch = { metadata: { resourceVersion: options?.resourceVersion }, spec: { replicas } };
+    const operation = this.#operation('patch', key, 'scale');
+    return scaleOf(await this.#write('PATCH', operation, MERGE_PATCH, patch, this.#query(options)));
   }
 
   /** Sends a JSON merge patch. A `metadata.resourceVersion` in it is a precondition. */

@@ -1,6 +1,13 @@
 import { Subject } from 'rxjs';
 import { backoff, sleep, type Clock, type Random } from '../time/clock.js';
-import { ApiError, ConnectionError, describeOperation, responseError, type ApiOperation } from '../api/errors.js';
+import {
+  ApiError,
+  ConnectionError,
+  describeOperation,
+  isBlockedByBudget,
+  responseError,
+  type ApiOperation,
+} from '../api/errors.js';
 import { parseJson } from '../json/text.js';
 import { TokenBucket } from '../time/token-bucket.js';
 import type { ApiRequest, ApiResponse, Transport } from './transport.js';
@@ -43,6 +50,7 @@ const MAX_RETRY_AFTER_MS = 60_000;
  * 5xx or a lost reply the write may have happened.
  */
 function isRetriable({ method }: ApiRequest, error: unknown): boolean {
+  if (isBlockedByBudget(error)) return false;
   if (error instanceof ApiError) return error.code === 429 || (method === 'GET' && error.code >= 500);
   return method === 'GET' && error instanceof ConnectionError && error.maybeSent;
 }

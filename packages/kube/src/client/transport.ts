@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import { KeelsonError } from '../api/errors.js';
 
 export interface ApiRequest {
@@ -18,6 +19,18 @@ export interface ApiRequest {
    * If it throws, nothing is sent and the call rejects with that error.
    */
   readonly beforeSend?: (() => void) | undefined;
+  /**
+   * @internal For a request that a real server answers over a WebSocket. A transport to one opens a connection, and
+   * leaves the exchange to this function. A server in memory answers the request as it does any other.
+   */
+  readonly upgrade?: ((connection: OpenConnection) => Promise<ApiResponse<Buffer>>) | undefined;
+}
+
+/** @internal A connection to the API server on which nothing has been sent, and what to send first. */
+export interface OpenConnection {
+  readonly socket: Socket;
+  readonly url: string;
+  readonly headers: Readonly<Record<string, string | string[]>>;
 }
 
 export interface ApiResponse<Body> {
@@ -55,6 +68,6 @@ export class ReplyTooLargeError extends KeelsonError {
   override readonly name = 'ReplyTooLargeError';
 
   constructor(maxBytes: number) {
-    super(`The API server's reply is larger than ${maxBytes} bytes. Ask for fewer objects at once.`);
+    super(`The API server's reply is larger than ${maxBytes} bytes. Ask for less at once.`);
   }
 }

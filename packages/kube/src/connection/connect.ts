@@ -68,6 +68,7 @@ class HttpTransport implements Transport {
 
   request(request: ApiRequest): Promise<ApiResponse<Buffer>> {
     return this.#authenticated(request, (identity, path, headers) => {
+      if (request.upgrade) return this.#upgrade(request, request.upgrade, identity, path, headers);
       if (this.#context.endpoint.gzip) headers['accept-encoding'] = 'gzip';
       const exchange = new BufferedExchange(this.#context, request);
       this.#poolFor(identity).request(exchange, path, headers);
@@ -119,6 +120,26 @@ class HttpTransport implements Transport {
         if (last || !(error instanceof ConnectionError) || !isTlsFailure(error.cause)) throw error;
         if (!this.#credentials.reloadCertificates(identity) || error.maybeSent) throw error;
       }
+    }
+  }
+
+  async #upgrade(
+    request: ApiRequest,
+    upgrade: NonNullable<ApiRequest['upgrade']>,
+    { tls }: Identity,
+    path: string,
+    headers: RequestHeaders,
+  ): Promise<ApiResponse<Buffer>> {
+    const { dialer, endpoint } = this.#context;
+    const dialing = dialer.dialServer(tls?.context).catch((error: unknown) => {
+      throw connectionError(error, endpoint, false);
+    });
+    try {
+      const socket = await abortable(dialing, request.signal);
+      request.beforeSend?.();
+      return await abortable(upgrade({ socket, url: endpoint.origin + path, headers }), request.signal);
+    } finally {
+      dialing.then((socket) => socket.destroy()).catch(() => {});
     }
   }
 

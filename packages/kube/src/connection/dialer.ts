@@ -5,7 +5,7 @@ import { messageOf } from '../api/errors.js';
 import { addressOf, type Endpoint } from '../kubeconfig/endpoint.js';
 import { abortable } from '../time/abort.js';
 import { closedFailure, codeOf, TransportFailure } from './failures.js';
-import { isHttpProxy, socksTunnel } from './proxies.js';
+import { httpTunnel, isHttpProxy, socksTunnel } from './proxies.js';
 import { tlsOptions } from './server-name.js';
 import type { Watchdog } from './watchdog.js';
 
@@ -26,7 +26,22 @@ export class Dialer {
   }
 
   /** Without a secure context the socket is plain TCP. Behind an HTTP proxy, it leads only to that proxy. */
-  async dial(secureContext: SecureContext | undefined, protocols: string[]): Promise<Socket> {
+  dial(secureContext: SecureContext | undefined, protocols: string[]): Promise<Socket> {
+    return this.#withTimeout((track) => this.#open(track, secureContext, protocols));
+  }
+
+  /** An HTTP/1.1 connection that leads to the server itself, through any proxy. */
+  dialServer(secureContext: SecureContext | undefined): Promise<Socket> {
+    const { proxy, serverName, verify } = this.#endpoint;
+    return this.#withTimeout(async (track) => {
+      const socket = await this.#open(track, secureContext, ['http/1.1']);
+      if (!isHttpProxy(proxy)) return socket;
+      await httpTunnel(socket, proxy, this.#endpoint);
+      return secureContext ? await secure(track, { ...tlsOptions(serverName, secureContext, verify), socket }) : socket;
+    });
+  }
+
+  async #withTimeout(open: (track: Track) => Promise<Socket>): Promise<Socket> {
     if (this.#closed) throw closedFailure();
     const dialing = new AbortController();
     const timer = this.#watchdog.start(this.#connectMs, () => {
@@ -46,7 +61,7 @@ export class Dialer {
       });
     };
     try {
-      return await abortable(this.#open(track, secureContext, protocols), dialing.signal);
+      return await abortable(open(track), dialing.signal);
     } catch (error) {
       for (const layer of layers.toReversed()) layer.destroy();
       throw this.#closed ? closedFailure() : error;

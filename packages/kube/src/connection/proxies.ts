@@ -1,4 +1,6 @@
-import type { Socket } from 'node:net';
+import { once } from 'node:events';
+import { request, type IncomingMessage } from 'node:http';
+import { isIPv6, type Socket } from 'node:net';
 import { unescape } from 'node:querystring';
 import type { ConnectionOptions } from 'node:tls';
 import { Pool, ProxyAgent, type Dispatcher } from 'undici';
@@ -9,17 +11,28 @@ import { TransportFailure } from './failures.js';
 export const isHttpProxy = (proxy: URL | undefined): proxy is URL & { readonly protocol: 'http:' | 'https:' } =>
   !!proxy?.protocol.startsWith('http');
 
+const loginFor = ({ username, password }: URL): string =>
+  username && `Basic ${Buffer.from(`${unescape(username)}:${unescape(password)}`).toString('base64')}`;
+
 /** A pool whose connections are tunnels through an HTTP or HTTPS proxy. `options.connect` must reach that proxy. */
 export function proxyAgent(proxy: URL, options: Pool.Options, tls: ConnectionOptions, connectMs: number): Dispatcher {
   // undici would send no login for a user without a password.
-  const login = Buffer.from(`${unescape(proxy.username)}:${unescape(proxy.password)}`).toString('base64');
   return new ProxyAgent({
     ...options,
     uri: proxy.origin,
-    token: proxy.username && `Basic ${login}`,
+    token: loginFor(proxy),
     requestTls: { ...tls, timeout: connectMs },
     clientFactory: (origin) => new Pool(origin, { connect: options.connect, headersTimeout: connectMs }),
   });
+}
+
+/** Asks the HTTP proxy at the other end of the socket to carry it on to the target. */
+export async function httpTunnel(socket: Socket, proxy: URL, { host, port }: Address): Promise<void> {
+  const path = `${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  const headers = { host: path, ...(proxy.username && { 'proxy-authorization': loginFor(proxy) }) };
+  const asked = request({ method: 'CONNECT', path, headers, createConnection: () => socket }).end();
+  const [{ statusCode }] = (await once(asked, 'connect')) as [IncomingMessage];
+  if (statusCode !== 200) throw new TransportFailure(`the proxy answered ${statusCode}. Check its URL and login.`);
 }
 
 /**

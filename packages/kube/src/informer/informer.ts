@@ -33,11 +33,10 @@ export class Informer<T extends KubeObject> {
   /** @internal The selectors that an object can come to match, or cease to. To the cache, it then appears or is deleted. */
   readonly selector: string | undefined;
   /** @internal */
-  readonly listWatch: ListWatch;
-  /** @internal */
   readonly expectations: Expectations;
   /** @internal */
   readonly consistency: ConsistencyChecker;
+  readonly #listWatch: ListWatch;
   readonly #base: InformerContext;
   readonly #options: InformerOptions<KubeObject>;
   readonly #changes = new Subject<Change<KubeObject>>();
@@ -63,7 +62,7 @@ export class Informer<T extends KubeObject> {
     const mutable = Object.entries(scope.fields ?? {}).filter(([path]) => !path.startsWith('metadata.name'));
     this.selector =
       [formatSelector(scope.selector), formatFields(Object.fromEntries(mutable))].filter(Boolean).join() || undefined;
-    const listWatch = (this.listWatch = new ListWatch(base, kind, scope));
+    const listWatch = (this.#listWatch = new ListWatch(base, kind, scope));
     this.#reflector = new Reflector(base, listWatch, {
       beginList: () => this.#beginList(),
       endList: (version) => this.#endList(version, 'current'),
@@ -183,9 +182,14 @@ export class Informer<T extends KubeObject> {
     await this.#running;
   }
 
-  /** Whether the cache has received every change up to a resourceVersion of its kind. */
-  hasSeen(resourceVersion: string): boolean {
-    return this.expectations.hasSeen(resourceVersion);
+  /** Whether the cache has received every change up to a resourceVersion of its kind, in one namespace or in all. */
+  hasSeen(resourceVersion: string, namespace?: string): boolean {
+    return this.covers(namespace) && this.expectations.hasSeen(resourceVersion);
+  }
+
+  /** @internal Whether the server has an object, even if the selectors leave it out. */
+  exists(key: ObjectKey, signal: AbortSignal): Promise<boolean> {
+    return this.#listWatch.exists(key, signal);
   }
 
   /** Whether reads in a namespace can be answered. Without one, a read is about the whole cache. */

@@ -31,10 +31,11 @@ it.each([
   ['an inherited name', { data: {} }, { data: { constructor: 'x' } }, ['data.constructor']],
   [
     'no bookkeeping',
-    { metadata: { resourceVersion: '1' } },
-    { metadata: { resourceVersion: '2', managedFields: [{}] } },
-    [],
+    { metadata: { resourceVersion: '1' }, a: 1 },
+    { metadata: { resourceVersion: '2', managedFields: [{}] }, a: 2 },
+    ['a'],
   ],
+  ['a change of owners alone', { metadata: {} }, { metadata: { managedFields: [{}] } }, ['metadata.managedFields']],
   [
     'the keys of a Secret, but none that a transform made',
     { kind: 'Secret', data: { password: 'a' }, users: { token1: 1 } },

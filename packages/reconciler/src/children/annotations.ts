@@ -63,6 +63,14 @@ export function mayAdopt(child: StoredObject, { owner, program, controller }: Ch
   return recorded === formatOwnerAnnotation(owner, child.metadata) && (label ?? program) === program;
 }
 
+/** Whether an author may ask to adopt an object. Two owners of one program would take it from each other without end. */
+export function isUnclaimed({ metadata }: StoredObject, { owner, program }: ChildOwner): boolean {
+  if (metadata.deletionTimestamp || owner.metadata.deletionTimestamp) return false;
+  return (
+    metadata.labels?.[PROGRAM_LABEL] !== program || !metadata.ownerReferences?.some(({ controller }) => controller)
+  );
+}
+
 /** Whether `list()` returns this child, once the cache has it. */
 export function isListed(child: StoredObject, parent: ChildOwner): boolean {
   const { labels, annotations } = child.metadata;

@@ -1,8 +1,8 @@
 import {
-  ApiError,
+  type ApiError,
   combineExactly,
   controllerOf,
-  formatKey,
+  isAlreadyExists,
   isVersionConflict,
   jsonEqual,
   retryOnConflict,
@@ -11,9 +11,11 @@ import {
   type KubeObject,
   type OwnerReference,
 } from '@keelson/kube';
+import { StaleReadError } from '../controller/outcome.js';
 import type { ChildrenContext, StoredObject } from './context.js';
 import { digest } from './digest.js';
 import { differences } from './drift.js';
+import { ImmutableFieldError, immutableFields } from './immutable.js';
 import { findInvalidAdditions, isRejection } from './invalid-additions.js';
 import { merge, omit, type Addition, type ObjectContent } from './merge.js';
 import { isApplyBy, FieldOwnership, subtractFields, type ManagedFieldsEntry } from './field-ownership.js';
@@ -24,13 +26,6 @@ const CREATE_ONLY_VERSION = '1';
 /** The field manager of the patches that do what an apply cannot, such as removing a field that another manager owns. */
 const REPAIR_MANAGER = 'keelson-repair';
 const DRY_RUN = { dryRun: true, fieldManager: REPAIR_MANAGER };
-
-/** The run has read an outdated object. As with a 409 from the server, the run is repeated and status is not changed. */
-export class StaleReadError extends ApiError {
-  constructor({ kind, metadata }: StoredObject, why: string) {
-    super(`${kind} ${formatKey(metadata)} ${why}. The run is repeated.`, { code: 409, reason: 'Conflict' });
-  }
-}
 
 /** The parts of a child that a repair may change: not its finalizers or owners, and its status only if one is desired. */
 function contentOf(object: StoredObject, desired: KubeObject): ObjectContent {
@@ -88,11 +83,20 @@ export class ChildWriter {
     return this.#apply({ resourceVersion: CREATE_ONLY_VERSION });
   }
 
-  /** Restores a child's ownerReference, its labels and our two annotations, and leaves the rest as it is. */
+  /** Rejects if the server would refuse to create the child even if its name were free. */
+  async assertCreatable(): Promise<void> {
+    await this.#context.client.create(this.#desired, DRY_RUN).catch((error: unknown) => {
+      if (!isAlreadyExists(error)) throw error;
+    });
+  }
+
+  /** Makes us a child's controller in place of any other, sets its labels and our two annotations, and leaves the rest. */
   reclaim(stored: StoredObject, controller: string): Promise<KubeObject> {
     const { labels, annotations = {}, ownerReferences: ours = [] } = this.#desired.metadata;
     const { resourceVersion, ownerReferences = [] } = stored.metadata;
-    const others = thaw<OwnerReference[]>(ownerReferences).filter(({ uid }) => uid !== ours[0]?.uid);
+    const others = thaw<OwnerReference[]>(ownerReferences).filter(
+      (other) => !other.controller && other.uid !== ours[0]?.uid,
+    );
     const child =
       recordedController(stored) === controller ? undefined : formatChildAnnotation(controller, 'unfinished');
     const metadata = {
@@ -111,13 +115,29 @@ export class ChildWriter {
     const applied = await this.#apply({ uid }).catch(async (error: unknown) => {
       if (!isRejection(error)) throw error;
       const rejected = digest([this.#desired, contentOf(stored, this.#desired), error.message]);
-      if (results.get(uid)?.rejected === rejected) throw error;
+      if (results.get(uid)?.rejected === rejected) throw this.#explain(error, stored);
       if (await this.#removeInvalidAdditions(stored)) return await this.#apply({ uid });
       results.set(uid, { ...results.get(uid), rejected });
-      throw error;
+      throw this.#explain(error, stored);
     });
     const isFirstApply = !managedFields?.some((entry) => isApplyBy(entry, program));
     return await this.#patchLatest(applied, (latest) => managedFieldsPatch(latest, program, isFirstApply));
+  }
+
+  #explain(error: ApiError, stored: StoredObject): Error {
+    const fields = immutableFields(error, () => {
+      const { program } = this.#context;
+      const differing = differences(stored, this.#desired, program).flatMap(
+        ({ path }) => /^spec\.(\w+)/.exec(path)?.[1] ?? [],
+      );
+      const [before, after] = [stored, this.#desired].map((object): object => Reflect.get(object, 'spec') ?? {});
+      const ownership = FieldOwnership.of(stored, program).field('spec');
+      const dropped = Object.keys(before ?? {}).filter(
+        (name) => Reflect.get(after ?? {}, name) === undefined && ownership.field(name).isOurs,
+      );
+      return [...new Set([...differing, ...dropped])];
+    });
+    return fields.length > 0 ? new ImmutableFieldError(stored, fields, error) : error;
   }
 
   async #apply(precondition: { uid?: string | undefined; resourceVersion?: string }): Promise<KubeObject> {

@@ -15,7 +15,8 @@ import { lister } from '@keelson/tracker';
 import { PermanentError } from '../controller/outcome.js';
 import { ActiveRun } from '../controller/run.js';
 import { ofThisProgram } from '../program-label.js';
-import { OwnedChildren, type Children } from './children.js';
+import type { Children } from './children.js';
+import { OwnedChildren } from './owned-children.js';
 import type { AppliedChildren, RunChildren } from './context.js';
 import { ownerIndex } from './annotations.js';
 
@@ -25,17 +26,19 @@ export interface ChildrenOptions extends Pick<ResourceScope, 'cluster'> {
    * and declares the permission on the owner's finalizers that some clusters demand for that.
    */
   readonly blockDeletionOf?: Resource;
+  /** The kind's CRD need not be installed. Ask `isServed()` before you apply a child. */
+  readonly optional?: boolean;
 }
 
 /** Makes and repairs the objects of a kind that the reconciled object owns. Only those are watched. */
 export function children<T extends KubeObject>(kind: Kind<T>, options?: ChildrenOptions): Token<Children<T>>;
 export function children(
   kind: Kind,
-  { cluster: where, blockDeletionOf }: ChildrenOptions = {},
+  { cluster: where, blockDeletionOf, optional }: ChildrenOptions = {},
 ): Token<Children<KubeObject>> {
   const name = `children(${resourceName(kind)}${where ? ` of ${where.name}` : ''})`;
-  const watch = { selector: ofThisProgram, cluster: where, keepManagedFields: true };
-  const results = sharedToken('', [name, kind.version, where], {
+  const watch = { selector: ofThisProgram, cluster: where, keepManagedFields: true, optional };
+  const results = sharedToken('', [name, kind.version, where, !!optional], {
     inject: { cache: informer(kind, watch) },
     create: ({ cache }) => {
       const byUid: AppliedChildren = new Map();
@@ -47,7 +50,7 @@ export function children(
     scope: 'run',
     create: (): RunChildren => ({ applied: new Map() }),
   });
-  return sharedToken(name, [kind.version, where, blockDeletionOf && resourceName(blockDeletionOf)], {
+  return sharedToken(name, [kind.version, where, !!optional, blockDeletionOf && resourceName(blockDeletionOf)], {
     scope: 'run',
     inject: {
       results,
@@ -55,7 +58,7 @@ export function children(
       settings,
       run: currentRun,
       lister: lister(kind, { ...watch, indexes: { owner: ownerIndex } }),
-      client: client(kind, { verbs: ['get', 'apply', 'patch', 'delete'], cluster: where }),
+      client: client(kind, { verbs: ['get', 'create', 'apply', 'patch', 'delete'], cluster: where }),
       home: where ?? cluster,
     },
     declares:
@@ -69,7 +72,7 @@ export function children(
         );
       }
       const blockOwnerDeletion = !!blockDeletionOf;
-      return new OwnedChildren({ ...given, blockOwnerDeletion, kind, run: active, program, cluster: home });
+      return new OwnedChildren({ ...given, blockOwnerDeletion, optional, kind, run: active, program, cluster: home });
     },
   });
 }

@@ -1,17 +1,20 @@
-import {
-  controllerOf,
-  formatKey,
-  isVersionConflict,
-  KeelsonError,
-  type Draft,
-  type Frozen,
-  type KubeObject,
-} from '@keelson/kube';
-import { PermanentError } from '../controller/outcome.js';
-import type { ChildrenContext, StoredObject } from './context.js';
-import { ChildWriter, StaleReadError } from './child-writer.js';
-import { isControlledBy, isListed, mayAdopt, ownerIndexValue, type ChildOwner } from './annotations.js';
-import { keyOf, desiredChild } from './desired.js';
+import type { Draft, Frozen, KubeObject, ObjectKey } from '@keelson/kube';
+
+export interface CreateChildOptions<T> {
+  /**
+   * Decides whether to take over an object that has the child's name and is not this owner's, such as one that a Helm chart
+   * or an earlier operator made. Check that it is meant for this owner: whoever names the owner chooses the object.
+   */
+  adopt?(this: void, found: Frozen<T>): boolean;
+}
+
+export interface ApplyChildOptions<T> extends CreateChildOptions<T> {
+  /**
+   * Replaces the child when only immutable fields keep it from being changed. With `orphan` what it owns stays, as the Pods
+   * of a StatefulSet should. With `cascade` that is deleted too. By default the run fails, and its condition names the field.
+   */
+  readonly replace?: 'orphan' | 'cascade' | undefined;
+}
 
 /** The objects of one kind that the reconciled object controls. Any change of one runs its owner again. */
 export interface Children<T extends KubeObject> {
@@ -21,202 +24,18 @@ export interface Children<T extends KubeObject> {
    *
    * It never overwrites a child that `list()` did not show. It then throws a conflict, and the next run sees the child.
    */
-  apply(child: Draft<T>): Promise<Frozen<T>>;
+  apply(child: Draft<T>, options?: ApplyChildOptions<T>): Promise<Frozen<T>>;
+  /** Creates the child if there is none, and returns the one that is stored. What that holds is never changed. */
+  createOnce(child: Draft<T>, options?: CreateChildOptions<T>): Promise<Frozen<T>>;
   /**
    * Applies each of these. When the run has succeeded, this controller's children of this kind and owner that the run did
    * not apply are deleted.
    */
-  set(children: readonly Draft<T>[]): Promise<Frozen<T>[]>;
+  set(children: readonly Draft<T>[], options?: ApplyChildOptions<T>): Promise<Frozen<T>[]>;
+  /** Deletes a child that is no longer wanted. It sends nothing if this owner has no such child. */
+  delete(child: ObjectKey): Promise<void>;
   /** The children as the cache has them, with those that were this owner's and have lost their ownerReference. */
   list(): Frozen<T>[];
-}
-
-/** Authors may pass a listed child to `apply`, and the server rejects an apply that has `managedFields`. */
-function withoutManagedFields(child: StoredObject): StoredObject {
-  const { managedFields: _dropped, ...metadata } = child.metadata;
-  return Object.freeze({ ...child, metadata: Object.freeze(metadata) });
-}
-
-/** Decides which objects a run may write and delete as its children. */
-export class OwnedChildren implements Children<KubeObject> {
-  readonly #context: ChildrenContext;
-
-  constructor(context: ChildrenContext) {
-    this.#context = context;
-  }
-
-  async apply(child: Draft<KubeObject>): Promise<StoredObject> {
-    const { kind, lister, ofRun } = this.#context;
-    const desired = this.#desired(child);
-    const writer = new ChildWriter(this.#context, desired);
-    const key = formatKey(desired.metadata);
-    const written = ofRun.applied.get(key);
-    ofRun.applied.set(key, written);
-    const known = lister.get(desired.metadata);
-    let stored: StoredObject;
-    if (written?.apiVersion === kind.apiVersion) {
-      stored = writer.isUpToDate(written) ? written : await writer.update(written);
-    } else if (known) {
-      this.#assertOwnedOrAdoptable(known);
-      // A terminating child is left alone. Its deletion enqueues the owner, and that run creates it again.
-      if (known.metadata.deletionTimestamp || writer.isUpToDate(known)) return withoutManagedFields(known);
-      stored = await this.#update(writer, known);
-    } else {
-      stored = await this.#create(writer, desired);
-    }
-    ofRun.applied.set(key, stored);
-    return stored;
-  }
-
-  async set(children: readonly Draft<KubeObject>[]): Promise<StoredObject[]> {
-    const { run, ofRun } = this.#context;
-    try {
-      const applied = await this.#applyAll(children);
-      run?.assertActive();
-      ofRun.pruning ??= 'requested';
-      this.#deferCleanUp();
-      return applied;
-    } catch (error) {
-      // Nothing is deleted, because an old child may still do the job of the one that could not be applied.
-      ofRun.pruning = 'cancelled';
-      throw error;
-    }
-  }
-
-  list(): StoredObject[] {
-    const children = this.#cached();
-    this.#context.ofRun.listed ??= new Set(children.map(({ metadata }) => metadata.uid));
-    if (children.some((child) => !controllerOf(child))) this.#deferCleanUp();
-    return children.map(withoutManagedFields);
-  }
-
-  get #parent(): ChildOwner {
-    const { kind, run, program } = this.#context;
-    if (run?.object) return { owner: run.object, program, controller: run.dependant.name };
-    throw new PermanentError(`children(${kind.kind}) needs an owner, and this run reconciles no object.`);
-  }
-
-  #desired(draft: Draft<KubeObject>): KubeObject {
-    return desiredChild(this.#context.kind, this.#parent, draft, this.#context.blockOwnerDeletion);
-  }
-
-  #cached(): StoredObject[] {
-    const parent = this.#parent;
-    return this.#context.lister.byIndex('owner', ownerIndexValue(parent)).filter((child) => isListed(child, parent));
-  }
-
-  async #applyAll(children: readonly Draft<KubeObject>[]): Promise<StoredObject[]> {
-    const { kind } = this.#context;
-    const { owner } = this.#parent;
-    const keys = children.map((child) => formatKey(keyOf(kind, owner, child)));
-    if (new Set(keys).size < keys.length) {
-      const twice = keys.find((key, at) => keys.indexOf(key) !== at);
-      throw new PermanentError(`The children include ${kind.kind} ${twice} twice. Give each its own name.`);
-    }
-    const applied: StoredObject[] = [];
-    const failures: unknown[] = [];
-    for (const child of children) {
-      await this.apply(child).then(
-        (stored) => applied.push(stored),
-        (error: unknown) => failures.push(error),
-      );
-    }
-    if (failures.length > 0) throw failures[0];
-    return applied;
-  }
-
-  /** The name may be taken although the cache lacks it: the cache can lag, and holds only objects with our label. */
-  async #create(writer: ChildWriter, desired: KubeObject): Promise<StoredObject> {
-    try {
-      return await writer.create();
-    } catch (error) {
-      const live = isVersionConflict(error) && (await this.#context.client.get(desired.metadata));
-      if (!live) throw error;
-      this.#assertOwnedOrAdoptable(live);
-      if (writer.isUpToDate(live)) return live;
-      if (!isListed(live, this.#parent)) await this.#reclaim(writer, live);
-      throw new StaleReadError(live, 'exists, and was not in the cache');
-    }
-  }
-
-  /** Never overwrites a child that `list()` did not return: the run may have generated a new password in its absence. */
-  async #update(writer: ChildWriter, cached: StoredObject): Promise<StoredObject> {
-    const parent = this.#parent;
-    if (!isListed(cached, parent)) {
-      await this.#reclaim(writer, cached);
-      throw new StaleReadError(cached, 'was not listed as a child, and now is');
-    }
-    this.#assertWasListed(cached);
-    return await writer.update(isControlledBy(cached, parent.owner) ? cached : await this.#reclaim(writer, cached));
-  }
-
-  async #reclaim(writer: ChildWriter, child: StoredObject): Promise<StoredObject> {
-    if (!controllerOf(child)) await this.#assertOwnerExists();
-    return await writer.reclaim(child, this.#parent.controller);
-  }
-
-  /** When the run has succeeded, deletes the children that it did not apply. Without a `set`, adopts those with no owner. */
-  #deferCleanUp(): void {
-    const { run, ofRun } = this.#context;
-    if (ofRun.cleanUpDeferred || !run?.term) return;
-    ofRun.cleanUpDeferred = true;
-    run.defer(async () => {
-      ofRun.cleanUpDeferred = false;
-      for (const child of this.#cached()) {
-        if (ofRun.applied.has(formatKey(child.metadata)) || child.metadata.deletionTimestamp) continue;
-        if (ofRun.pruning === 'requested') await this.#delete(child);
-        else if (!controllerOf(child)) await this.#adopt(child);
-      }
-    });
-  }
-
-  async #adopt(orphan: StoredObject): Promise<void> {
-    const { namespace, name } = orphan.metadata;
-    const desired = this.#desired({ metadata: { namespace, name } });
-    this.#context.ofRun.applied.set(
-      formatKey(orphan.metadata),
-      await this.#reclaim(new ChildWriter(this.#context, desired), orphan),
-    );
-  }
-
-  async #delete(child: StoredObject): Promise<void> {
-    const { uid, resourceVersion } = child.metadata;
-    // The run may have applied exactly what it listed, so a child that appeared since then must not be deleted.
-    this.#assertWasListed(child);
-    const isOrphan = !controllerOf(child);
-    if (isOrphan) await this.#assertOwnerExists();
-    await this.#context.client.delete(child.metadata, { preconditions: { uid, ...(isOrphan && { resourceVersion }) } });
-  }
-
-  #assertWasListed(child: StoredObject): void {
-    if (this.#context.ofRun.listed?.has(child.metadata.uid) !== false) return;
-    throw new StaleReadError(child, 'appeared after the run had listed its children');
-  }
-
-  /**
-   * The cache may still hold an owner that was deleted with `--cascade=orphan`. If that owner adopted its orphans, the
-   * garbage collector would delete them. The check is a list, because a program that watches a kind may lack `get`.
-   */
-  #assertOwnerExists(): Promise<void> {
-    const { cluster, run, ofRun } = this.#context;
-    const { owner } = this.#parent;
-    const { namespace, name, uid } = owner.metadata;
-    return (ofRun.ownerCheck ??= cluster.discovery.find(owner).then(async (kind) => {
-      const owners = cluster.client(kind, { signal: run?.signal, interceptor: run?.interceptor });
-      const [live] = await owners.list({ namespace, fields: { 'metadata.name': name } });
-      if (live?.metadata.uid !== uid || live?.metadata.deletionTimestamp)
-        throw new StaleReadError(owner, 'has been deleted');
-    }));
-  }
-
-  #assertOwnedOrAdoptable(child: StoredObject): void {
-    const parent = this.#parent;
-    if (isControlledBy(child, parent.owner) || mayAdopt(child, parent)) return;
-    const other = controllerOf(child);
-    const sameName = other?.kind === parent.owner.kind && other.name === parent.owner.metadata.name;
-    const whose = other ? `belongs to ${sameName ? 'an earlier ' : ''}${other.kind} ${other.name}` : 'has no owner';
-    throw new KeelsonError(
-      `${child.kind} ${formatKey(child.metadata)} already exists and ${whose}. Delete it, or choose another name.`,
-    );
-  }
+  /** False while the cluster does not serve an `optional` kind. The owner runs again when that changes. */
+  isServed(): boolean;
 }

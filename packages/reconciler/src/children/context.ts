@@ -35,10 +35,11 @@ export interface ChildrenContext {
   readonly run: ActiveRun | undefined;
   readonly cluster: Cluster;
   readonly blockOwnerDeletion: boolean;
+  readonly optional: boolean | undefined;
   /** The program's name, which is also the field manager of its applies. */
   readonly program: string;
   readonly results: AppliedChildren;
   readonly ofRun: RunChildren;
   readonly lister: Lister<KubeObject, 'owner'>;
-  readonly client: ClientWith<KubeObject, 'get' | 'apply' | 'patch' | 'delete'>;
+  readonly client: ClientWith<KubeObject, 'get' | 'create' | 'apply' | 'patch' | 'delete'>;
 }

@@ -1,5 +1,6 @@
 import type { InformerPool, Logger } from '@keelson/injection';
-import type { Clock, Informer, KubeObject } from '@keelson/kube';
+import { MultiMap, parseKey, type Clock, type Informer, type KubeObject } from '@keelson/kube';
+import { filter, firstValueFrom, from, merge, skip } from 'rxjs';
 import type { LeaderTerm } from '../leadership.js';
 
 const WARN_AFTER_MS = 10_000;
@@ -7,6 +8,7 @@ const WARN_AFTER_MS = 10_000;
 /**
  * Keeps a controller's keys from running while a cache that it injects may be behind. That is so after a takeover,
  * until the cache shows all that the previous leader wrote, and while an outdated cache is being relisted.
+ * Of several watched namespaces, one that cannot be read holds up only its own keys.
  *
  * Caches that a lookup starts are not waited for here. Each catches up when it is next read, and holds up only that key.
  */
@@ -15,6 +17,7 @@ export class CatchUp {
   readonly #clock: Clock;
   readonly #log: Logger;
   readonly #informers: readonly Informer<KubeObject>[];
+  readonly #byNamespace = new MultiMap<string | undefined, Informer<KubeObject>>();
   readonly #takeovers = new Map<LeaderTerm, { readonly over: Promise<void>; readonly end: () => void }>();
 
   constructor(pool: InformerPool, informers: readonly Informer<KubeObject>[], clock: Clock, log: Logger) {
@@ -22,6 +25,9 @@ export class CatchUp {
     this.#clock = clock;
     this.#log = log;
     this.#informers = informers;
+    for (const informer of informers) {
+      if (pool.namespaceOf(informer)) this.#byNamespace.add(pool.namespaceOf(informer), informer);
+    }
   }
 
   /** Calls back once the caches have caught up, unless the takeover is abandoned first. */
@@ -41,7 +47,7 @@ export class CatchUp {
     };
     this.#takeovers.set(term, { over, end });
     const waits = this.#informers.map(async (informer) => {
-      await informer.consistency.verified();
+      await this.#verified(informer);
       behind.delete(informer);
     });
     void Promise.all(waits).then(() => {
@@ -58,11 +64,27 @@ export class CatchUp {
     return takeover !== undefined;
   }
 
-  /** What the keys of a term must wait for, if anything. */
-  pending(term: LeaderTerm): Promise<void> | undefined {
-    return (
-      this.#takeovers.get(term)?.over ??
-      this.#informers.find(({ consistency }) => consistency.outdated)?.consistency.verified()
-    );
+  /** What a key of a term must wait for, if anything. */
+  pending(term: LeaderTerm, key: string): Promise<unknown> | undefined {
+    const outdated = this.#informers.find((one) => one.consistency.outdated && !this.#pool.isLeftOut(one));
+    return this.#takeovers.get(term)?.over ?? (outdated && this.#verified(outdated)) ?? this.#pendingIn(key);
+  }
+
+  #pendingIn(key: string): Promise<unknown> | undefined {
+    for (const informer of this.#byNamespace.get(parseKey(key).namespace)) {
+      const unreadable = informer.status.phase === 'syncing' || this.#pool.isLeftOut(informer);
+      const wait = unreadable
+        ? firstValueFrom(informer.statuses.pipe(skip(1)), { defaultValue: undefined })
+        : this.#verified(informer);
+      if (wait) return wait;
+    }
+    return undefined;
+  }
+
+  /** It also resolves if the informer's namespace turns out to be one that the program may not read. */
+  #verified(informer: Informer<KubeObject>): Promise<unknown> | undefined {
+    const verified = informer.consistency.verified();
+    if (!verified || !this.#pool.namespaceOf(informer)) return verified;
+    return firstValueFrom(merge(from(verified), informer.statuses.pipe(filter(() => this.#pool.isLeftOut(informer)))));
   }
 }

@@ -170,7 +170,7 @@ export class Controller implements Dependant, LeaderAware {
   /** Puts a key back for later if a cache is behind, or if the key loops. */
   #postpone(key: string, term: LeaderTerm): boolean {
     const { queue, catchUp, loops, observer } = this.#services;
-    const caughtUp = catchUp.pending(term);
+    const caughtUp = catchUp.pending(term, key);
     if (caughtUp) {
       void caughtUp.then(() => {
         queue.add(key, 'slow');
@@ -207,21 +207,30 @@ export class Controller implements Dependant, LeaderAware {
     else this.#release(run);
   }
 
-  #succeeded({ key }: ActiveRun, outcome: Outcome): RunEnd {
-    const { queue, observer } = this.#services;
-    queue.forgetFailures(key);
-    if (!(outcome instanceof Requeue)) return { result: 'success' };
-    queue.addAfter(key, outcome.afterMs);
-    observer.delayed?.(this.name, key, outcome.afterMs, 'timer');
-    return { result: 'requeue', requeueAfterMs: outcome.afterMs };
+  #succeeded(run: ActiveRun, outcome: Outcome): RunEnd {
+    this.#services.queue.forgetFailures(run.key);
+    const requeueAfterMs = this.#requeue(run, outcome instanceof Requeue ? outcome.afterMs : Infinity);
+    return requeueAfterMs === undefined ? { result: 'success' } : { result: 'requeue', requeueAfterMs };
   }
 
-  #failed({ key, log, interruption }: ActiveRun, error: unknown): RunEnd {
+  /** Sets a timer for the earlier of a delay and the run's schedules. Returns its milliseconds, if there is one. */
+  #requeue({ key, requeueAt }: ActiveRun, afterMs: number): number | undefined {
+    const { queue, observer, clock } = this.#services;
+    const ms = Math.min(afterMs, Math.max(0, Math.ceil(requeueAt - clock.monotonic())));
+    if (ms === Infinity) return undefined;
+    queue.addAfter(key, ms);
+    observer.delayed?.(this.name, key, ms, 'timer');
+    return ms;
+  }
+
+  #failed(run: ActiveRun, error: unknown): RunEnd {
     const { queue, observer } = this.#services;
+    const { key, log, interruption } = run;
     if (interruption) {
       log.info('The run was cut short', { error: interruption });
       return { result: 'interrupted', error };
     }
+    this.#requeue(run, Infinity);
     if (findCause(error, PermanentError)) {
       queue.forgetFailures(key);
       log.error('The run failed; waiting for a change', { error });

@@ -3,6 +3,18 @@ import { KeelsonError, type KubeObject } from '@keelson/kube';
 import type { Outcome } from './outcome.js';
 import type { ActiveRun } from './run.js';
 
+/** When a key whose run has failed runs again. */
+export interface RetryOptions {
+  /** The first back-off of a key, which doubles with each failure. Default: 5. */
+  readonly baseDelayMs?: number | undefined;
+  /** The longest back-off. Default: 1,000 seconds. */
+  readonly maxDelayMs?: number | undefined;
+  /** The rate limit that all retries of the controller share. Default: 10. */
+  readonly perSecond?: number | undefined;
+  /** How many retries may come at once before that limit applies. Default: 100. */
+  readonly burst?: number | undefined;
+}
+
 /** The options that every controller has. */
 export interface ControllerOptions {
   /** How many keys run at once. By default, what `--workers` says. */
@@ -11,6 +23,8 @@ export interface ControllerOptions {
   readonly timeoutMs?: number | undefined;
   /** Every key runs again this often, in the slow lane. Ten hours by default. */
   readonly resyncMs?: number | undefined;
+  /** The back-off and the rate limit of retries. */
+  readonly retry?: RetryOptions | undefined;
 }
 
 /** Which keys a controller has, and what it does for each. */
@@ -34,12 +48,21 @@ export function refuseOption(name: string, problem: string): never {
   throw new KeelsonError(`Controller "${name}": ${problem}`);
 }
 
-export function checkControllerOptions(name: string, options: { [K in keyof ControllerOptions]?: unknown }): void {
+export function checkControllerOptions(
+  name: string,
+  options: Omit<ControllerOptions, 'workers'> & { readonly workers?: unknown },
+): void {
   if (!/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(name))
     refuseOption(name, 'a name has up to 63 lower-case letters, digits and "-".');
   for (const key of ['workers', 'timeoutMs', 'resyncMs'] as const) {
     // An option that is a token has no value until the program starts.
     if (typeof options[key] !== 'object' && !(Number(options[key] ?? 1) >= 1))
       refuseOption(name, `"${key}" must be 1 or more.`);
+  }
+  const { perSecond = 1, ...others } = options.retry ?? {};
+  if (!(perSecond > 0 && perSecond < Infinity))
+    refuseOption(name, '"retry.perSecond" must be a finite number above 0.');
+  for (const [key, value = 1] of Object.entries(others)) {
+    if (!(value >= 1 && value < Infinity)) refuseOption(name, `"retry.${key}" must be a finite number of 1 or more.`);
   }
 }

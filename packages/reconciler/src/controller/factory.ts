@@ -57,7 +57,7 @@ const createController: Token<CreateController> = token('', {
       {
         clock: given.clock,
         log,
-        queue: given.workQueues(name),
+        queue: given.workQueues(name, definition.retry),
         tracker: given.tracker,
         leadership: given.leadership,
         catchUp: new CatchUp(given.informerPool, caches, given.clock, log),

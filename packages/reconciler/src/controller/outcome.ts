@@ -1,8 +1,15 @@
-import { KeelsonError } from '@keelson/kube';
+import { ApiError, formatKey, KeelsonError, type Frozen, type KubeObject } from '@keelson/kube';
 
 /** A failure that trying again will not mend. The key runs again only when it, or something that it read, changes. */
 export class PermanentError extends KeelsonError {
   override readonly name: string = 'PermanentError';
+}
+
+/** The run has read an outdated object. As with a 409 from the server, the run is repeated and status is not changed. */
+export class StaleReadError extends ApiError {
+  constructor({ kind, metadata }: Frozen<KubeObject>, why: string) {
+    super(`${kind} ${formatKey(metadata)} ${why}. The run is repeated.`, { code: 409, reason: 'Conflict' });
+  }
 }
 
 export class Requeue {

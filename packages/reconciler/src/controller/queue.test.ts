@@ -71,6 +71,11 @@ describe('WorkQueue', () => {
     expect(queue.retry('a')).toBe(5);
   });
 
+  it("takes its author's back-off and rate limit", () => {
+    const queue = new WorkQueue(new ManualClock(), { baseDelayMs: 100, maxDelayMs: 300, perSecond: 1, burst: 4 });
+    expect(['a', 'a', 'a', 'b', 'c'].map((key) => queue.retry(key))).toEqual([100, 200, 300, 100, 1000]);
+  });
+
   it('spreads the retries of many keys at ten a second', () => {
     const { queue } = setUp();
     const delays = Array.from({ length: 102 }, (_, n) => Math.round(queue.retry(`key${n}`)));

@@ -1,5 +1,6 @@
 import { clock, token, type Token } from '@keelson/injection';
 import type { Clock } from '@keelson/kube';
+import type { RetryOptions } from './definition.js';
 import { RetryLimit } from './retry-limit.js';
 
 /** Changes and retries are `fast`. Resyncs and promotions, which come by the thousand, are `slow`. */
@@ -22,6 +23,7 @@ export class WorkQueue {
   /** Called whenever a key becomes ready to take. */
   onReady: (() => void) | undefined;
   readonly #clock: Clock;
+  readonly #retry: RetryOptions;
   readonly #retryLimit: RetryLimit;
   /** The keys that need a run. Each is also in its lane, unless it is being processed. */
   readonly #dirty = new Map<string, { readonly lane: Lane; readonly since: number }>();
@@ -34,9 +36,10 @@ export class WorkQueue {
   readonly #failures = new Map<string, number>();
   #fastInARow = 0;
 
-  constructor(time: Clock) {
+  constructor(time: Clock, retry: RetryOptions = {}) {
     this.#clock = time;
-    this.#retryLimit = new RetryLimit(time);
+    this.#retry = retry;
+    this.#retryLimit = new RetryLimit(time, retry);
   }
 
   /** How many keys are ready to take. */
@@ -74,7 +77,8 @@ export class WorkQueue {
   retry(key: string): number {
     const failures = this.#failures.get(key) ?? 0;
     this.#failures.set(key, failures + 1);
-    const backoff = Math.min(MAX_RETRY_MS, FIRST_RETRY_MS * 2 ** failures);
+    const { baseDelayMs = FIRST_RETRY_MS, maxDelayMs = Math.max(MAX_RETRY_MS, baseDelayMs) } = this.#retry;
+    const backoff = Math.min(maxDelayMs, baseDelayMs * 2 ** failures);
     if (this.closed) return backoff;
     const failedAt = this.#clock.monotonic();
     const allowed = (): void => this.addAfter(key, backoff - (this.#clock.monotonic() - failedAt));
@@ -120,7 +124,7 @@ export class WorkQueue {
 }
 
 /** Makes each controller's queue. A table test replaces it, to run one key and no other. */
-export const workQueues: Token<(controller: string) => WorkQueue> = token('work queues', {
+export const workQueues: Token<(controller: string, retry?: RetryOptions) => WorkQueue> = token('work queues', {
   inject: { clock },
-  create: (given) => () => new WorkQueue(given.clock),
+  create: (given) => (_controller, retry) => new WorkQueue(given.clock, retry),
 });

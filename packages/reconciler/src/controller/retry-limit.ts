@@ -1,8 +1,8 @@
 import { parseKey, TokenBucket, type Clock } from '@keelson/kube';
+import type { RetryOptions } from './definition.js';
 
 const PER_SECOND = 10;
 const BURST = 100;
-const INTERVAL_MS = 1000 / PER_SECOND;
 
 const namespaceOf = (key: string): string => parseKey(key).namespace ?? '';
 
@@ -13,14 +13,16 @@ const namespaceOf = (key: string): string => parseKey(key).namespace ?? '';
 export class RetryLimit {
   readonly #clock: Clock;
   readonly #tokens: TokenBucket;
+  readonly #intervalMs: number;
   /** By namespace, in the order of their turns. */
   readonly #waiting = new Map<string, Map<string, () => void>>();
   #size = 0;
   #cancelTimer: (() => void) | undefined;
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, { perSecond = PER_SECOND, burst = BURST }: RetryOptions = {}) {
     this.#clock = clock;
-    this.#tokens = new TokenBucket(clock, PER_SECOND, BURST);
+    this.#tokens = new TokenBucket(clock, perSecond, burst);
+    this.#intervalMs = 1000 / perSecond;
   }
 
   /** Calls `allowed` once the key has a token, which may be at once. Returns the expected wait in milliseconds. */
@@ -35,7 +37,7 @@ export class RetryLimit {
     this.#waiting.set(namespace, keys.set(key, allowed));
     this.#size++;
     this.#schedule();
-    return Math.min(this.#size, keys.size * this.#waiting.size) * INTERVAL_MS;
+    return Math.min(this.#size, keys.size * this.#waiting.size) * this.#intervalMs;
   }
 
   /** Gives up a key's place, if it has one. */
@@ -53,7 +55,7 @@ export class RetryLimit {
   }
 
   #schedule(): void {
-    this.#cancelTimer ??= this.#clock.after(INTERVAL_MS, () => {
+    this.#cancelTimer ??= this.#clock.after(this.#intervalMs, () => {
       this.#cancelTimer = undefined;
       while (this.#size > 0 && this.#tokens.tryTake()) this.#allowNext();
       if (this.#size > 0) this.#schedule();

@@ -58,6 +58,8 @@ export class ActiveRun implements Run, WorkInputs {
   rewritten: KubeObject | undefined;
   /** Why the run was cut short by shutdown or by the loss of its key. */
   interruption: Error | undefined;
+  /** When the key must run again at the latest, however this run ends, on the monotonic clock. */
+  requeueAt = Infinity;
   readonly #config: RunConfig;
   readonly #services: RunServices;
   /** Node makes the signal on first use, and most runs never use it. */
@@ -159,6 +161,10 @@ export class ActiveRun implements Run, WorkInputs {
     const object = { apiVersion: kind.apiVersion, kind: kind.kind, namespace, name };
     const { resourceVersion } = stored?.metadata ?? {};
     this.#services.observer.wrote?.(this.observed, { verb, object, subresource, result, uid, resourceVersion });
+  }
+
+  requeueBy(ms: number): void {
+    this.requeueAt = Math.min(this.requeueAt, this.#services.clock.monotonic() + ms);
   }
 
   holdKeyUntil(settled: Promise<unknown>): void {

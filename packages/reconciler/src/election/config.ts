@@ -1,4 +1,4 @@
-import { KeelsonError } from '@keelson/kube';
+import { KeelsonError, parseDuration } from '@keelson/kube';
 
 export interface ElectionConfig {
   /** How long other replicas wait, after the last renewal that they saw, before they may acquire a Lease. */
@@ -11,17 +11,20 @@ export interface ElectionConfig {
 }
 
 const MAX_BUCKETS = 64;
-const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-const PART = /(\d*\.?\d+)(ms|s|m|h)/g;
 
 type Data = Readonly<Record<string, string>>;
 
 function duration(data: Data, key: string, camelCase: string, fallback: string): number {
   const text = (data[key] ?? data[camelCase] ?? fallback).trim();
-  const parts = [...text.matchAll(PART)];
-  const ms = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS], 0);
-  if (text.replace(PART, '') === '' && ms >= 10 && ms <= UNIT_MS.h) return ms;
-  throw new KeelsonError(`${key} is "${text}". Give a duration from 10ms to 1h, such as ${fallback}.`);
+  const refusal = new KeelsonError(`${key} is "${text}". Give a duration from 10ms to 1h, such as ${fallback}.`);
+  let ms: number;
+  try {
+    ms = parseDuration(text);
+  } catch {
+    throw refusal;
+  }
+  if (ms < 10 || ms > 3_600_000) throw refusal;
+  return ms;
 }
 
 /** Reads `config-leader-election`, whose keys are Knative's. */

@@ -112,8 +112,10 @@ export class LoopGuard {
 
   #isDeleting(key: string): boolean {
     const { cache } = this.#setup;
-    const object = cache?.get(parseKey(key));
-    return !!cache && (!object || !!object.metadata.deletionTimestamp);
+    const named = parseKey(key);
+    if (!cache?.covers(named.namespace)) return false;
+    const object = cache.get(named);
+    return !object || !!object.metadata.deletionTimestamp;
   }
 
   #count(key: string): LoopDetector | undefined {

@@ -11,6 +11,8 @@ export interface Conditions<Type extends string> {
   markTrue(type: Type, reason?: string, message?: string): void;
   markFalse(type: Type, reason: string, message: string): void;
   markUnknown(type: Type, reason: string, message: string): void;
+  /** Marks a condition with the result of `healthOf`, or as a condition of another object is. */
+  mark(type: Type, from: Pick<Condition, 'status' | 'reason' | 'message'>): void;
   /** Removes an informational condition. Any other goes back to Unknown. */
   clear(type: Type): void;
   /** What this run has marked, or else what is stored, which may be from an earlier generation. */
@@ -26,7 +28,7 @@ export interface ConditionSet {
 }
 
 /** How the author's code ended, as far as the top condition cares. */
-export type Ending = 'reconciled' | 'unfinished' | Failure;
+export type Ending = 'reconciled' | 'unfinished' | 'paused' | Failure;
 
 export interface Failure {
   readonly permanent: boolean;
@@ -46,6 +48,11 @@ type Mark = Pick<Condition, 'status' | 'reason' | 'message'>;
 const MAX_MESSAGE_LENGTH = 8192;
 const DEFAULT_REASONS = { True: 'AsExpected', False: 'Failed', Unknown: 'Pending' };
 const DELETING: Mark = { status: 'Unknown', reason: 'Deleting', message: 'The object is being deleted.' };
+const NOT_YET_RECONCILED: Mark = {
+  status: 'Unknown',
+  reason: 'Paused',
+  message: 'This generation is not reconciled while the object is paused.',
+};
 
 export function shorten(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…` : text;
@@ -74,6 +81,10 @@ export class ConditionMarks implements Conditions<string> {
 
   markUnknown(type: string, reason: string, message: string): void {
     this.#mark(type, { status: 'Unknown', reason, message });
+  }
+
+  mark(type: string, { status, reason, message }: Mark): void {
+    this.#mark(type, { status, reason, message });
   }
 
   clear(type: string): void {
@@ -128,6 +139,7 @@ export class ConditionMarks implements Conditions<string> {
 
   #top(ending: Ending): Mark {
     const { outdated, finalizing } = this.#circumstances;
+    if (ending === 'paused') return (!outdated && this.#before.get(this.#set.top)) || NOT_YET_RECONCILED;
     const mark = typeof ending === 'object' ? this.#afterFailure(ending) : this.#summary(ending);
     const becomesTrue = mark.status === 'True' && (outdated || this.#before.get(this.#set.top)?.status !== 'True');
     return finalizing && becomesTrue ? DELETING : mark;

@@ -1,5 +1,6 @@
 import type { WatchOptions } from '@keelson/injection';
-import { ownValue, thaw } from '@keelson/kube';
+import { thaw } from '@keelson/kube';
+import { PAUSE_ANNOTATION } from './pause.js';
 import type { ShellSetup } from './shell.js';
 import type { WithStatus } from './writer.js';
 
@@ -11,10 +12,11 @@ type Watch = WatchOptions<WithStatus>;
  */
 export function ownWatch(
   watch: Watch,
-  { finalizer, keepsStatus, ofClass }: Pick<ShellSetup, 'finalizer' | 'keepsStatus' | 'ofClass'>,
+  { finalizer, keepsStatus, ofClass, pausable }: Pick<ShellSetup, 'finalizer' | 'keepsStatus' | 'ofClass' | 'pausable'>,
 ): Watch {
   const { transform } = watch;
   if (!transform || !(finalizer || keepsStatus || ofClass)) return watch;
+  const needed = [ofClass?.annotation, pausable && PAUSE_ANNOTATION];
   return {
     ...watch,
     transform(object) {
@@ -22,13 +24,13 @@ export function ownWatch(
       // Copies, since a transform may change what it is given.
       const finalizers = object.metadata.finalizers?.slice();
       const status = keepsStatus && object.status && thaw<WithStatus['status']>(object.status);
-      const named = ofClass && ownValue(annotations, ofClass.annotation);
+      const kept = Object.entries(annotations ?? {}).filter(([name]) => needed.includes(name));
       const view = transform(object);
       const metadata = {
         ...view.metadata,
         ...(generation && { generation }),
         ...(finalizers && { finalizers }),
-        ...(named && { annotations: { ...view.metadata?.annotations, [ofClass.annotation]: named } }),
+        ...(kept.length > 0 && { annotations: { ...view.metadata?.annotations, ...Object.fromEntries(kept) } }),
       };
       return { ...view, metadata, ...(status && { status }) };
     },

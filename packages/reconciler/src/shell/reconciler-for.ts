@@ -27,6 +27,7 @@ import { finalizerOf } from './finalizer.js';
 import { sourcesOf } from './wake-sources.js';
 import { topConditionsOf } from './generation-owner.js';
 import { ownWatch } from './own-watch.js';
+import { PAUSED_CONDITION } from './pause.js';
 import { FUNCTION_OPTIONS, type ReconcilerClass, type ReconcilerFunctions, type ShellOptions } from './reconciler.js';
 import { ShellController } from './shell-controller.js';
 import type { AnyReconciler } from './shell.js';
@@ -59,7 +60,7 @@ export function reconcilerFor<T extends KubeObject>(kind: Kind<T>): ControllerFa
 }
 
 function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
-  const { name = kind.kind.toLowerCase(), watch = {}, ofClass, workers, whileDeleting } = options;
+  const { name = kind.kind.toLowerCase(), watch = {}, ofClass, workers, whileDeleting, pausable } = options;
   const methods = (options.reconciler?.prototype ?? options) as Partial<Functions>;
   checkOptions(name, options, methods);
   const conditions = conditionSetOf(name, kind, options);
@@ -81,7 +82,7 @@ function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
       pool: informerPool,
       cluster: watch.cluster ?? cluster,
       recorder: recorderOf(watch.cluster),
-      cache: informer(kind, ownWatch(watch, { finalizer, keepsStatus, ofClass })),
+      cache: informer(kind, ownWatch(watch, { finalizer, keepsStatus, ofClass, pausable })),
       enabled: options.enabled ?? always,
       workers: typeof workers === 'object' ? workers : token<number | undefined>('', { value: workers }),
       sources: sourcesOf(name, options.wakeOn),
@@ -96,7 +97,17 @@ function controllerOf(kind: Kind<WithStatus>, options: Options): Provision {
     create: (given) => {
       const observes = !!(methods.observe ?? methods.deleted);
       const eventSource = options.eventSource ?? `${name}-controller`;
-      const setup = { ...given, kind, conditions, finalizer, keepsStatus, ofClass, eventSource, whileDeleting };
+      const setup = {
+        ...given,
+        kind,
+        conditions,
+        finalizer,
+        keepsStatus,
+        ofClass,
+        eventSource,
+        whileDeleting,
+        pausable,
+      };
       const controller = new ShellController(
         { ...options, name, workers: given.workers, observes },
         { ...setup, reconcilerOf: (run) => given.make(run).reconciler },
@@ -165,8 +176,8 @@ function checkOptions(name: string, options: Options, methods: Partial<Functions
 }
 
 function conditionSetOf(name: string, kind: Kind, options: Options): ConditionSet | undefined {
-  const { conditions, informational, topCondition } = options;
-  if (!conditions && !informational && !topCondition) return undefined;
+  const { conditions, informational, topCondition, pausable } = options;
+  if (!conditions && !informational && !topCondition && !pausable) return undefined;
   const shape = kind.status?.conditions;
   if (!shape || options.status === false) {
     const fix = shape ? 'Remove "status": false.' : `Add status.conditions to the schema of ${kind.kind}.`;
@@ -177,6 +188,6 @@ function conditionSetOf(name: string, kind: Kind, options: Options): ConditionSe
     top,
     shape,
     dependents: conditions?.filter((type) => type !== top) ?? [],
-    informational: informational ?? [],
+    informational: [...(informational ?? []), ...(pausable ? [PAUSED_CONDITION] : [])],
   };
 }

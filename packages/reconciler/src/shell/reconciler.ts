@@ -33,6 +33,11 @@ export interface RunContext {
 export interface ReconcileContext<Type extends string = never> extends RunContext {
   readonly conditions: Conditions<Type>;
   readonly events: Events;
+  /**
+   * Saves the status and the conditions as they are now. Call it before a step that must not be repeated. It rejects if
+   * the object has changed since the run read it, so two runs never both get past it with the same stored status.
+   */
+  saveStatus(this: void): Promise<void>;
 }
 
 type Eventually<T> = T | Promise<T>;
@@ -104,6 +109,11 @@ export interface ShellOptions<T extends KubeObject, Dependent, Informational, To
   readonly finalizer?: string;
   /** Runs `reconcile` for objects that are being deleted too, for a controller that keeps finalizers by itself. */
   readonly whileDeleting?: boolean;
+  /**
+   * While an object has the annotation `keelson.dev/paused`, `reconcile` is not called for it, and its condition `Paused` is
+   * True. It can still be deleted.
+   */
+  readonly pausable?: boolean;
   /** `<name>-controller` by default. */
   readonly eventSource?: string;
   /** `false` when the kind's CRD is someone else's to install. */

@@ -38,7 +38,8 @@ export class ShellController {
         cache,
         *keys() {
           // The list is read slowly, and an object may be deleted meanwhile.
-          for (const { metadata } of cache.list()) if (cache.get(metadata)) yield formatKey(metadata);
+          for (const { metadata } of cache.list())
+            if (cache.covers(metadata.namespace) && cache.get(metadata)) yield formatKey(metadata);
         },
         runsOnPromotion: (key) => {
           const object = promoteFilter && cache.get(parseKey(key));

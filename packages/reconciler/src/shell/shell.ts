@@ -16,18 +16,19 @@ import {
   type Kind,
 } from '@keelson/kube';
 import type { Controller } from '../controller/controller.js';
-import { PermanentError, Requeue, type Outcome } from '../controller/outcome.js';
+import { PermanentError, Requeue, StaleReadError, type Outcome } from '../controller/outcome.js';
 import type { ActiveRun } from '../controller/run.js';
 import type { Events, EventRecorder } from '../events/recorder.js';
-import type { Conditions, ConditionSet, Ending } from './conditions.js';
+import type { ConditionMarks, Conditions, ConditionSet, Ending } from './conditions.js';
 import { OwnWriteFilter } from './own-write-filter.js';
 import { reasonOf } from './failure-reason.js';
 import { GenerationOwner, type DeclaredTopCondition } from './generation-owner.js';
 import { isOfClass, type ObjectClass } from './object-class.js';
 import { ownClient } from './own-client.js';
+import { isPaused, markPaused, PAUSED_CONDITION } from './pause.js';
 import type { Reconciled, Reconciler, RunContext } from './reconciler.js';
 import { StatusKeeper } from './status.js';
-import { ObjectWriter, type WithStatus } from './writer.js';
+import { ObjectWriter, type Status, type WithStatus } from './writer.js';
 
 export type AnyReconciler = Reconciler<WithStatus, string>;
 
@@ -40,6 +41,7 @@ export interface ShellSetup {
   /** Present when the reconciler finalizes. */
   readonly finalizer: string | undefined;
   readonly whileDeleting?: boolean | undefined;
+  readonly pausable?: boolean | undefined;
   readonly ofClass: ObjectClass | undefined;
   readonly eventSource: string;
   readonly reconcilerOf: (run: Run) => AnyReconciler;
@@ -54,10 +56,14 @@ function refuseConditions(): never {
   throw new KeelsonError(`This controller keeps no conditions. Give it "conditions": [] for Ready alone.`);
 }
 
+const statusNotKept = (): Error =>
+  new PermanentError(`The run changed status, which this controller does not write. Give it "status": true.`);
+
 const noConditions: Conditions<string> = {
   markTrue: refuseConditions,
   markFalse: refuseConditions,
   markUnknown: refuseConditions,
+  mark: refuseConditions,
   clear: refuseConditions,
   get: refuseConditions,
 };
@@ -127,6 +133,7 @@ export class Shell {
     const writer = new ObjectWriter(cached, () => this.#clientFor(run, writes));
     const events = this.#setup.recorder.about(cached, this.#setup.eventSource, run);
     try {
+      if (this.#setup.pausable && isPaused(cached)) return await this.#pause(run, writer);
       return await this.#reconcile(run, reconciler, writer, events);
     } catch (error) {
       if (!run.interruption && !isVersionConflict(error)) events.warning(reasonOf(error), publicMessage(error));
@@ -151,7 +158,14 @@ export class Shell {
     const object = thaw<WithStatus>(writer.latest) as Reconciled<WithStatus>;
     if (kind.status) object.status ??= {};
     const marks = this.#status?.marksFor(writer.latest, deleting);
-    const context = contextOf(run, { conditions: marks ?? noConditions, events });
+    if (this.#setup.pausable) marks?.clear(PAUSED_CONDITION);
+    let refusedSave = false;
+    const saveStatus = async (): Promise<void> => {
+      refusedSave = true;
+      await this.#saveMidRun(run, writer, thaw<Status | undefined>(object.status), marks);
+      refusedSave = false;
+    };
+    const context = contextOf(run, { conditions: marks ?? noConditions, events, saveStatus });
     let outcome: Outcome;
     try {
       outcome = await run.perform(() => reconciler[deleting ? 'finalize' : 'reconcile']?.(object, context));
@@ -164,9 +178,11 @@ export class Shell {
       };
       // A version conflict is not shown in the conditions, since the run is repeated at once. The status is
       // saved only if the author has changed a field of it.
-      if (isVersionConflict(error) && jsonEqual(object.status, writer.latest.status ?? {})) throw error;
+      // What `saveStatus` could not save announces a step that was never taken, so it is left out.
+      const left = refusedSave ? thaw<Status>(writer.latest.status ?? {}) : object.status;
+      if (isVersionConflict(error) && jsonEqual(left, writer.latest.status ?? {})) throw error;
       const ending: Ending = isVersionConflict(error) ? 'unfinished' : failure;
-      await this.#status?.save(run.key, writer, { left: object.status, marks, ending }).catch((second: unknown) => {
+      await this.#status?.save(run.key, writer, { left, marks, ending }).catch((second: unknown) => {
         run.log.warn('Cannot record the failure in status', { error: second });
       });
       throw error;
@@ -178,7 +194,7 @@ export class Shell {
       return void (await this.#setFinalizers(writer, others));
     }
     if (!this.#status && !jsonEqual(object.status ?? {}, writer.latest.status ?? {})) {
-      throw new PermanentError(`The run changed status, which this controller does not write. Give it "status": true.`);
+      throw statusNotKept();
     }
     await this.#status?.save(run.key, writer, {
       left: object.status,
@@ -186,6 +202,29 @@ export class Shell {
       ending: deleting ? 'unfinished' : 'reconciled',
     });
     return outcome;
+  }
+
+  async #saveMidRun(
+    run: ActiveRun,
+    writer: ObjectWriter,
+    left: Status | undefined,
+    marks: ConditionMarks | undefined,
+  ): Promise<void> {
+    run.assertMayWrite();
+    if (!this.#status) throw statusNotKept();
+    writer.follow(run.rewritten);
+    if (await this.#status.save(run.key, writer, { left, marks, ending: 'unfinished', exclusive: true })) return;
+    throw new StaleReadError(writer.latest, 'has been deleted');
+  }
+
+  async #pause(run: ActiveRun, writer: ObjectWriter): Promise<void> {
+    const marks = this.#status?.marksFor(writer.latest, false);
+    if (marks) markPaused(marks);
+    await this.#status?.save(run.key, writer, {
+      left: thaw<Status | undefined>(writer.latest.status),
+      marks,
+      ending: 'paused',
+    });
   }
 
   /** Returns false if the object is gone. */

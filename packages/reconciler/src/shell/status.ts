@@ -9,6 +9,8 @@ export interface RunStatus {
   readonly left: Status | undefined;
   readonly marks: ConditionMarks | undefined;
   readonly ending: Ending;
+  /** Fail with a conflict if the object has changed, instead of merging with the change. */
+  readonly exclusive?: boolean;
 }
 
 /** The generation that a run saw, and whether to record it in `status.observedGeneration` or in a condition's message. */
@@ -40,7 +42,8 @@ export class StatusKeeper {
     return this.#set && new ConditionMarks(this.#set, status.conditions ?? [], { outdated, finalizing });
   }
 
-  async save(key: string, writer: ObjectWriter, run: RunStatus): Promise<void> {
+  /** Returns false if the object is gone. */
+  async save(key: string, writer: ObjectWriter, run: RunStatus): Promise<boolean> {
     const { metadata, status: stored = {} } = writer.latest;
     const inStatus = !!this.#shape.observedGeneration && (await this.#owner.isOurs(writer, run.left));
     const inMessage = this.#needsNote(stored) && notedGeneration(this.#topOf(stored)) !== undefined;
@@ -48,9 +51,14 @@ export class StatusKeeper {
 
     // Only the server's answer shows which fields it prunes.
     const { metadata: after, status: answer = {} } = writer.latest;
-    if (!exists || inMessage || !metadata.generation || !this.#needsNote(answer)) return;
+    if (!exists || inMessage || !metadata.generation || !this.#needsNote(answer)) return exists;
     const { generation } = this.#shape.subresource ? metadata : after;
-    await this.#write(key, writer, { ...run, left: thaw<Status>(answer) }, { generation, inStatus, inMessage: true });
+    return await this.#write(
+      key,
+      writer,
+      { ...run, left: thaw<Status>(answer) },
+      { generation, inStatus, inMessage: true },
+    );
   }
 
   forget(key: string): void {
@@ -74,7 +82,8 @@ export class StatusKeeper {
       const superseded = described > (generation ?? Infinity) && described !== this.#generationOf(stored);
       return superseded ? undefined : this.#complete(run, newer, record, generation).conditions;
     };
-    if (!(await writer.setStatus(status, run.marks && conditionsOn))) return false;
+    if (!(await writer.setStatus(status, { conditionsOn: run.marks && conditionsOn, exclusive: run.exclusive })))
+      return false;
     const result = writer.latest.status ?? {};
     if (jsonEqual(status, result)) this.#altered.delete(key);
     else this.#altered.set(key, { sent: status, stored: result });

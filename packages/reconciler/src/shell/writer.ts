@@ -48,6 +48,14 @@ function rebase(
   return types.flatMap((type) => pick(jsonEqual(pick(base, type), pick(ours, type)) ? theirs : ours, type) ?? []);
 }
 
+/** What a write of status does when the object has changed. */
+interface AfterConflict {
+  /** Gives the conditions for the newer status, or nothing if the run no longer applies to it. */
+  readonly conditionsOn?: ((newer: Frozen<Status> | undefined) => Condition[] | undefined) | undefined;
+  /** It fails. */
+  readonly exclusive?: boolean | undefined;
+}
+
 /** The shell's writes to the object of one run. Each starts from the answer to the one before. */
 export class ObjectWriter {
   /** The newest state of the object that the run knows. */
@@ -82,20 +90,14 @@ export class ObjectWriter {
     return this.#client().get(this.latest.metadata);
   }
 
-  /**
-   * Sends only what differs. After a conflict, `conditionsOn` gives the conditions for the newer status, or nothing if
-   * the run no longer applies to it. Returns false if the object is gone, or is another of the same name.
-   */
-  async setStatus(
-    status: Status,
-    conditionsOn?: (newer: Frozen<Status> | undefined) => Condition[] | undefined,
-  ): Promise<boolean> {
+  /** Sends only what differs. Returns false if the object is gone, or is another of the same name. */
+  async setStatus(status: Status, { conditionsOn, exclusive }: AfterConflict = {}): Promise<boolean> {
     const base = this.latest.status;
     const diff = mergeDiff(base ?? {}, status) as MergePatch<Status>;
     const { conditions: ours, ...fields } = diff;
     let conflict: unknown;
     // Without a status subresource, a newer object has another generation than the one that this status records.
-    let mergeable = this.#client().kind.status?.subresource !== false;
+    let mergeable = !exclusive && this.#client().kind.status?.subresource !== false;
     const write = async (attempt: number): Promise<boolean> => {
       let changes = diff;
       if (attempt > 1) {

@@ -52,7 +52,7 @@ export class SyncRunner<D extends Dependencies> {
 
   async start(): Promise<void> {
     const { operator, clock } = this.#setup;
-    const ticks = await Promise.all(this.#options.schedules?.map((schedule) => ticksOf(schedule, clock)) ?? []);
+    const ticks = this.#options.schedules?.map((schedule) => ticksOf(schedule, clock)) ?? [];
     const timers = ticks.map((tick) => triggersOf(tick, { type: 'timer' }));
     const arrivals = triggersOf(operator.arrivals, { type: 'source', source: 'a new operator' });
     this.#subscription = merge(...this.#keys.triggers, ...timers, arrivals).subscribe(({ wake, cause }) => {

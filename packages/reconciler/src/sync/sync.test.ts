@@ -135,9 +135,9 @@ it.each([
   ['30 2 * * *', '02:30'],
   ['@every 1h30m', '01:30'],
   ['CRON_TZ=Asia/Tokyo 0 12 * * *', '03:00'],
-])('first runs %s at %s UTC', async (expression, wanted) => {
+])('first runs %s at %s UTC', (expression, wanted) => {
   const [time, ticks] = [new ManualClock(), []];
-  (await ticksOf(expression, time)).subscribe(() => ticks.push(new Date(time.now()).toISOString().slice(11, 16)));
+  ticksOf(expression, time).subscribe(() => ticks.push(new Date(time.now()).toISOString().slice(11, 16)));
   time.advance(4 * 3_600_000);
   expect(ticks[0]).toBe(wanted);
 });

@@ -2,7 +2,7 @@ import { defineKind, resourceName, type Kind, type KindName } from '@keelson/kub
 import * as builtinKinds from '@keelson/kube/kinds';
 import { builtinSchema, METADATA } from './builtin-schema.js';
 import { ANYTHING, type Schema } from './schema.js';
-import { builtinTraits, customTraits, type KindStrategy } from './strategy.js';
+import { builtinTraits, customTraits, WORKLOAD_SCALE, type KindStrategy, type ScalePaths } from './strategy.js';
 
 /** One version of a kind, with all that is derived from it. */
 export interface Resource extends KindStrategy {
@@ -13,6 +13,7 @@ export interface Resource extends KindStrategy {
   readonly hasStatus: boolean;
   readonly schema: Schema;
   readonly convertsByWebhook: boolean;
+  readonly scale: ScalePaths | undefined;
 }
 
 interface CrdSpec {
@@ -24,7 +25,7 @@ interface CrdSpec {
     readonly name: string;
     readonly served?: boolean;
     readonly schema?: { readonly openAPIV3Schema?: Schema };
-    readonly subresources?: { readonly status?: object };
+    readonly subresources?: { readonly status?: object; readonly scale?: ScalePaths };
     readonly selectableFields?: readonly { readonly jsonPath: string }[];
   }[];
 }
@@ -45,6 +46,7 @@ function customResource(kind: Kind, spec: CrdSpec | undefined): Resource {
     hasStatus: version ? !!version.subresources?.status : !!kind.status?.subresource,
     schema: { ...schema, properties: { ...schema.properties, apiVersion: {}, kind: {}, metadata: METADATA } },
     convertsByWebhook: spec?.conversion?.strategy === 'Webhook',
+    scale: version?.subresources?.scale,
   };
 }
 
@@ -67,7 +69,8 @@ function derive(kind: Kind): Resource[] {
   }
   if (!isBuiltinGroup(kind.group)) return [customResource(kind, undefined)];
   const [id, hasStatus, schema] = [resourceName(kind), !!kind.status?.subresource, builtinSchema(kind.kind)];
-  return [{ ...builtinTraits(kind.kind), kind, id, custom: false, hasStatus, schema, convertsByWebhook: false }];
+  const scale = /^(Deployment|StatefulSet|ReplicaSet)$/.test(kind.kind) ? WORKLOAD_SCALE : undefined;
+  return [{ ...builtinTraits(kind.kind), kind, id, custom: false, hasStatus, schema, convertsByWebhook: false, scale }];
 }
 
 // A simulation makes thousands of servers from the same kinds.

@@ -1,17 +1,21 @@
 import { isRecord, resourceName } from '@keelson/kube';
 import type { ResourceRequest, ServerState, Steps } from './call.js';
+import { exec, logs } from './containers.js';
 import { isReview, unserved } from './discovery.js';
+import { evict } from './eviction.js';
 import { badRequest, noRoute, notAllowed, notFound, NotModelledError, parseBody } from './failures.js';
 import { get, list } from './read.js';
 import { remove } from './remove.js';
 import type { Route } from './route.js';
+import { scale } from './scale.js';
 import type { Admission, MemoryReply, MemoryRequest, MemoryServerOptions } from './types.js';
 import { write } from './write.js';
 
 const PARAMETERS = new Set(
   (
     'allowWatchBookmarks continue dryRun fieldManager fieldSelector force labelSelector limit pretty propagationPolicy ' +
-    'resourceVersion resourceVersionMatch sendInitialEvents timeout timeoutSeconds watch'
+    'resourceVersion resourceVersionMatch sendInitialEvents timeout timeoutSeconds watch ' +
+    'command container follow limitBytes previous sinceSeconds stderr stdin stdout tailLines timestamps'
   ).split(' '),
 );
 
@@ -52,12 +56,19 @@ function answerReview(call: ResourceRequest, review: MemoryServerOptions['review
   );
 }
 
-export function* dispatch(call: ResourceRequest, review: MemoryServerOptions['review']): Steps<MemoryReply> {
+export function* dispatch(
+  call: ResourceRequest,
+  { review, containers }: Pick<MemoryServerOptions, 'review' | 'containers'>,
+): Steps<MemoryReply> {
   const { resource, verb, name, subresource } = call;
   if (isReview(resource) || (resource.id === 'serviceaccounts' && subresource === 'token')) {
     if (verb !== 'create') throw notAllowed();
     return answerReview(call, review);
   }
+  if (subresource === 'scale') return yield* scale(call);
+  if (resource.id === 'pods' && subresource === 'eviction' && verb === 'create') return yield* evict(call);
+  if (resource.id === 'pods' && subresource === 'log' && verb === 'get') return logs(call, containers);
+  if (resource.id === 'pods' && subresource === 'exec' && verb === 'create') return exec(call, containers);
   if (subresource === 'status') {
     if (!resource.hasStatus) throw resource.custom ? notFound(resource.kind, name ?? '') : noRoute();
     if (verb === 'delete') throw notAllowed();

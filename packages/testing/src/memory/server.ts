@@ -46,6 +46,8 @@ export class MemoryServer {
   admission: Admission | undefined;
   /** @internal */
   review: MemoryServerOptions['review'];
+  /** @internal */
+  containers: MemoryServerOptions['containers'];
   readonly #state: ServerState;
   readonly #collector: GarbageCollector;
   readonly #collectsItself: boolean;
@@ -55,6 +57,7 @@ export class MemoryServer {
     const { kinds = [], objects = [], clock = systemClock, random = Math.random } = options;
     this.admission = options.admission;
     this.review = options.review;
+    this.containers = options.containers;
     this.#state = { store: new Store(), catalog: new ServedKinds(), clock, random, uid: options.uid };
     this.#collector = new GarbageCollector(this.#state);
     this.#collectsItself = options.garbageCollection !== 'manual';
@@ -186,7 +189,7 @@ export class MemoryServer {
         if (request.method !== 'GET') throw new NotModelledError(`${request.method} ${request.path}`);
         return { status: 200, body: discover(this.#state.catalog, request.path) };
       }
-      const reply = yield* dispatch(callOf(this.#state, route, request, user, this.admission), this.review);
+      const reply = yield* dispatch(callOf(this.#state, route, request, user, this.admission), this);
       if (this.#collectsItself && request.method !== 'GET') this.#collector.collect();
       return reply;
     } catch (error) {

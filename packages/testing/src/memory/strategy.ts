@@ -87,3 +87,16 @@ export function customTraits(selectable: readonly string[]): KindStrategy {
     selectable,
   };
 }
+
+/** Where a kind keeps what its `scale` subresource shows, as a CRD says it. */
+export interface ScalePaths {
+  readonly specReplicasPath: string;
+  readonly statusReplicasPath: string;
+  readonly labelSelectorPath?: string;
+}
+
+export const WORKLOAD_SCALE: ScalePaths = {
+  specReplicasPath: '.spec.replicas',
+  statusReplicasPath: '.status.replicas',
+  labelSelectorPath: '.spec.selector',
+};

@@ -1,4 +1,5 @@
 import { abortable, ConnectionError, type ApiRequest, type ApiResponse, type Transport } from '@keelson/kube';
+import { parseRequest } from './route.js';
 import type { MemoryEvent, MemoryReply, MemoryRequest, MemoryWatch, WatchSink } from './types.js';
 
 const HEADERS = { 'content-type': 'application/json' };
@@ -6,7 +7,17 @@ const HEADERS = { 'content-type': 'application/json' };
 export const encodeEvent = (event: MemoryEvent): Buffer => Buffer.from(`${JSON.stringify(event)}\n`);
 
 export function encodeReply({ status, body }: MemoryReply): ApiResponse<Buffer> {
-  return { status, headers: HEADERS, body: Buffer.from(JSON.stringify(body)) };
+  return { status, headers: HEADERS, body: Buffer.isBuffer(body) ? body : Buffer.from(JSON.stringify(body)) };
+}
+
+/** It is opened as a watch is, and ends once it has given what there is. */
+export const isFollowedLog = (request: MemoryRequest): boolean => parseRequest(request)?.subresource === 'log';
+
+export function streamed(response: ApiResponse<Buffer>): ApiResponse<AsyncIterable<Buffer>> {
+  async function* whole(): AsyncIterable<Buffer> {
+    yield response.body;
+  }
+  return { ...response, body: whole() };
 }
 
 interface Backend {
@@ -34,6 +45,7 @@ export class MemoryTransport implements Transport {
   }
 
   async watch(request: ApiRequest): Promise<ApiResponse<AsyncIterable<Buffer>>> {
+    if (isFollowedLog(request)) return streamed(await this.request(request));
     await this.#depart(request);
     const { signal } = request;
     const chunks: Buffer[] = [];

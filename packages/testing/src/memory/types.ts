@@ -1,4 +1,5 @@
-import type { ApiRequest, Clock, Frozen, Kind, KubeObject, Random } from '@keelson/kube';
+import type { ApiRequest, Clock, ExecResult, Frozen, Kind, KubeObject, Random } from '@keelson/kube';
+import type { Pod } from '@keelson/kube/kinds';
 
 /** An object as the server holds it. It never changes: a write stores another. */
 export type Stored = Frozen<KubeObject>;
@@ -7,7 +8,7 @@ export type MemoryRequest = Pick<ApiRequest, 'method' | 'path' | 'accept' | 'con
 
 export interface MemoryReply {
   readonly status: number;
-  /** JSON, not yet encoded. It shares parts with the store, so it must not be changed. */
+  /** JSON that is not yet encoded, or the bytes of a log. It shares parts with the store, so it must not be changed. */
   readonly body: unknown;
 }
 
@@ -80,7 +81,29 @@ export interface Review {
   readonly body: Readonly<Record<string, unknown>>;
 }
 
+export interface ContainerRequest {
+  readonly pod: Frozen<Pod>;
+  readonly container: string;
+  /** Who asks. */
+  readonly user: string;
+}
+
+export interface ExecRequest extends ContainerRequest {
+  readonly command: readonly string[];
+  readonly stdin: string | undefined;
+}
+
+/** Stands in for what runs in Pods. In a simulation, each function also gets the state of the run. */
+export interface Containers<More extends unknown[] = []> {
+  /** The whole log. The server applies `tailLines` and `limitBytes`. */
+  logs?(request: ContainerRequest, ...more: More): string;
+  /** What is left out is empty, or 0. */
+  exec?(request: ExecRequest, ...more: More): Partial<ExecResult>;
+}
+
 export interface MemoryServerOptions {
+  /** Answers requests for logs, and commands. Without it, they are not modelled. */
+  readonly containers?: Containers | undefined;
   /** Served beside those of `keelson/kinds`. One with a `crd` or `standIn` is pruned, defaulted and validated by it. */
   readonly kinds?: readonly Kind[] | undefined;
   /** What exists at first. See `seed`. */

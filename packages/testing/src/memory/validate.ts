@@ -1,6 +1,7 @@
-import { isDnsSubdomain, jsonEqual, selectorProblems } from '@keelson/kube';
+import { isDnsSubdomain, selectorProblems } from '@keelson/kube';
 import type { Resource } from './catalog.js';
 import { cause, invalid, type Cause } from './failures.js';
+import { immutableProblems } from './immutable.js';
 import { partOf } from './strategy.js';
 import type { Stored } from './types.js';
 import { schemaProblems } from './validate-schema.js';
@@ -58,7 +59,7 @@ function* metadataProblems({ qualifiesFinalizers }: Resource, metadata: Metadata
   }
 }
 
-function* changeProblems({ id, kind }: Resource, next: Stored, old: Stored): Generator<Cause> {
+function* changeProblems(resource: Resource, next: Stored, old: Stored): Generator<Cause> {
   for (const key of ['uid', 'deletionTimestamp', 'deletionGracePeriodSeconds'] as const) {
     if (next.metadata[key] !== old.metadata[key]) yield cause('Invalid', `metadata.${key}`, 'field is immutable');
   }
@@ -68,18 +69,7 @@ function* changeProblems({ id, kind }: Resource, next: Stored, old: Stored): Gen
   ) {
     yield cause('Forbidden', 'metadata.finalizers', 'no new finalizers can be added if the object is being deleted');
   }
-  const differs = (key: string): boolean => !jsonEqual(partOf(old, key), partOf(next, key));
-  if (id === 'secrets' && differs('type')) yield cause('Invalid', 'type', 'field is immutable');
-  if (kind.group === 'rbac.authorization.k8s.io' && differs('roleRef'))
-    yield cause('Invalid', 'roleRef', 'cannot change roleRef');
-  const selectorOf = (object: Stored): unknown => partOf(partOf(object, 'spec') as Stored | undefined, 'selector');
-  if (kind.group === 'apps' && !jsonEqual(selectorOf(old), selectorOf(next)))
-    yield cause('Invalid', 'spec.selector', 'field is immutable');
-  if ((id === 'secrets' || id === 'configmaps') && partOf(old, 'immutable')) {
-    for (const key of ['immutable', 'data', 'binaryData'].filter(differs)) {
-      yield cause('Forbidden', key, 'field is immutable when `immutable` is set');
-    }
-  }
+  if (!resource.custom) yield* immutableProblems(resource, next, old);
 }
 
 function* keyProblems(object: Stored): Generator<Cause> {

@@ -12,6 +12,7 @@ export class FaultInjector {
     'guarded write': 0,
     request: 0,
     recreatable: 0,
+    'running pod': 0,
   };
   readonly fired = new Set<Fault>();
   /** When a fault last began or ended. */

@@ -9,7 +9,15 @@ export interface FaultDuration {
 }
 
 /** The events that a run counts. A fault is injected at the nth event of its type. */
-export type InjectionPoint = 'write' | 'attempt' | 'reply' | 'event' | 'guarded write' | 'request' | 'recreatable';
+export type InjectionPoint =
+  | 'write'
+  | 'attempt'
+  | 'reply'
+  | 'event'
+  | 'guarded write'
+  | 'request'
+  | 'recreatable'
+  | 'running pod';
 
 export const INJECTION_POINTS: Readonly<Record<FaultKind, InjectionPoint>> = {
   crash: 'write',
@@ -21,6 +29,9 @@ export const INJECTION_POINTS: Readonly<Record<FaultKind, InjectionPoint>> = {
   throttle: 'request',
   'server-error': 'attempt',
   recreate: 'recreatable',
+  'pod-crash': 'running pod',
+  'pod-unready': 'running pod',
+  'pod-eviction': 'running pod',
 };
 
 export interface Fault {
@@ -30,6 +41,8 @@ export interface Fault {
   readonly duration: FaultDuration;
   /** How many times in a row it is injected. The highest value is more than the library retries a request. */
   readonly times: number;
+  /** Chooses among the things that it could strike. */
+  readonly choice: number;
 }
 
 /** All that decides a run. */
@@ -55,6 +68,7 @@ function drawFault(kind: FaultKind, counts: InjectionCounts, random: Random): Fa
     at: below(random, counts[INJECTION_POINTS[kind]]),
     duration: { ms: oneOf(random, [20, 2000, 30_000, 90_000]), userSteps: oneOf(random, [1, 2, 3, Infinity]) },
     times: REPEATING.includes(kind) ? oneOf(random, [1, 1, 2, 6]) : 1,
+    choice: below(random, 2 ** 30),
   };
 }
 

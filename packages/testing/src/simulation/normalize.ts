@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { formatKey, isRecord, thaw, type KubeObject } from '@keelson/kube';
 import { identify } from '../diff.js';
 import type { Stored } from '../memory/index.js';
+import { WORKLOADS } from '../workloads/index.js';
 
 /** The state of a run at rest, without what differs between any two runs. */
 export interface Snapshot {
@@ -57,9 +58,13 @@ export class Normalizer {
 
 /** Merged events and re-creation change how often an object changed, but not whether its status is up to date. */
 function withoutCounters(object: KubeObject): string {
-  const { generation, managedFields: _, finalizers, ...rest } = object.metadata;
+  const { generation, managedFields, finalizers, ...rest } = object.metadata;
+  // It counts Pods that have come and gone. What an owner makes of it is compared.
+  const isStandIns = managedFields?.some(
+    ({ manager, subresource }) => manager === WORKLOADS && subresource === 'status',
+  );
   const metadata = { ...rest, finalizers: finalizers?.toSorted() };
-  return JSON.stringify({ ...object, metadata }, (key, value: unknown) => {
+  return JSON.stringify({ ...object, metadata, ...(isStandIns && { status: undefined }) }, (key, value: unknown) => {
     if (key === 'resourceVersion') return undefined;
     // Some paths of webhooks count the writes of their configuration.
     if (key === 'path' && typeof value === 'string' && object.kind.endsWith('WebhookConfiguration')) {

@@ -1,7 +1,9 @@
 import type { Part } from '@keelson/injection';
 import type { Client, Clock, Frozen, Kind, KubeObject, ObjectKey, Random } from '@keelson/kube';
+import type { Pod } from '@keelson/kube/kinds';
 import type { Program, RunningProgram, StartOptions } from '@keelson/runtime';
-import type { Commit, MemoryServerOptions } from '../memory/index.js';
+import type { Commit, Containers, MemoryServerOptions } from '../memory/index.js';
+import type { PodBehavior } from '../workloads/index.js';
 
 export const FAULT_KINDS = [
   'crash',
@@ -13,6 +15,9 @@ export const FAULT_KINDS = [
   'server-error',
   'lost-leadership',
   'recreate',
+  'pod-crash',
+  'pod-unready',
+  'pod-eviction',
 ] as const;
 
 export type FaultKind = (typeof FAULT_KINDS)[number];
@@ -48,7 +53,7 @@ export interface OutsideOptions<Outside> {
    * Called for each process, with a stand-in that a crash cuts off. Other steps may come before the result of an
    * asynchronous method, and a call that changes the state counts as a write.
    */
-  provide(outside: Outside): Part;
+  provide?(outside: Outside): Part;
   /** What is compared with the undisturbed run. Default: its public fields, with Maps and Sets. */
   state?(outside: Outside): unknown;
 }
@@ -84,6 +89,13 @@ export interface SimulateOptions<Outside = undefined> extends Pick<
   readonly replicas?: 1 | 2 | undefined;
   /** Answers reviews, such as a SubjectAccessReview, as for a `MemoryServer`. */
   readonly review?: MemoryServerOptions['review'];
+  /** Steers the Pods of Deployments, StatefulSets and Jobs. With `false` these get no Pods and no status. */
+  readonly workloads?:
+    | false
+    | { pod?(pod: Frozen<Pod>, state: SimulatedState<NoInfer<Outside>>): PodBehavior | undefined }
+    | undefined;
+  /** Answers requests for logs, and commands in Pods. A command that changes the state of `outside` counts as a write. */
+  readonly containers?: Containers<[state: SimulatedState<NoInfer<Outside>>]> | undefined;
 }
 
 export interface SimulationResult {

@@ -1,12 +1,14 @@
-import { messageOf } from '@keelson/kube';
+import { messageOf, type ExecResult } from '@keelson/kube';
 import { MemoryWebhooks } from '../admission/index.js';
 import { describeObject } from '../diff.js';
-import { MemoryServer, type Commit, type Stored } from '../memory/index.js';
+import { MemoryServer, type Commit, type ExecRequest, type Stored } from '../memory/index.js';
+import { WORKLOADS } from '../workloads/index.js';
 import { brokenInvariant, stallOf, stuckFinalizer, type Failure } from './checks.js';
 import { FaultInjector } from './fault-injector.js';
 import type { Trial } from './faults.js';
 import { ReplicaManager } from './replica-manager.js';
 import { OTHER_WRITER } from './simulated-transport.js';
+import { SimulatedWorkloads } from './simulated-workloads.js';
 import { Normalizer, type Snapshot } from './normalize.js';
 import type { SimulatedState, SimulationCheck } from './options.js';
 import { outsideJson, outsideProxy } from './outside.js';
@@ -58,8 +60,10 @@ export class Run<Outside> implements SimulationContext {
   readonly #settleLoop: SettleLoop;
   readonly #replicaManager: ReplicaManager;
   readonly #state: SimulatedState<Outside>;
+  readonly #workloads: SimulatedWorkloads | undefined;
   readonly #normalizer = new Normalizer();
   readonly #usersFinalizers = new Set<string>();
+  readonly #madeByWorkloads = new Set<string | undefined>();
   #collecting = false;
 
   constructor(setup: Setup<Outside>, trial: Trial) {
@@ -93,10 +97,16 @@ export class Run<Outside> implements SimulationContext {
       elected: options.replicas === 2 || trial.faults.some(({ kind }) => kind === 'lost-leadership'),
       partsFor: (replica) => {
         const watch = { read: () => this.#outsideJson(), wrote: (call: string) => this.#called(replica.name, call) };
-        return options.outside?.provide(outsideProxy(outside, this, replica, watch)) ?? [];
+        return options.outside?.provide?.(outsideProxy(outside, this, replica, watch)) ?? [];
       },
     });
     this.#state = stateOf(server, this.#replicaManager, clock, outside);
+    const { workloads = {}, containers } = options;
+    if (workloads) this.#workloads = new SimulatedWorkloads(this, { pod: (pod) => workloads.pod?.(pod, this.#state) });
+    server.containers = {
+      ...(containers?.logs && { logs: (request) => containers.logs?.(request, this.#state) ?? '' }),
+      ...(containers?.exec && { exec: (request) => this.#exec(request) }),
+    };
   }
 
   fail(check: SimulationCheck, message: string | undefined, cause?: unknown): void {
@@ -107,6 +117,7 @@ export class Run<Outside> implements SimulationContext {
     for (const object of this.server.list()) this.#normalizer.saw(object);
     this.server.onCommit((commit) => this.#committed(commit));
     this.#collect();
+    this.#workloads?.wake();
     let over = false;
     void this.#act(options)
       .catch((error: unknown) => this.fail('scenario', `The scenario fails: ${messageOf(error)}`, error))
@@ -134,6 +145,7 @@ export class Run<Outside> implements SimulationContext {
       wrote: (request, reply) => this.recreation.wrote(request, reply),
       settled: () => this.#record(),
       between: async () => {
+        this.#workloads?.wake();
         if (this.recreation.pause() !== point?.pause || !fault) return false;
         await this.recreation.inject(fault, point.id, this, user, settleAround ? this.#settleLoop : undefined);
         return true;
@@ -157,7 +169,7 @@ export class Run<Outside> implements SimulationContext {
     const { options } = this.#setup;
     const compared = this.server.list().filter((object) => {
       const kind = this.server.kindOf(object);
-      return !kind || !isBookkeeping(kind);
+      return !(kind && isBookkeeping(kind)) && !this.#madeByWorkloads.has(object.metadata.uid);
     });
     this.timeline.add('', 'all has settled');
     const snapshot = this.#normalizer.snapshot(compared, this.#outsideJson(), options.normalize?.bind(options));
@@ -179,6 +191,8 @@ export class Run<Outside> implements SimulationContext {
       return this.#settleLoop.markActive();
     }
     this.#collect();
+    this.#workloads?.committed(commit);
+    if (user === WORKLOADS && !before) this.#madeByWorkloads.add(object.metadata.uid);
     if (user === OTHER_WRITER) return;
     this.timeline.add(user === 'garbage-collector' ? 'collector' : user, commit);
     if (user === USER) {
@@ -188,6 +202,13 @@ export class Run<Outside> implements SimulationContext {
     this.#changed(user, describeObject(object), commit);
   }
 
+  #exec(request: ExecRequest): Partial<ExecResult> {
+    const before = this.#outsideJson();
+    const result = this.#setup.options.containers?.exec?.(request, this.#state) ?? {};
+    if (this.#outsideJson() !== before) this.#called(request.user, `a command in ${describeObject(request.pod)}`);
+    return result;
+  }
+
   #called(process: string, call: string): void {
     this.timeline.add(process, `changes the outside: ${call}`);
     this.#changed(process, 'the outside');
@@ -195,7 +216,9 @@ export class Run<Outside> implements SimulationContext {
 
   #changed(who: string, what: string, commit?: Commit): void {
     this.fail('invariant', brokenInvariant(this.#setup.options.invariants?.always, this.#state, commit));
-    this.#settleLoop.changed(what);
+    if (who === WORKLOADS) this.#settleLoop.markActive();
+    else this.#settleLoop.changed(what);
+    this.#workloads?.offerFault();
     this.#replicaManager.wrote(who);
   }
 

@@ -51,7 +51,7 @@ export function setUp<Outside>(options: SimulateOptions<Outside>): Setup<Outside
   for (const kind of faults)
     check(FAULT_KINDS.includes(kind), `"${kind}" is no fault. Choose from: ${FAULT_KINDS.join(', ')}.`);
 
-  const sample = outside?.provide(outside.create({ clock: new Scheduler().clock, random: seededRandom() })) ?? [];
+  const sample = outside?.provide?.(outside.create({ clock: new Scheduler().clock, random: seededRandom() })) ?? [];
   const { overrides = [], disableControllers, namespace, workers } = options;
   const given = { overrides, disableControllers, namespace, workers, systemNamespace: options.systemNamespace };
   const planned = { ...given, overrides: [overrides, sample] };

@@ -1,5 +1,5 @@
 import { ConnectionError, formatKey, type ApiRequest, type ApiResponse, type Transport } from '@keelson/kube';
-import { encodeReply, parseRequest, type MemoryReply } from '../memory/index.js';
+import { encodeReply, isFollowedLog, parseRequest, streamed, type MemoryReply } from '../memory/index.js';
 import { isBookkeeping, type SimulatedProcess, type SimulationContext } from './context.js';
 import { WatchStream } from './watch-stream.js';
 
@@ -18,15 +18,6 @@ const BROKEN: ApiResponse<Buffer> = { status: 500, headers: {}, body: Buffer.fro
 
 const describe = ({ verb, plural, subresource, namespace, name }: ParsedRequest): string =>
   `${verb} of ${plural}${subresource ? `/${subresource}` : ''}${name ? ` ${formatKey({ namespace, name })}` : ''}`;
-
-async function* once(chunk: Buffer): AsyncIterable<Buffer> {
-  yield chunk;
-}
-
-const streamed = (response: ApiResponse<Buffer>): ApiResponse<AsyncIterable<Buffer>> => ({
-  ...response,
-  body: once(response.body),
-});
 
 /** One process's connection to the server. A request arrives in one step, and its reply in another. */
 export class SimulatedTransport implements Transport {
@@ -52,6 +43,7 @@ export class SimulatedTransport implements Transport {
   }
 
   watch(sent: ApiRequest): Promise<ApiResponse<AsyncIterable<Buffer>>> {
+    if (isFollowedLog(sent)) return this.request(sent).then(streamed);
     // A watch that ends in time is resumed where it was, which would only slow the run down.
     const request = { ...sent, path: sent.path.replace(/&timeoutSeconds=\d+/, '') };
     return this.#exchange(request, (target) => {

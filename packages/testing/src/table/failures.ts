@@ -25,7 +25,10 @@ export interface Call extends Omit<Route, 'verb'> {
 export function callOf(request: ApiRequest): Call | undefined {
   const route = parseRequest(request);
   if (!route) return undefined;
-  const sent = route.verb === 'create' ? (JSON.parse(request.body ?? '{}') as { metadata?: { name?: string } }) : {};
+  const sent =
+    route.verb === 'create' && !route.name
+      ? (JSON.parse(request.body ?? '{}') as { metadata?: { name?: string } })
+      : {};
   const verb = request.contentType?.startsWith('application/apply-patch') ? 'apply' : route.verb;
   return { ...route, verb, name: route.name ?? sent.metadata?.name };
 }

@@ -1,9 +1,8 @@
-import { Readable } from 'node:stream';
 import type { ApiRequest, ApiResponse, KubeObject, Transport } from '@keelson/kube';
 import type { Event } from '@keelson/kube/kinds';
 import type { RunReport } from '@keelson/injection';
 import { identify } from '../diff.js';
-import type { Commit, MemoryServer, Stored } from '../memory/index.js';
+import { streamed, type Commit, type MemoryServer, type Stored } from '../memory/index.js';
 import type { Snapshot } from './changes.js';
 import { callOf, describeCall, InjectedFailures, type Call } from './failures.js';
 import type { InjectedFailure } from './row.js';
@@ -50,7 +49,7 @@ export class RequestRecorder {
       watch: async (request) => {
         const call = callOf(request);
         const reply = call && this.#failures.replyTo(call);
-        return reply ? { ...reply, body: Readable.from([reply.body]) } : await inner.watch(request);
+        return reply ? streamed(reply) : await inner.watch(request);
       },
       close: () => inner.close(),
     };
@@ -86,9 +85,11 @@ export class RequestRecorder {
 
   /** A write that changes nothing makes no commit. What is created and not stored is a review, which is a read. */
   #answered(call: Call, { status, body }: ApiResponse<Buffer>): void {
+    // An eviction that a budget blocks is rightly asked for again.
+    if (status === 429 && call.subresource === 'eviction') return;
     if (status >= 300) return void this.#refused.push(describeCall(call));
     const object = JSON.parse(body.toString()) as KubeObject;
-    if (call.verb === 'create' || object.kind === 'Status' || isEvent(object)) return;
+    if (call.verb === 'create' || object.kind === 'Status' || object.kind === 'Scale' || isEvent(object)) return;
     this.#written.set(identify(object), object);
   }
 

@@ -31,7 +31,7 @@ export class RowHarness {
   #chosen: ChosenKey | undefined;
 
   constructor(controllers: Program | Part, row: Row) {
-    const { objects = [], overrides = [], namespace, review } = row;
+    const { objects = [], overrides = [], namespace, review, containers } = row;
     const ids = objects.map(identify);
     const twice = objects.find((object, at) => ids.indexOf(identify(object)) !== at);
     if (twice) throw new KeelsonError(`The row has ${describeObject(twice)} twice in "objects". Keep one.`);
@@ -44,6 +44,7 @@ export class RowHarness {
     this.#server = new MemoryServer({
       kinds,
       review,
+      containers,
       objects: [home, ...objects],
       clock: time,
       random: chance,

@@ -59,6 +59,8 @@ export interface Row extends Pick<StartOptions, 'overrides' | 'namespace' | 'sys
   readonly kinds?: readonly Kind[];
   /** Answers reviews, such as a SubjectAccessReview, as for a `MemoryServer`. */
   readonly review?: MemoryServerOptions['review'];
+  /** Answers requests for logs, and commands in Pods. */
+  readonly containers?: MemoryServerOptions['containers'];
   /** `namespace/name`. Needed when there is more than one key to run. */
   readonly key?: string;
   /** Needed when more than one controller has the key. */

@@ -54,7 +54,7 @@ export function interceptionOf(
 ): Interception {
   const { kind, operations, namespaceSelector, objectSelector, objectName, subresource } = target;
   const skip = subresource ? [skipOperators(settings)] : SKIP_BOOKKEEPING;
-  const only = kind.namespaced ? (namespace ?? settings.namespace) : undefined;
+  const only = kind.namespaced ? (namespace ? [namespace] : settings.namespaces) : undefined;
   const spare = sparesNamespaces({ kind, namespace });
   return {
     rules: [
@@ -68,7 +68,7 @@ export function interceptionOf(
     ],
     namespaceSelector: allOf(
       spare ? namespacesNamed('NotIn', sparedNamespaces(settings)) : undefined,
-      only ? namespacesNamed('In', [only]) : undefined,
+      only ? namespacesNamed('In', [...only]) : undefined,
       namespaceSelector,
     ),
     objectSelector: allOf(objectSelector),

@@ -1,6 +1,6 @@
 import { isDnsSubdomain, ownValue, type Frozen } from '@keelson/kube';
 import type { Problem } from '@keelson/webhook';
-import { millisOf } from '../../bind/index.js';
+import { Quantity } from '@keelson/kube';
 import type {
   GoogleCloudSQLBinding,
   GoogleCloudSQLBindingSpec,
@@ -69,10 +69,10 @@ function resourceProblems(resources: Frozen<GoogleCloudSQLBindingSpecProxyResour
     Object.entries(resources[list] ?? {}).flatMap(([name, amount]) => {
       const problem = (message: string): Problem[] => [{ path: `spec.proxy.resources.${list}.${name}`, message }];
       if (!resourceName.test(name)) return problem('must be a resource, such as cpu or memory');
-      const millis = millisOf(amount);
+      const millis = Quantity.tryParse(amount)?.millis;
       if (millis === undefined || millis < 0n)
         return problem('must be a quantity of zero or more, such as 100m or 128Mi');
-      const limit = millisOf(ownValue(resources.limits, name) ?? amount);
+      const limit = Quantity.tryParse(ownValue(resources.limits, name) ?? amount)?.millis;
       return limit !== undefined && millis > limit ? problem('must not exceed its limit') : [];
     }),
   );

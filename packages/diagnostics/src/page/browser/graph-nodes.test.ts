@@ -18,7 +18,7 @@ it('draws an object once, and a selector that matches nothing', () => {
 
 it('keeps a missing object in view, and counts all that a fold hides', () => {
   const listed = ['a', 'b', 'c', 'd', 'e', 'f'].map((name) => map(name));
-  const nodes = nodesOf(read('app=web', listed, 1000), read('z', [map('z', true)], 0));
+  const nodes = nodesOf(read('app=web', listed, 1000), read('z', [map('z', true)]));
   expect(names(fold(nodes, false))).toEqual(['z', 'a', 'b', 'c', 'd', '996 more']);
   expect(names(fold(nodes, true)).slice(-3)).toEqual(['f', '994 more', 'Show fewer']);
 });

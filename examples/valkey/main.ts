@@ -1,0 +1,4 @@
+import { main } from 'keelson';
+import app from './program.js';
+
+main(app);

@@ -1,0 +1,2 @@
+export * from './generated/kubernetes.js';
+export * from './kubernetes-values.js';

@@ -1,0 +1,1 @@
+export * from '@keelson/schema/kubernetes';
