@@ -36,7 +36,7 @@ const sharing = sharingTests();
 const long = [
   'packages/kube/src/informer/faults.test.ts',
   'packages/reconciler/src/children/convergence.test.ts',
-  'test/{build-command,cluster-command}.test.ts',
+  'test/{build-command,check-command,cluster-command}.test.ts',
   'test/bindings/{bursts,helm,installed,lagging-server,lifecycle,moving-in,no-webhook,other-webhooks}.test.ts',
   'test/bindings/{render,safety,service,sink,uninstall,workloads}.test.ts',
   'test/examples/{bugs.simulation,ca-publisher}.test.ts',
@@ -45,7 +45,7 @@ const long = [
   'test/manifests/{apply,chart-releases,chart-values,command,monitoring,setup,uninstall,user-roles}.test.ts',
   'test/runtime/{config,explain,large-integers,metrics,process}.test.ts',
   'test/schema/schema.test.ts',
-  'test/stateful/server.test.ts',
+  'test/stateful/{authors,server}.test.ts',
   'test/toolbox/toolbox.test.ts',
   'test/webhook/{callers,conversion,installed,local,scope}.test.ts',
 ];

@@ -1,6 +1,9 @@
+export { installProgram, type InstalledProgram, type InstallOptions } from '@keelson/cli/install';
 export { parseManifests, readManifests, type Manifest } from '@keelson/manifest';
 export {
   buildImage,
+  check,
+  CheckError,
   created,
   deleted,
   eventually,
@@ -8,6 +11,7 @@ export {
   MemoryServer,
   NotModelledError,
   objectOf,
+  runCheck,
   runRow,
   simulate,
   SimulationError,
@@ -16,6 +20,9 @@ export {
   startNode,
   startWorkloads,
   updated,
+  type CheckOptions,
+  type CheckProgress,
+  type CheckResult,
   type Commit,
   type ContainerRequest,
   type Containers,

@@ -1,6 +1,6 @@
 // Stands in for `valkey-server` in table tests and simulations: roles, replication, and one disk for each claim.
 import type { Frozen } from 'keelson';
-import { Pod } from 'keelson/kinds';
+import { Pod, Service } from 'keelson/kinds';
 import type { ExecRequest, SimulatedState } from 'keelson/testing';
 
 const SYNC_MS = 1500;
@@ -27,16 +27,20 @@ export class FakeServers {
   readonly #disks = new Map<string, Data>();
   #live: FakeServer[] = [];
 
-  /** The keys of each primary, as of the last command. */
-  get primaries(): string[][] {
-    return this.#live.filter(({ follows }) => !follows).map(({ data }) => data.keys);
+  /** What clients find: the keys behind each Service, or `null` where it leads to no primary. */
+  served(cluster: Cluster): (string[] | null)[] {
+    return cluster.list(Service).map((service) => this.#primaryBehind(service, cluster)?.data.keys ?? null);
   }
 
-  /** Writes a key through the Pod that a Service selects, and lets the replicas have it. */
-  set(cluster: Cluster, podName: string | undefined, key: string): void {
-    const pod = cluster.list(Pod).find(({ metadata }) => metadata.name === podName);
-    const server = pod && this.#serverIn(pod);
-    if (!server || server.follows) throw new Error(`${podName} is not a primary.`);
+  /** How many servers take writes. */
+  primaries(cluster: Cluster): number {
+    return this.#running(cluster).filter(({ follows }) => !follows).length;
+  }
+
+  /** Writes a key through a Service, and lets the replicas have it. */
+  set(cluster: Cluster, service: Frozen<Service>, key: string): void {
+    const server = this.#primaryBehind(service, cluster);
+    if (!server) throw new Error(`${service.metadata.name} leads to no primary.`);
     Object.assign(server.data, { keys: [...server.data.keys, key], offset: server.data.offset + 1 });
     this.#replicate(cluster);
   }
@@ -81,10 +85,26 @@ export class FakeServers {
     return follows && syncedAt <= now ? this.#live.find((one) => one.ip === follows && !one.follows) : undefined;
   }
 
+  #running({ list }: Cluster, name?: string): FakeServer[] {
+    return list(Pod)
+      .filter(
+        ({ metadata, status }) =>
+          (name ?? metadata.name) === metadata.name && status?.containerStatuses?.[0]?.state?.running,
+      )
+      .filter(({ spec }) => spec?.containers[0]?.name === 'valkey')
+      .map((pod) => this.#serverIn(pod));
+  }
+
+  #primaryBehind({ spec }: Frozen<Service>, cluster: Cluster): FakeServer | undefined {
+    return this.#running(cluster, spec?.selector?.['statefulset.kubernetes.io/pod-name']).find(
+      ({ follows }) => !follows,
+    );
+  }
+
   /** A replica takes whatever its primary has, even if that is less. */
-  #replicate({ list, clock }: Cluster): void {
-    const running = list(Pod).filter(({ status }) => status?.containerStatuses?.[0]?.state?.running);
-    this.#live = running.map((pod) => this.#serverIn(pod));
+  #replicate(cluster: Cluster): void {
+    const { clock } = cluster;
+    this.#live = this.#running(cluster);
     for (const server of this.#live) Object.assign(server.data, this.#sourceOf(server, clock.now())?.data);
   }
 }

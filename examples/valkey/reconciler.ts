@@ -23,7 +23,7 @@ const askAgain = requeueAfter(1000);
 
 const needs = {
   secrets: children(Secret),
-  sets: children(StatefulSet),
+  sets: children(StatefulSet, { replace: 'orphan' }),
   services: children(Service),
   budgets: children(PodDisruptionBudget),
   jobs: children(Job),
@@ -62,8 +62,9 @@ export const valkeys = reconcilerFor(Valkey)({
       return askAgain;
     }
 
-    // Until there is a primary, any server may hold the only copy, so none is removed.
-    const present = Math.max(spec.replicas, pods.length, given.sets.list()[0]?.spec?.replicas ?? 0);
+    // Until there is a primary, the last one or any server that has started may hold the only copy, so none is removed.
+    const holders = [status.primary, ...pods.map((pod) => pod.status?.phase !== 'Pending' && pod.metadata.name)];
+    const present = Math.max(spec.replicas, ...holders.map((name) => (name ? ordinalOf({ name }) + 1 : 0)));
     const primary = await ensurePrimary(valkey, servers, present, context);
     const service = await given.services.apply(resources.service(valkey, status.primary ?? `${metadata.name}-0`));
     const followers = servers.filter((server) => server !== primary);
@@ -72,7 +73,7 @@ export const valkeys = reconcilerFor(Valkey)({
     }
 
     const replicas = primary ? Math.max(spec.replicas, ordinalOf(primary) + 1) : present;
-    const set = await given.sets.apply(resources.statefulSet(valkey, replicas), { replace: 'orphan' });
+    const set = await given.sets.apply(resources.statefulSet(valkey, replicas));
     if (replicas > 1) await given.budgets.apply(resources.disruptionBudget(valkey));
     else await given.budgets.delete(metadata);
 

@@ -7,6 +7,11 @@ spec:
   resources:
     limits:
       memory: 256Mi
+  storage:
+    accessModes: [ReadWriteOnce]
+    resources:
+      requests:
+        storage: 1Gi
   backup:
     schedule: 0 3 * * 0
     timeZone: Europe/Paris

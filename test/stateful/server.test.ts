@@ -61,7 +61,7 @@ async function serve(kind) {
 async function owning(kind, options?) {
   const part = reconcilerFor(Store)({
     conditions: [],
-    inject: { kids: children(kind) },
+    inject: { kids: children(kind, options) },
     reconcile: async ({ spec }, { kids }) => void (await kids.apply({ ...spec, metadata: { name: 'a' } }, options)),
   });
   const key = { namespace: await freshNamespace(plane), name: 'a' };
@@ -115,7 +115,9 @@ describe('a change of an immutable field', () => {
       expect(spec.volumeClaimTemplates).toMatchObject([{ spec: claim('2Gi') }]);
       expect((await t.get(Pod, 'a-0')).metadata).toMatchObject({
         uid: pod.uid,
-        ownerReferences: [{ uid: metadata.uid }],
+        ownerReferences: expect.arrayContaining(
+          [{ kind: 'Store' }, { uid: metadata.uid }].map((one) => expect.objectContaining(one)),
+        ),
       });
     });
   });

@@ -1,5 +1,5 @@
 export { freePort } from '../../packages/testing/src/process/ports.js';
-export { startBalancer } from './balancer.js';
+export { startBalancer } from '../../packages/cli/src/install/balancer.js';
 export { runBinary, startBinary, type BinaryOptions } from './binary.js';
 export { bundled, repository } from './bundled.js';
 export { useControlPlane } from './control-plane.js';

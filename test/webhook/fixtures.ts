@@ -1,6 +1,6 @@
 import { defineKind, systemClock, type Clock, type KubeObject } from '@keelson/kube';
 import { ManualClock, type ControlPlane } from '@keelson/testing';
-import { inEffect } from '../support/effective.js';
+import { inEffect } from '../../packages/cli/src/install/in-effect.js';
 
 export interface Widget extends KubeObject {
   spec: { size?: number; colour?: string };

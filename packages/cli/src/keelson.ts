@@ -1,6 +1,7 @@
 import { KeelsonError } from '@keelson/kube';
 import { Command } from 'commander';
 import { buildCommand } from './build/command.js';
+import { checkCommand } from './check/command.js';
 import { clusterCommand } from './cluster/command.js';
 import { devCommand } from './dev/command.js';
 import { docsCommand } from './docs/command.js';
@@ -32,6 +33,7 @@ export async function runKeelson({ packageJson, binaries, home }: Installation):
     .addCommand(initCommand({ home, devDependencies: { '@types/node': nodeTypes, typescript, vitest } }))
     .addCommand(devCommand())
     .addCommand(genCommand())
+    .addCommand(checkCommand())
     .addCommand(buildCommand())
     .addCommand(manifestsCommand({ binaries }))
     .addCommand(docsCommand({ binaries }))

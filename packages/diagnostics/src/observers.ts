@@ -17,7 +17,7 @@ export interface RunObservers {
   add(observer: RunObserver): void;
 }
 
-type Notifications = Omit<Required<RunObserver>, 'instrument' | 'activeInstrumentation'>;
+type Notifications = Omit<Required<RunObserver>, 'instrument' | 'activeInstrumentation' | 'marking'>;
 
 /** One observer that passes each call on to all of a list, in order. One that throws is logged, and harms no run. */
 function broadcastTo(all: readonly RunObserver[], log: Logger): Notifications {

@@ -39,7 +39,12 @@ export {
 export { informer, type WatchedObject, type WatchOptions } from './resources/informer-token.js';
 export type { SharedInformer } from './resources/recording-informer.js';
 export { perRun, runControl, type RunControl } from './run.js';
+export { podClient, type PodClientWith, type PodVerb } from './resources/pod-client-token.js';
 
+/** @internal */
+export { restoreCheckIntervalMs } from './resources/restore-check.js';
+/** @internal */
+export type { RunMarks } from './observer.js';
 /** @internal */
 export { causeOf } from './cause.js';
 /** @internal */
@@ -61,7 +66,6 @@ export { redactor } from './redaction/redactor.js';
 /** @internal */
 export { clientsUnder } from './resources/client-token.js';
 /** @internal */
-export { podClient, type PodClientWith, type PodVerb } from './resources/pod-client-token.js';
 export { informerPool, type InformerPool } from './resources/informer-pool.js';
 /** @internal */
 export { conversions } from './resources/informer-token.js';

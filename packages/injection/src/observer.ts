@@ -43,6 +43,16 @@ export interface RunReport {
   readonly durationMs: number;
 }
 
+/** The generation that a run reconciles, and the conditions that it marks. */
+export interface RunMarks {
+  readonly uid: string | undefined;
+  readonly generation: number | undefined;
+  /** Absent if the controller keeps no conditions. */
+  readonly conditions: { readonly top: string; readonly dependents: readonly string[] } | undefined;
+  /** The types that the run has marked so far. */
+  marked(): Iterable<string>;
+}
+
 /** Why a key keeps running. */
 export interface Loop {
   /** `self`: the key's own writes enqueue it. `fight`: it and another writer undo each other's writes. */
@@ -79,6 +89,8 @@ export interface RunObserver {
   loopFound?(controller: string, key: string, loop: Loop): void;
   /** The key has shown no sign of its loop for a while, and is no longer slowed down. */
   loopEnded?(controller: string, key: string): void;
+  /** @internal Called just before `reconcile` or `finalize`. */
+  marking?(run: ObservedRun, marks: RunMarks): void;
   /** @internal Called once for each run, after `started`. */
   instrument?(run: ObservedRun): Instrumentation | undefined;
   /** @internal The instrumentation of the work whose code is calling now, for clients that many runs share. */

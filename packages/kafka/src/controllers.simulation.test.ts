@@ -5,27 +5,12 @@ import { expect, it } from 'vitest';
 import { SEEDS } from '../../testing/src/simulation/fixtures/seeds.js';
 import { checksDataPlane } from './broker/index.js';
 import { sendProbe } from './broker/receivers.js';
-import { settings, settingsFrom } from './config/index.js';
 import { kafkaControllers } from './controllers.js';
-import { FakeKafka } from './kafka/fixtures/fake-kafka.js';
-import { kafkaAdmin } from './kafka/index.js';
+import { CONTRACT, contractIn, contractOf, FOREIGN, key, readyReceiver, setting, v1 } from './fixtures/simulated.js';
 import { Broker, BROKER_CLASS, Trigger } from './kinds/index.js';
 
 /** The two scenarios share them. */
 const seeds = Math.ceil(SEEDS / 2);
-const key = (name) => ({ namespace: 'default', name });
-const CONTRACT = { namespace: 'knative-eventing', name: 'kafka-broker-brokers-triggers' };
-const FOREIGN = { uid: 'foreign', topics: ['theirs'], egresses: [{ uid: 'foreign-egress' }] };
-const CONFIG = {
-  'bootstrap.servers': 'kafka.invalid:9092',
-  'auth.secret.ref.name': 'auth',
-  'default.topic.partitions': '2',
-  'default.topic.replication.factor': '1',
-};
-
-const v1 = (kind, metadata, body) => ({ apiVersion: 'v1', kind, metadata, ...body });
-const contractIn = (map) => JSON.parse(atob(map.binaryData.data));
-const contractOf = ({ get }) => contractIn(get(ConfigMap, CONTRACT));
 const isReady = ({ status }) => !!status?.conditions?.some((one) => one.type === 'Ready' && one.status === 'True');
 const live = (objects) => objects.filter(({ metadata }) => !metadata.deletionTimestamp);
 const noted = ({ status }, name) => status?.annotations?.[name];
@@ -92,52 +77,12 @@ const invariants = {
   },
 };
 
-const byName = (entries) =>
-  entries?.toSorted((a, b) => (a.reference?.name ?? '').localeCompare(b.reference?.name ?? ''));
-
-/** Entries are in the order of their arrival. Generations and versions count writes, so invariants judge those. */
-function normalize(object) {
-  delete object.metadata.annotations?.volumeGeneration;
-  delete object.data?.ceiling;
-  if (object.metadata.name !== CONTRACT.name) return;
-  object.resources = byName(contractIn(object).resources).map((one) => ({ ...one, egresses: byName(one.egresses) }));
-  for (const { authSecret } of object.resources) delete authSecret?.version;
-  delete object.binaryData;
-}
-
-const run = ({ objects, overrides, ...options }) =>
-  simulate({
-    controllers: kafkaControllers,
-    seeds,
-    quietMs: 200_000,
-    objects: [
-      v1('ConfigMap', CONTRACT, {
-        binaryData: { data: btoa(JSON.stringify({ generation: '7', resources: [FOREIGN] })) },
-      }),
-      v1('ConfigMap', key('config'), { data: CONFIG }),
-      v1('Secret', key('auth'), { data: { protocol: btoa('PLAINTEXT') } }),
-      ...objects,
-    ],
-    outside: {
-      create: () => new FakeKafka(),
-      provide: (kafka) => provide(kafkaAdmin, { value: kafka }),
-      state: ({ topics, groups }) => ({ topics, groups }),
-    },
-    overrides: [provide(settings, { value: settingsFrom({}) }), overrides],
-    invariants,
-    normalize,
-    ...options,
-  });
+const run = (options) =>
+  simulate({ controllers: kafkaControllers, seeds, invariants, ...options, ...setting(options) });
 
 it('keeps Kafka, the contract and the pods in step with a Broker and its Triggers', async () => {
-  const receiver = { namespace: CONTRACT.namespace, name: 'receiver', labels: { app: 'kafka-broker-receiver' } };
   const { runs } = await run({
-    objects: [
-      v1('Pod', receiver, {
-        spec: { containers: [{ name: 'receiver', image: 'receiver' }] },
-        status: { conditions: [{ type: 'Ready', status: 'True' }] },
-      }),
-    ],
+    objects: [readyReceiver],
     overrides: provide(sendProbe, { value: () => Promise.resolve(undefined) }),
     async scenario(user) {
       const triggers = user.client(Trigger);

@@ -2,7 +2,7 @@
 export type { Provision } from '@keelson/injection';
 export { defineKind, parseJson, type Kind, type KubeObject, type ObjectMeta, type WrittenAs } from '@keelson/kube';
 export { children } from './children/children-token.js';
-export type { ApplyChildOptions, Children, CreateChildOptions } from './children/children.js';
+export type { ChildOptions, Children } from './children/children.js';
 export { healthOf, type Health } from './children/health.js';
 export type { RetryOptions } from './controller/definition.js';
 export { PermanentError, requeueAfter, type Outcome, type Requeue } from './controller/outcome.js';

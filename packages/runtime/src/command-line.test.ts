@@ -69,7 +69,7 @@ it.each([
   ['--port=80x', 'Give a port'],
   ['--workers=0', 'Give a whole number'],
   ['--kube-api-qps=-1', 'Give a number'],
-  ['--namespace=a,b', 'Give one namespace'],
+  ['--namespace=a,,b', 'namespace'],
   ['--log-level=loud', 'Allowed choices are error, warn, info, debug'],
   ['--locl', 'Did you mean --local?'],
   ['--local --bind-address=127.0.0.1', 'cannot be used with'],

@@ -12,6 +12,8 @@ export { start, type RunningProgram, type StartOptions } from './start.js';
 /** @internal */
 export { INSTALLED_BY } from './local.js';
 /** @internal */
-export type { Outline, OutlinedRule } from './outline.js';
+export { outlineFor, type Outline, type OutlinedRule } from './outline.js';
+/** @internal */
+export { parseCommandLine } from './command-line.js';
 /** @internal */
 export { planFor } from './start.js';

@@ -93,7 +93,11 @@ function eventsInDefault(permissions: readonly Permission[]): OutlinedRule[] {
 
 /** Reads what a program declares, without starting it. Throws as `parseCommandLine` does for arguments. */
 export function outlineOf(app: Program, args: readonly string[]): Outline {
-  const given = parseCommandLine(app, args);
+  return outlineFor(app, parseCommandLine(app, args));
+}
+
+/** The same, for the options of `start`. */
+export function outlineFor(app: Program, given: StartOptions): Outline {
   const { overrides, ...options } = given;
   if (options.conversionOnly) {
     throw new KeelsonError('The manifests give --conversion-only to the pods that need it. Leave it out.');

@@ -46,3 +46,11 @@ export {
   type MemoryServerOptions,
 } from './memory/index.js';
 export { startWorkloads, type PodBehavior, type RunningWorkloads, type WorkloadOptions } from './workloads/index.js';
+export { check, CheckError } from './check/check.js';
+export type { CheckOptions, CheckProgress, CheckResult } from './check/options.js';
+export { runCheck } from './check/run-check.js';
+
+/** @internal */
+export { freePort } from './process/ports.js';
+/** @internal */
+export { loggerTo } from './under-test.js';

@@ -1,6 +1,7 @@
 import type { LogFields, Logger, Part, Plan } from '@keelson/injection';
 import { messageOf, type Kind } from '@keelson/kube';
 import { planFor, program, type Program, type StartOptions } from '@keelson/runtime';
+import { Roles } from './roles.js';
 
 /** What it takes to run some controllers in memory. */
 export interface UnderTest {
@@ -9,6 +10,7 @@ export interface UnderTest {
   /** What the server must serve besides the built-in kinds. */
   readonly kinds: readonly Kind[];
   readonly systemNamespace: string;
+  readonly roles: Roles;
 }
 
 export function underTest(controllers: Program | Part, options: StartOptions, extra: readonly Kind[] = []): UnderTest {
@@ -16,7 +18,13 @@ export function underTest(controllers: Program | Part, options: StartOptions, ex
   const app = 'parts' in controllers ? controllers : program('simulated', controllers);
   const plan = planFor(app, { ...options, systemNamespace });
   const declared = plan.customKinds;
-  return { app, plan, kinds: [...new Set([...declared, ...extra])], systemNamespace };
+  return {
+    app,
+    plan,
+    kinds: [...new Set([...declared, ...extra])],
+    systemNamespace,
+    roles: new Roles(app, { ...options, systemNamespace }),
+  };
 }
 
 /** Keeps only warnings and errors, a line for each. */

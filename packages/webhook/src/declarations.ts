@@ -1,5 +1,5 @@
 import type { NamespaceSource, Token } from '@keelson/injection';
-import { isDnsSubdomain, KeelsonError, resourceName, type Kind } from '@keelson/kube';
+import { isDnsSubdomain, KeelsonError, resourceName, type Kind, type KubeObject } from '@keelson/kube';
 import type { Observable } from 'rxjs';
 import type { WebhookOptions } from './options.js';
 import type { AdmissionOptions, Operation, Selectors } from './admission/types.js';
@@ -63,8 +63,11 @@ export class ConversionWebhook {
   readonly crd: string;
   readonly path: string;
   readonly versions: readonly Kind[];
+  /** What it answers for one object, for a server in memory, which cannot wait for a call. */
+  readonly convert: (object: KubeObject, apiVersion: string) => KubeObject;
 
-  constructor(hub: Kind, others: readonly Kind[]) {
+  constructor(hub: Kind, others: readonly Kind[], convert: ConversionWebhook['convert']) {
+    this.convert = convert;
     this.crd = resourceName(hub);
     this.versions = [hub, ...others];
     this.path = `/convert/${this.crd}`;

@@ -21,7 +21,7 @@ export { configValidation } from './admission/config-validation.js';
 /** @internal */
 export { conversionParts } from './conversion/converting.js';
 /** @internal */
-export { AdmissionWebhook } from './declarations.js';
+export { AdmissionWebhook, ConversionWebhook } from './declarations.js';
 /** @internal */
 export { webhookInstallation } from './installation.js';
 /** @internal */

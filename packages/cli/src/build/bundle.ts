@@ -1,11 +1,14 @@
 import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { KeelsonError, messageOf } from '@keelson/kube';
 import type { BuildFailure, BuildOptions, Message, OnLoadResult, Plugin } from 'esbuild';
 import { replaceFile } from '../replace-file.js';
 
 export interface BundleOptions {
   readonly entry: string;
+  /** Bundled in place of the entry, as if it lay beside that. */
+  readonly source?: string | undefined;
+  readonly plugins?: readonly Plugin[] | undefined;
   /** The file to write. Its source map goes beside it. */
   readonly out: string;
   /** Packages to leave out, which must then be installed where the bundle runs. */
@@ -94,9 +97,18 @@ const undiciForTransport: Plugin = {
 const SHEBANG = '#!/usr/bin/env node\n';
 
 /** Bundles a program into one executable ES module, and returns warnings. A reader never sees a half-written file. */
-export async function bundle({ entry, out, external = [], conditions = [] }: BundleOptions): Promise<string[]> {
+export async function bundle({
+  entry,
+  source,
+  plugins = [],
+  out,
+  external = [],
+  conditions = [],
+}: BundleOptions): Promise<string[]> {
   const options = {
-    entryPoints: [resolve(entry)],
+    ...(source
+      ? { stdin: { contents: source, resolveDir: dirname(resolve(entry)) } }
+      : { entryPoints: [resolve(entry)] }),
     outfile: resolve(out),
     bundle: true,
     platform: 'node',
@@ -112,7 +124,7 @@ export async function bundle({ entry, out, external = [], conditions = [] }: Bun
     conditions: [...conditions],
     banner: { js: PRELUDE },
     define: { __dirname: 'import.meta.dirname', __filename: 'import.meta.filename' },
-    plugins: [requireBuiltins, rxjsAsModules, kafkaWasmInline, winstonWithoutTrace, undiciForTransport],
+    plugins: [requireBuiltins, rxjsAsModules, kafkaWasmInline, winstonWithoutTrace, undiciForTransport, ...plugins],
     write: false,
     metafile: true,
     logLevel: 'silent',

@@ -148,9 +148,11 @@ it('turns descriptions, defaults and deprecations into doc comments, and adds no
   const versions = [{ name: 'v1', deprecated: true, deprecationWarning: 'Use v2.' }];
   const { out } = await project(json(crd({ schema: object({ spec }, { description: 'A site.' }), versions })), []);
   const code = await readFile(join(out, 'site.ts'), 'utf8');
-  expect(code).toContain('/**\n * A site.\n * @deprecated Use v2.\n */\nexport interface Site {');
   expect(code).toContain(
-    '   * How many.\n   *\n   * Ask me@example.com, &#64;internal or \\@see.\n   * @default 3\n   */\n  size?: number;',
+    '/**\n * A site.\n * @deprecated Use v2.\n */\nexport interface Site extends WrittenAs<SiteDraft> {',
+  );
+  expect(code).toContain(
+    '   * How many.\n   *\n   * Ask me@example.com, &#64;internal or \\@see.\n   * @default 3\n   */\n  size: number;',
   );
 });
 

@@ -18,6 +18,7 @@ const manifest = ({ name, keelson, devDependencies }: Tooling): object => ({
     dev: 'keelson dev src/main.ts --crds crds --out src/generated',
     generate: 'keelson gen crds --out src/generated',
     test: 'npm run generate && tsc && vitest run',
+    check: 'npm run generate && keelson check src/main.ts --sample examples',
     build: 'npm run generate && tsc && keelson build src/main.ts',
     manifests: 'npm run generate && keelson manifests src/main.ts --out config',
   },
@@ -91,6 +92,7 @@ jobs:
           key: keelson-\${{ runner.os }}-\${{ hashFiles('package-lock.json') }}
       - run: npm ci
       - run: npm test
+      - run: npm run check
       - name: The generated code is committed
         run: git add --intent-to-add src/generated && git diff --exit-code src/generated
       - run: docker build .
@@ -107,8 +109,9 @@ A Kubernetes controller, built on Keelson. It publishes each Greeting in a Confi
 
 \`\`\`sh
 npm install
-npm test      # in memory, and on a real etcd and kube-apiserver, which the first run downloads
-npm run dev   # a local control plane, and the controller, which restarts on each edit
+npm test        # in memory, and on a real etcd and kube-apiserver, which the first run downloads
+npm run check   # looks for bugs in drawn histories of examples/, under crashes and stale caches
+npm run dev     # a local control plane, and the controller, which restarts on each edit
 \`\`\`
 
 In another terminal, paste the \`export\` line that \`npm run dev\` prints, and then:

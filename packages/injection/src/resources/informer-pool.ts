@@ -1,7 +1,6 @@
 import {
   formatScope,
   MultiMap,
-  type Clock,
   type Cluster,
   type Informer,
   type InformerOptions,
@@ -14,7 +13,7 @@ import { pairwise } from 'rxjs';
 import { clock, logger } from '../environment.js';
 import type { Logger } from '../logging/logger.js';
 import { lacksAccess, NamespacesInformer } from './namespaces-informer.js';
-import { RestoreCheck } from './restore-check.js';
+import { RestoreCheck, restoreCheckIntervalMs } from './restore-check.js';
 import { identityOf, token, type Token } from '../container/token.js';
 
 type Options = InformerOptions<KubeObject>;
@@ -47,15 +46,15 @@ const resourceKeyOf = (cluster: Cluster, kind: Kind): string => `${identityOf(cl
 /** Every informer of the process: one for each kind and scope, however many ask for it. */
 export class InformerPool {
   readonly #log: Logger;
-  readonly #clock: Clock;
+  readonly #newRestoreCheck: () => RestoreCheck;
   readonly #restoreChecks = new Map<Cluster, RestoreCheck>();
   readonly #byKey = new Map<string, PooledInformer>();
   readonly #byInformer = new Map<unknown, PooledInformer>();
   readonly #byHolder = new Map<unknown, readonly Informer<KubeObject>[]>();
   readonly #byResource = new Map<string, PooledInformer['peers']>();
 
-  constructor(log: Logger, time: Clock) {
-    this.#clock = time;
+  constructor(log: Logger, newRestoreCheck: () => RestoreCheck) {
+    this.#newRestoreCheck = newRestoreCheck;
     this.#log = log;
   }
 
@@ -90,7 +89,7 @@ export class InformerPool {
       const scope = `${options.namespace ?? ''}/${typeof name === 'string' ? name : ''}`;
       const peers = this.#byResource.get(resourceKeyOf(cluster, kind)) ?? new MultiMap();
       this.#byResource.set(resourceKeyOf(cluster, kind), peers);
-      const restoreCheck = this.#restoreChecks.get(cluster) ?? new RestoreCheck(this.#clock);
+      const restoreCheck = this.#restoreChecks.get(cluster) ?? this.#newRestoreCheck();
       entry = { informer: cluster.informer(kind, options), key, peers, scope, restoreCheck, references: 0 };
       this.#restoreChecks.set(cluster, restoreCheck);
       restoreCheck.add(entry.informer);
@@ -176,6 +175,6 @@ export class InformerPool {
 }
 
 export const informerPool: Token<InformerPool> = token('informer pool', {
-  inject: { log: logger, clock },
-  create: (given) => new InformerPool(given.log, given.clock),
+  inject: { log: logger, clock, intervalMs: restoreCheckIntervalMs },
+  create: (given) => new InformerPool(given.log, () => new RestoreCheck(given.clock, given.intervalMs)),
 });

@@ -33,7 +33,7 @@ async function setUp() {
   const warnings: string[] = [];
   const log = { info() {}, warn: (_, { error }) => void warnings.push(error.message), with: () => log };
   const clock = new ManualClock();
-  const pool = new InformerPool(log, clock);
+  const pool = new InformerPool(log, () => new RestoreCheck(clock, 40_000));
   const cluster = new Cluster({ transport });
   const informers = [ConfigMap, Secret].map((kind) => pool.acquire(cluster, kind, { namespace }));
   const release = () => Promise.all(informers.map((informer) => pool.release(informer)));
@@ -66,7 +66,7 @@ it('asks again only once the server has answered', async () => {
   const clock = new ManualClock();
   const answers = [];
   const serverWentBack = () => new Promise((resolve) => answers.push(resolve));
-  new RestoreCheck(clock).add({ status: { phase: 'current' }, consistency: { serverWentBack } });
+  new RestoreCheck(clock, 40_000).add({ status: { phase: 'current' }, consistency: { serverWentBack } });
 
   await clock.advanceAsync(600_000);
   expect(answers).toHaveLength(1);

@@ -1,6 +1,8 @@
 import { sleep, type Clock, type Informer, type KubeObject } from '@keelson/kube';
+import { token, type Token } from '../container/token.js';
 
-const CHECK_INTERVAL_MS = 40_000;
+/** A simulation, whose server is never restored, turns the check off. */
+export const restoreCheckIntervalMs: Token<number> = token('restore check interval', { value: 40_000 });
 
 /**
  * Detects that etcd was restored from a snapshot while watches stayed open, and then makes every informer relist. It
@@ -8,12 +10,14 @@ const CHECK_INTERVAL_MS = 40_000;
  */
 export class RestoreCheck {
   readonly #clock: Clock;
+  readonly #intervalMs: number;
   /** The oldest that is current makes the check. That is seldom one which a user's object caused to be started. */
   readonly #informers = new Set<Informer<KubeObject>>();
   #polling: AbortController | undefined;
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, intervalMs: number) {
     this.#clock = clock;
+    this.#intervalMs = intervalMs;
   }
 
   add(informer: Informer<KubeObject>): void {
@@ -31,7 +35,7 @@ export class RestoreCheck {
 
   async #pollUntil(signal: AbortSignal): Promise<never> {
     for (;;) {
-      await sleep(this.#clock, CHECK_INTERVAL_MS, signal);
+      await sleep(this.#clock, this.#intervalMs, signal);
       const asked = [...this.#informers].find(({ status }) => status.phase === 'current');
       if (!(await asked?.consistency.serverWentBack().catch(() => false))) continue;
       for (const informer of this.#informers) informer.consistency.relistAfterRestore();

@@ -258,7 +258,7 @@ describe('beside other writers', () => {
     const moved = deployment();
     moved.spec.selector.matchLabels = moved.spec.template.metadata.labels = { app: 'other' };
     const message = expect.stringContaining('spec.selector: field is immutable');
-    expect(await t.want([moved])).toMatchObject({ reason: 'Invalid', message });
+    expect(await t.want([moved])).toMatchObject({ reason: 'ImmutableField', message });
     await t.want([moved]);
     const failures = () => t.lines.filter(({ level }) => level === 'error').length;
     const searched = t.written().length - failures();

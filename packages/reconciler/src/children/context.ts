@@ -36,6 +36,9 @@ export interface ChildrenContext {
   readonly cluster: Cluster;
   readonly blockOwnerDeletion: boolean;
   readonly optional: boolean | undefined;
+  readonly replace: 'orphan' | 'cascade' | undefined;
+  /** For what a replaced child leaves as orphans, where that is known. */
+  readonly dependents: ClientWith<KubeObject, 'list' | 'patch'> | undefined;
   /** The program's name, which is also the field manager of its applies. */
   readonly program: string;
   readonly results: AppliedChildren;

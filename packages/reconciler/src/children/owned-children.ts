@@ -11,12 +11,13 @@ import {
 import { PermanentError, StaleReadError } from '../controller/outcome.js';
 import type { ChildrenContext, StoredObject } from './context.js';
 import { ChildWriter } from './child-writer.js';
-import type { ApplyChildOptions, Children } from './children.js';
+import type { ChildOptions, Children } from './children.js';
 import { isControlledBy, isListed, isUnclaimed, mayAdopt, ownerIndexValue, type ChildOwner } from './annotations.js';
 import { ImmutableFieldError } from './immutable.js';
+import { shareDependents } from './orphans.js';
 import { keyOf, desiredChild } from './desired.js';
 
-type Options = ApplyChildOptions<KubeObject>;
+type Options = ChildOptions<KubeObject>;
 
 /** Authors may pass a listed child to `apply`, and the server rejects an apply that has `managedFields`. */
 function withoutManagedFields(child: StoredObject): StoredObject {
@@ -42,12 +43,12 @@ export class OwnedChildren implements Children<KubeObject> {
     const known = lister.get(desired.metadata);
     let stored: StoredObject;
     if (written?.apiVersion === kind.apiVersion) {
-      stored = writer.isUpToDate(written) ? written : await this.#updateOrReplace(writer, written, options);
+      stored = writer.isUpToDate(written) ? written : await this.#updateOrReplace(writer, written);
     } else if (known) {
       this.#assertOwnedOrAdoptable(known, options);
       // A terminating child is left alone. Its deletion enqueues the owner, and that run creates it again.
       if (known.metadata.deletionTimestamp || writer.isUpToDate(known)) return withoutManagedFields(known);
-      stored = await this.#updateOrReplace(writer, await this.#prepareUpdate(writer, known), options);
+      stored = await this.#updateOrReplace(writer, await this.#prepareUpdate(writer, known));
     } else {
       stored = await this.#create(writer, desired, options, async (live) => {
         if (writer.isUpToDate(live)) return live;
@@ -173,8 +174,8 @@ export class OwnedChildren implements Children<KubeObject> {
   }
 
   /** While the old child is still terminating, that is what is returned. */
-  async #updateOrReplace(writer: ChildWriter, child: StoredObject, { replace }: Options): Promise<StoredObject> {
-    const { client } = this.#context;
+  async #updateOrReplace(writer: ChildWriter, child: StoredObject): Promise<StoredObject> {
+    const { client, replace } = this.#context;
     try {
       return await writer.update(child);
     } catch (error) {
@@ -182,6 +183,7 @@ export class OwnedChildren implements Children<KubeObject> {
     }
     await writer.assertCreatable();
     await this.#assertOwnerExists();
+    await shareDependents(this.#context, child, this.#parent.owner);
     const { uid, resourceVersion } = child.metadata;
     const propagationPolicy = replace === 'orphan' ? 'Orphan' : 'Background';
     await client.delete(child.metadata, { preconditions: { uid, resourceVersion }, propagationPolicy });

@@ -1,4 +1,13 @@
-import type { Dependant, Instrumentation, Logger, ObservedRun, Run, RunObserver, RunRead } from '@keelson/injection';
+import type {
+  Dependant,
+  Instrumentation,
+  Logger,
+  ObservedRun,
+  Run,
+  RunMarks,
+  RunObserver,
+  RunRead,
+} from '@keelson/injection';
 import {
   formatKey,
   formatScope,
@@ -122,6 +131,10 @@ export class ActiveRun implements Run, WorkInputs {
 
   recordRead(read: RunRead): void {
     this.#services.observer.read?.(this.observed, read);
+  }
+
+  recordMarks(marks: RunMarks): void {
+    this.#services.observer.marking?.(this.observed, marks);
   }
 
   recordFound(kind: Kind, found: WorkInputs['found'][number]): void {

@@ -71,6 +71,11 @@ export class ConditionMarks implements Conditions<string> {
     this.#before = new Map(before.map((condition) => [condition.type, condition]));
   }
 
+  /** The types that have been marked. */
+  get types(): Iterable<string> {
+    return this.#marks.keys();
+  }
+
   markTrue(type: string, reason?: string, message?: string): void {
     this.#mark(type, { status: 'True', reason, message });
   }

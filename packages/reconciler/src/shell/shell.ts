@@ -159,6 +159,8 @@ export class Shell {
     if (kind.status) object.status ??= {};
     const marks = this.#status?.marksFor(writer.latest, deleting);
     if (this.#setup.pausable) marks?.clear(PAUSED_CONDITION);
+    const { uid, generation } = object.metadata;
+    run.recordMarks({ uid, generation, conditions: this.#setup.conditions, marked: () => marks?.types ?? [] });
     let refusedSave = false;
     const saveStatus = async (): Promise<void> => {
       refusedSave = true;

@@ -33,13 +33,21 @@ it('simulates a program that converts', async () => {
   expect(await simulate({ controllers: programOf(Widget), seeds: 20, scenario })).toMatchObject({ runs: 20 });
 });
 
-it('fails on an object that would have to be converted', async () => {
-  const message = 'does not model the conversion webhook of Widget';
-  const other = objectOf(NewWidget, { metadata });
-  const scenario = async ({ client }) => void (await client(NewWidget).create(other));
+it('converts an object that was written in another version', async () => {
+  const doubling = converting(Widget, {
+    kind: NewWidget,
+    toHub: ({ spec }) => ({ spec: { size: spec.size * 2 } }),
+    fromHub: ({ spec }) => ({ spec: { size: spec.size / 2 } }),
+  });
+  const sizes = new Set();
+  const controller = reconcilerFor(Widget)({ reconcile: ({ spec }) => void sizes.add(spec.size) });
+  const scenario = async ({ client }) => {
+    await client(NewWidget).create({ metadata, spec: { size: 3 } });
+    expect((await client(NewWidget).get(metadata)).spec.size).toBe(3);
+  };
 
-  await expect(runRow(programOf(Widget), { objects: [other], want })).rejects.toThrow(message);
-  await expect(simulate({ controllers: programOf(Widget), scenario })).rejects.toThrow(message);
+  await simulate({ controllers: [controller, doubling], seeds: 4, scenario });
+  expect([...sizes]).toEqual([6]);
 });
 
 it('asks for the CRD of a converted kind that has none, and takes it from the objects', async () => {

@@ -15,7 +15,7 @@ import {
   Namespace,
   ValidatingWebhookConfiguration,
 } from '@keelson/kube/kinds';
-import { webhookInstallation } from '@keelson/webhook';
+import { ConversionWebhook, webhookInstallation } from '@keelson/webhook';
 import { NotModelledError, type MemoryServer } from '../memory/index.js';
 import type { AdmissionAttempt, Stored } from '../memory/types.js';
 import { holds } from './conditions.js';
@@ -25,7 +25,7 @@ import { failedCall, outcomeOf, requestOf, responseIn, reviewOf } from './review
 
 const DEFAULT_TIMEOUT_SECONDS = 10;
 /** Never read, but a program that authorizes insists on being given them. */
-const FILES = { certDir: 'in process', clientCa: 'in process' };
+export const FILES = { certDir: 'in process', clientCa: 'in process' };
 
 interface Installation {
   readonly name: string;
@@ -61,6 +61,7 @@ export class MemoryWebhooks {
       else this.#server.seed(object);
     }
     for (const [crd, conversion] of Object.entries(conversions)) this.#installConversion(crd, conversion, kinds);
+    for (const { crd, convert } of plan.declared(ConversionWebhook)) this.#server.convertWith(crd, convert);
     if (objects.length === 0) return;
     if (!this.#server.get(Namespace, { name: systemNamespace })) {
       this.#server.seed({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: systemNamespace } });
@@ -86,7 +87,6 @@ export class MemoryWebhooks {
     return this.#replicas.post(program, path, review, timeoutSeconds * 1000);
   }
 
-  /** The webhook is never called, but the program does not start without its CRD. */
   #installConversion(name: string, conversion: object, kinds: readonly Kind[]): void {
     const known = kinds.filter((kind) => resourceName(kind) === name).map((kind) => kind.crd ?? kind.standIn);
     const crd = this.#server.get(CustomResourceDefinition, { name }) ?? known.find(Boolean);

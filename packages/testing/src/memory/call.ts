@@ -1,4 +1,4 @@
-import type { Clock, Random } from '@keelson/kube';
+import type { Clock, KubeObject, Random } from '@keelson/kube';
 import type { ServedKinds, Resource } from './catalog.js';
 import type { Route } from './route.js';
 import type { Store } from './store.js';
@@ -8,6 +8,8 @@ import type { Admission, MemoryRequest, Stored } from './types.js';
 export interface ServerState {
   readonly store: Store;
   readonly catalog: ServedKinds;
+  /** The conversion webhooks, by the name of their CRD. */
+  readonly converters: Map<string, (object: KubeObject, apiVersion: string) => KubeObject>;
   readonly clock: Clock;
   readonly random: Random;
   readonly uid?: ((object: Stored) => string) | undefined;

@@ -13,6 +13,8 @@ export interface Resource extends KindStrategy {
   readonly hasStatus: boolean;
   readonly schema: Schema;
   readonly convertsByWebhook: boolean;
+  /** As an apiVersion. */
+  readonly storageVersion: string;
   readonly scale: ScalePaths | undefined;
 }
 
@@ -24,6 +26,7 @@ interface CrdSpec {
   readonly versions: readonly {
     readonly name: string;
     readonly served?: boolean;
+    readonly storage?: boolean;
     readonly schema?: { readonly openAPIV3Schema?: Schema };
     readonly subresources?: { readonly status?: object; readonly scale?: ScalePaths };
     readonly selectableFields?: readonly { readonly jsonPath: string }[];
@@ -46,6 +49,7 @@ function customResource(kind: Kind, spec: CrdSpec | undefined): Resource {
     hasStatus: version ? !!version.subresources?.status : !!kind.status?.subresource,
     schema: { ...schema, properties: { ...schema.properties, apiVersion: {}, kind: {}, metadata: METADATA } },
     convertsByWebhook: spec?.conversion?.strategy === 'Webhook',
+    storageVersion: `${kind.group}/${spec?.versions.find(({ storage }) => storage)?.name ?? kind.version}`,
     scale: version?.subresources?.scale,
   };
 }
@@ -70,7 +74,19 @@ function derive(kind: Kind): Resource[] {
   if (!isBuiltinGroup(kind.group)) return [customResource(kind, undefined)];
   const [id, hasStatus, schema] = [resourceName(kind), !!kind.status?.subresource, builtinSchema(kind.kind)];
   const scale = /^(Deployment|StatefulSet|ReplicaSet)$/.test(kind.kind) ? WORKLOAD_SCALE : undefined;
-  return [{ ...builtinTraits(kind.kind), kind, id, custom: false, hasStatus, schema, convertsByWebhook: false, scale }];
+  return [
+    {
+      ...builtinTraits(kind.kind),
+      kind,
+      id,
+      custom: false,
+      hasStatus,
+      schema,
+      convertsByWebhook: false,
+      storageVersion: kind.apiVersion,
+      scale,
+    },
+  ];
 }
 
 // A simulation makes thousands of servers from the same kinds.

@@ -7,7 +7,7 @@ import { eventually } from '../eventually.js';
 import { builtinSchema } from './builtin-schema.js';
 import { mergeDifferences } from './fixtures/merging.js';
 import { play, scripts } from './fixtures/operations.js';
-import { samples } from './fixtures/samples.js';
+import { defaulted, edits, samples } from './fixtures/samples.js';
 import { deploymentSpec, Gadget, Widget } from './fixtures/widget.js';
 import { events, MERGE, pathOf, send } from './fixtures/wire.js';
 import { MemoryServer } from './index.js';
@@ -337,6 +337,93 @@ describe('both servers', () => {
       };
     });
     expect(ours).toEqual(theirs);
+  });
+
+  it.each(defaulted)('fill in the same defaults for a $kind.kind', async ({ kind, spec, unmodelled = [] }) => {
+    const [ours, theirs] = await both(async (transport, name) => {
+      const { body } = await send(transport, 'POST', pathOf(kind, 'default', '?dryRun=All'), {
+        metadata: { name },
+        spec,
+      });
+      return JSON.parse(
+        JSON.stringify(body.spec, (key, value) =>
+          unmodelled.includes(key) || key === 'creationTimestamp' ? undefined : value,
+        ),
+      );
+    });
+    expect(ours).toEqual(theirs);
+  });
+
+  it.each(edits)('answer $change to a $kind.kind alike', async ({ kind, content, change, status }) => {
+    const [ours, theirs] = await both(async (transport, name) => {
+      await send(transport, 'POST', pathOf(kind, 'default'), { metadata: { name: `${name}-edit` }, ...content });
+      const reply = await send(transport, 'PATCH', pathOf(kind, 'default', `/${name}-edit?dryRun=All`), change, MERGE);
+      await send(transport, 'DELETE', pathOf(kind, 'default', `/${name}-edit`), { propagationPolicy: 'Background' });
+      return [reply.status, reply.body.details?.causes?.[0].field];
+    });
+    expect(ours).toEqual(theirs);
+    expect(ours[0]).toBe(status);
+  });
+
+  it.each([Deployment, kinds.StatefulSet])('scale a $kind alike', async (kind) => {
+    const [ours, theirs] = await both(async (transport, name) => {
+      const call = async (method, rest, body, type) => {
+        const reply = await send(transport, method, pathOf(kind, 'default', rest), body, type);
+        return reply.status < 300
+          ? [reply.body.kind, reply.body.spec.replicas, reply.body.status.selector, reply.body.metadata.generation]
+          : reply.status;
+      };
+      const scale = (change) => call('PATCH', `/${name}/scale`, change, MERGE);
+      return {
+        ofNothing: await call('GET', `/${name}/scale`),
+        create: await call('POST', '', { metadata: { name }, spec: deploymentSpec() }),
+        read: await call('GET', `/${name}/scale`),
+        up: await scale({ spec: { replicas: 3 } }),
+        negative: await scale({ spec: { replicas: -1 } }),
+        stale: await scale({ metadata: { resourceVersion: '1' }, spec: { replicas: 2 } }),
+        zero: await scale({ spec: { replicas: 0 } }),
+        object: await call('GET', `/${name}`),
+      };
+    });
+    expect(ours).toEqual(theirs);
+  });
+
+  it('evict alike, by the status of a disruption budget', async () => {
+    const [ours, theirs] = await both(async (transport, namespace) => {
+      const cluster = new Cluster({ transport });
+      const [pods, budgets] = [kinds.Pod, kinds.PodDisruptionBudget].map((kind) => cluster.client(kind));
+      const { selector, template } = deploymentSpec();
+      await cluster.client(Namespace).create({ metadata: { name: namespace } });
+      for (const name of ['a', 'b', 'pending']) {
+        await pods.create({ metadata: { namespace, name, ...template.metadata }, spec: template.spec });
+        if (name !== 'pending')
+          await pods.patchStatus(
+            { namespace, name },
+            { status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] } },
+          );
+      }
+      const key = { namespace, name: 'web' };
+      await budgets.create({ metadata: key, spec: { selector, minAvailable: 1 } });
+      await budgets.patchStatus(key, {
+        status: { observedGeneration: 1, disruptionsAllowed: 1, currentHealthy: 2, desiredHealthy: 1, expectedPods: 2 },
+      });
+      const answers = [];
+      for (const name of ['a', 'b', 'pending', 'none']) {
+        const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { namespace, name } };
+        answers.push(
+          (await send(transport, 'POST', pathOf(kinds.Pod, namespace, `/${name}/eviction`), eviction)).status,
+        );
+      }
+      const { disruptionsAllowed, disruptedPods } = (await budgets.get(key)).status;
+      return [
+        answers,
+        disruptionsAllowed,
+        Object.keys(disruptedPods),
+        (await pods.list({ namespace })).map(({ metadata }) => metadata.name),
+      ];
+    });
+    expect(ours).toEqual(theirs);
+    expect(ours[0]).toEqual([201, 429, 201, 404]);
   });
 
   it('merge the lists and maps of built-in kinds alike', async () => {

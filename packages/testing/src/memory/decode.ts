@@ -1,5 +1,6 @@
 import { isRecord, isSecretKind, type ObjectMeta } from '@keelson/kube';
 import type { Resource } from './catalog.js';
+import { withDefaults } from './defaults.js';
 import { badRequest } from './failures.js';
 import { mapFields, type Json } from './fields.js';
 import { conform, type Nulls } from './schema.js';
@@ -63,12 +64,16 @@ export function assertKind({ kind: { apiVersion, kind } }: Resource, sent: unkno
 }
 
 /** What the server makes of JSON that it is sent, before it judges it. */
-export function decode(resource: Resource, sent: unknown, nulls: Nulls = 'drop'): Stored {
+export function decode(resource: Resource, sent: unknown, nulls: Nulls = 'drop', defaults = true): Stored {
   assertKind(resource, sent);
   const { apiVersion, kind } = resource.kind;
   const { metadata: meta, ...body } = sent;
   const metadata = metadataOf(meta ?? {});
-  let content = (resource.custom ? conform(body, resource.schema, nulls, true) : omitEmpty(body)) as Json;
+  let content = (
+    resource.custom
+      ? conform(body, resource.schema, nulls, { isResource: true, defaults })
+      : withDefaults(resource.id, omitEmpty(body) as Json)
+  ) as Json;
   if (isSecretKind(resource.kind)) content = completeSecret(content);
   if (resource.id === 'namespaces' && metadata['name']) {
     metadata['labels'] = { ...(metadata['labels'] as Json), 'kubernetes.io/metadata.name': metadata['name'] };

@@ -1,7 +1,9 @@
-import { jsonEqual, timestamp, type Random } from '@keelson/kube';
+import { formatKey, jsonEqual, timestamp, type Random } from '@keelson/kube';
 import type { ServerState } from './call.js';
 import type { Resource } from './catalog.js';
 import { mapFields } from './fields.js';
+import { withClusterIp } from './defaults.js';
+import { valueAt } from './immutable.js';
 import { withMetadata } from './store.js';
 import { partOf } from './strategy.js';
 import type { Stored } from './types.js';
@@ -59,6 +61,11 @@ export function confine(
   return { ...withMetadata(next, kept), spec: partOf(old, 'spec'), status: partOf(next, 'status') ?? {} } as Stored;
 }
 
+function addressed({ id }: Resource, object: Stored, old?: Stored): Stored {
+  if (id !== 'services') return object;
+  return withClusterIp({ ...object }, formatKey(object.metadata), valueAt(old, 'spec.clusterIP')) as unknown as Stored;
+}
+
 export function prepareCreate(state: ServerState, resource: Resource, object: Stored): Stored {
   const { name: given, generateName: prefix } = object.metadata;
   const name = given || (prefix && generateName(prefix, state.random));
@@ -71,7 +78,7 @@ export function prepareCreate(state: ServerState, resource: Resource, object: St
     deletionGracePeriodSeconds: undefined,
     ...(resource.generation && { generation: 1 }),
   };
-  return tidy(withMetadata(object, metadata));
+  return tidy(addressed(resource, withMetadata(object, metadata)));
 }
 
 export function prepareUpdate(resource: Resource, subresource: string | undefined, next: Stored, old: Stored): Stored {
@@ -87,5 +94,5 @@ export function prepareUpdate(resource: Resource, subresource: string | undefine
     deletionTimestamp: deletionTimestamp ?? next.metadata.deletionTimestamp,
     deletionGracePeriodSeconds: next.metadata.deletionGracePeriodSeconds ?? deletionGracePeriodSeconds,
   };
-  return tidy(withMetadata(next, metadata));
+  return tidy(addressed(resource, withMetadata(next, metadata), old));
 }

@@ -1,6 +1,6 @@
 import { isRecord } from '@keelson/kube';
 import type { ResourceRequest } from './call.js';
-import type { Resource } from './catalog.js';
+import { inVersion } from './conversion.js';
 import { badRequest, cause, expired, failure, invalid, notFound, NotModelledError, parseBody } from './failures.js';
 import { selectionOf } from './selection.js';
 import type { Stored } from './types.js';
@@ -14,15 +14,9 @@ export function wantsMetadata({ request: { accept } }: ResourceRequest): boolean
   throw new NotModelledError(`replies as ${first}`);
 }
 
-export function inVersion({ kind, convertsByWebhook }: Resource, object: Stored): Stored {
-  if (object.apiVersion === kind.apiVersion) return object;
-  if (convertsByWebhook) throw new NotModelledError(`the conversion webhook of ${kind.kind}`);
-  return { ...object, apiVersion: kind.apiVersion };
-}
-
 /** Turns a stored object into what the request asked to see. */
 export function viewOf(call: ResourceRequest): (object: Stored) => Stored {
-  if (!wantsMetadata(call)) return (object) => inVersion(call.resource, object);
+  if (!wantsMetadata(call)) return (object) => inVersion(call, call.resource, object);
   return ({ metadata }) => ({ kind: 'PartialObjectMetadata', apiVersion: 'meta.k8s.io/v1', metadata });
 }
 

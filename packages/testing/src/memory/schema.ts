@@ -37,8 +37,13 @@ export type Nulls = 'drop' | 'keep';
 const ENVELOPE = new Set(['apiVersion', 'kind', 'metadata']);
 
 /** A copy without unknown fields, and with defaults. A forbidden null is dropped, or kept for validation to refuse. */
-export function conform(value: unknown, schema: Schema, nulls: Nulls, isResource = false): unknown {
-  if (Array.isArray(value)) return value.map((item) => conform(item, schema.items ?? ANYTHING, nulls));
+export function conform(
+  value: unknown,
+  schema: Schema,
+  nulls: Nulls,
+  { isResource = false, defaults = true } = {},
+): unknown {
+  if (Array.isArray(value)) return value.map((item) => conform(item, schema.items ?? ANYTHING, nulls, { defaults }));
   if (!isRecord(value) || schema === ANYTHING) return value;
   const enveloped = isResource || schema['x-kubernetes-embedded-resource'];
   const result = mapFields(value, (item, key) => {
@@ -46,11 +51,11 @@ export function conform(value: unknown, schema: Schema, nulls: Nulls, isResource
     if (!field) return schema['x-kubernetes-preserve-unknown-fields'] ? item : undefined;
     const kept =
       item !== null || field.nullable || field === ANYTHING || (nulls === 'keep' && field.default === undefined);
-    return kept ? conform(item, field, nulls) : undefined;
+    return kept ? conform(item, field, nulls, { defaults }) : undefined;
   });
   for (const key in schema.properties) {
     const field = schema.properties[key];
-    if (field?.default !== undefined && !Object.hasOwn(result, key))
+    if (defaults && field?.default !== undefined && !Object.hasOwn(result, key))
       result[key] = conform(thaw(field.default), field, nulls);
   }
   return result;

@@ -175,7 +175,7 @@ it.each([
     path: at('/a'),
     contentType: 'application/strategic-merge-patch+json',
   },
-  { what: 'deployments.apps/scale', method: 'GET', path: '/apis/apps/v1/namespaces/default/deployments/a/scale' },
+  { what: 'pods/proxy', method: 'GET', path: '/api/v1/namespaces/default/pods/a/proxy' },
   { what: 'endpoints of v1', method: 'GET', path: '/api/v1/endpoints' },
   { what: 'deleting a collection', method: 'DELETE', path: at('') },
   { what: 'fieldValidation', method: 'POST', path: at('?fieldValidation=Strict') },

@@ -12,6 +12,7 @@ import {
 } from '@keelson/kube';
 import type { ServerState, Steps } from './call.js';
 import { ServedKinds, kindsOf } from './catalog.js';
+import { inVersion } from './conversion.js';
 import { discover } from './discovery.js';
 import { callOf, dispatch } from './dispatch.js';
 import { badRequest, failure, NotModelledError, replyOf } from './failures.js';
@@ -58,7 +59,14 @@ export class MemoryServer {
     this.admission = options.admission;
     this.review = options.review;
     this.containers = options.containers;
-    this.#state = { store: new Store(), catalog: new ServedKinds(), clock, random, uid: options.uid };
+    this.#state = {
+      store: new Store(),
+      catalog: new ServedKinds(),
+      converters: new Map(),
+      clock,
+      random,
+      uid: options.uid,
+    };
     this.#collector = new GarbageCollector(this.#state);
     this.#collectsItself = options.garbageCollection !== 'manual';
     this.#state.store.listen(({ after, before }, { id }) => {
@@ -146,6 +154,11 @@ export class MemoryServer {
   }
 
   /** @internal */
+  convertWith(crd: string, convert: (object: KubeObject, apiVersion: string) => KubeObject): void {
+    this.#state.converters.set(crd, convert);
+  }
+
+  /** @internal */
   kindOf(name: KindName): Kind | undefined {
     return this.#state.catalog.named(name)?.kind;
   }
@@ -159,17 +172,19 @@ export class MemoryServer {
   }
 
   get<T extends KubeObject>(kind: Kind<T>, { namespace, name }: ObjectKey): Frozen<T> | undefined {
-    return this.#state.store.get(resourceName(kind), { namespace: kind.namespaced ? namespace : undefined, name }) as
-      | Frozen<T>
-      | undefined;
+    const found = this.#state.store.get(resourceName(kind), {
+      namespace: kind.namespaced ? namespace : undefined,
+      name,
+    });
+    return found && (this.#asKind(kind, found) as Frozen<T>);
   }
 
-  /** What is stored now, of one kind or of all. Nothing is copied. */
+  /** What is stored now, of one kind or of all. Nothing is copied, unless it is in another version. */
   list(): Stored[];
   list<T extends KubeObject>(kind: Kind<T>): Frozen<T>[];
   list(kind?: Kind): Stored[] {
     const { store } = this.#state;
-    return kind ? [...store.table(resourceName(kind)).values()] : store.all();
+    return kind ? Array.from(store.table(resourceName(kind)).values(), (one) => this.#asKind(kind, one)) : store.all();
   }
 
   /** Calls back after each write that changes something, until the returned function is called. */
@@ -180,6 +195,11 @@ export class MemoryServer {
   /** What garbage collection could do next. Each step is one write, and may lead to more. */
   garbage(): GarbageStep[] {
     return this.#collector.steps();
+  }
+
+  #asKind(kind: Kind, object: Stored): Stored {
+    const resource = object.apiVersion !== kind.apiVersion && this.#state.catalog.named(kind);
+    return resource ? inVersion(this.#state, resource, object) : object;
   }
 
   *#answer(request: MemoryRequest, user: string): Steps<MemoryReply> {

@@ -2,11 +2,12 @@ import { resourceName } from '@keelson/kube';
 import { assertNamespaceOpen, mutating, validating } from './admit.js';
 import type { ResourceRequest, ServerState, Steps } from './call.js';
 import type { Resource } from './catalog.js';
+import { inStorageVersion, inVersion } from './conversion.js';
 import { cause, conflict, failure, invalid, notFound } from './failures.js';
 import { isSame } from './managers.js';
 import { confine, prepareCreate, prepareUpdate } from './prepare.js';
 import { APPLY_PATCH, propose } from './proposal.js';
-import { inVersion, viewOf } from './read.js';
+import { viewOf } from './read.js';
 import { isReleased } from './remove.js';
 import { withMetadata, type Author } from './store.js';
 import type { MemoryReply, Stored } from './types.js';
@@ -36,7 +37,7 @@ function* create(call: ResourceRequest, author: Author): Steps<Stored | undefine
   }
   const taken = store.get(resource.id, object.metadata);
   if (!taken && dryRun) return withMetadata(object, { resourceVersion: mutated.metadata.resourceVersion });
-  if (!taken) return noteBlanks(store.put(resource, object, author), hasBlanks);
+  if (!taken) return noteBlanks(store.put(resource, inStorageVersion(call, resource, object), author), hasBlanks);
   if (verb !== 'create') return undefined;
   const prefix = taken.metadata.deletionTimestamp ? 'object is being deleted: ' : '';
   throw failure(
@@ -56,7 +57,7 @@ export function replace({ store }: ServerState, resource: Resource, old: Stored,
 function* update(call: ResourceRequest, stored: Stored, author: Author): Steps<Stored | undefined> {
   const { store, resource, subresource, verb } = call;
   const dryRun = call.query.has('dryRun');
-  const old = inVersion(resource, stored);
+  const old = inVersion(call, resource, stored);
   const { name, uid, resourceVersion } = old.metadata;
   const { object: proposed, hasBlanks } = propose(call, old);
   if (verb === 'update' && (proposed.metadata.uid ?? uid) !== uid) {
@@ -79,7 +80,9 @@ function* update(call: ResourceRequest, stored: Stored, author: Author): Steps<S
   yield* validating(call, { object, old, dryRun });
   if (store.get(resource.id, old.metadata) !== stored) return undefined;
   if (!hasBlanks && !withBlanks.has(stored) && isSame(old, object)) return old;
-  return dryRun ? object : noteBlanks(replace(call, resource, stored, object, author), hasBlanks);
+  return dryRun
+    ? object
+    : noteBlanks(replace(call, resource, stored, inStorageVersion(call, resource, object), author), hasBlanks);
 }
 
 /** A create, update or patch. It begins again whenever another write overtakes it during admission. */

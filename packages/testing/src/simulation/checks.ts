@@ -74,15 +74,21 @@ export function stallOf(
 export const sameSnapshot = (a: Snapshot, b: Snapshot | undefined): boolean =>
   jsonEqual(a.objects, b?.objects) && jsonEqual(a.outside, b?.outside);
 
-/** How a run at rest differs from the undisturbed one, if it does. */
-export function difference(expected: Snapshot, actual: Snapshot): CheckFailure | undefined {
+/** The first few differences of two states. */
+export function differenceIn(expected: Snapshot, actual: Snapshot): string | undefined {
   const diffs = diffObjects(expected.objects, actual.objects);
   if (!jsonEqual(expected.outside, actual.outside)) {
     diffs.unshift(`The outside differs (- expected, + actual):\n${diffValues(expected.outside, actual.outside)}`);
   }
   if (diffs.length === 0) return undefined;
   const more = diffs.length > MAX_DIFFS ? [`…and ${diffs.length - MAX_DIFFS} more.`] : [];
-  const details = [...diffs.slice(0, MAX_DIFFS), ...more].join('\n\n');
+  return [...diffs.slice(0, MAX_DIFFS), ...more].join('\n\n');
+}
+
+/** How a run at rest differs from the undisturbed one, if it does. */
+export function difference(expected: Snapshot, actual: Snapshot): CheckFailure | undefined {
+  const details = differenceIn(expected, actual);
+  if (!details) return undefined;
   const known = new Set(expected.objects.map(identify));
   const extras = actual.objects.filter((object) => !known.has(identify(object)));
   const stuck = stuckFinalizer(extras, new Set());

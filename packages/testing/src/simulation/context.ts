@@ -1,4 +1,5 @@
-import type { MemoryServer } from '../memory/index.js';
+import type { MemoryReply, MemoryServer, Route } from '../memory/index.js';
+import type { Roles } from '../roles.js';
 import type { FaultInjector } from './fault-injector.js';
 import type { SimulationCheck } from './options.js';
 import type { Scheduler } from './scheduler.js';
@@ -10,8 +11,9 @@ export interface SimulationContext {
   readonly scheduler: Scheduler;
   readonly injector: FaultInjector;
   readonly timeline: Timeline;
-  /** Ends the run. The first failure counts. */
-  fail(check: SimulationCheck, message: string): void;
+  readonly roles: Roles;
+  /** Ends the run, if there is a message. The first failure counts. */
+  fail(check: SimulationCheck, message: string | undefined): void;
 }
 
 /** A process, as its connections see it. */
@@ -20,6 +22,12 @@ export interface SimulatedProcess {
   readonly dead: boolean;
   /** Does something in the process as a step of its own: later if it is frozen, and never if it has died. */
   deliver(run: () => void): void;
+  /** Its open watches that faults may strike. */
+  readonly watches: Set<{ hold(): () => void }>;
+  /** Kills it now. A new one starts at once. */
+  die(): void;
+  /** The server has answered one of its writes. */
+  answered(write: Route, reply: MemoryReply): void;
 }
 
 /** Events and Leases depend on timing by their nature, so they are neither disturbed nor compared. */

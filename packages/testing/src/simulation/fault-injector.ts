@@ -13,6 +13,8 @@ export class FaultInjector {
     request: 0,
     recreatable: 0,
     'running pod': 0,
+    'sent write': 0,
+    'pause with children': 0,
   };
   readonly fired = new Set<Fault>();
   /** When a fault last began or ended. */

@@ -8,9 +8,9 @@ import { FAULT_KINDS } from './options.js';
 import { simulate } from './simulate.js';
 
 /** Runs the mirror under one kind of fault, beside a service that watches from inside each process. */
-async function observed(kind, inject, create) {
+async function observed(kind, inject, create, options = {}) {
   const observer = provide(token('observer'), { inject, create });
-  const result = await simulate({ ...life, controllers: [mirror, observer], faults: [kind], seeds: 12 });
+  const result = await simulate({ ...life, controllers: [mirror, observer], faults: [kind], seeds: 12, ...options });
   expect(FAULT_KINDS.filter((each) => result.faults[each] > 0)).toEqual([kind]);
   return result;
 }
@@ -32,9 +32,10 @@ describe('each fault reaches the program:', () => {
 
   it('a crash, after every write, with a new process for each', async () => {
     let processes = 0;
-    const result = await observed('crash', {}, () => processes++);
+    const result = await observed('crash', {}, () => processes++, { replicas: 1 });
     expect(result).toMatchObject({ runs: 12, writes: 7, writesCrashedAfter: 6 });
-    expect(processes).toBe(1 + result.runs + result.faults.crash);
+    // Two runs are undisturbed.
+    expect(processes).toBe(2 + result.runs + result.faults.crash);
     expect(await simulate({ ...life, controllers: mirror, seeds: 14 })).toMatchObject({ writesCrashedAfter: 7 });
   });
 
@@ -94,15 +95,17 @@ it('cuts a crashed process off from the outside and from its timers', async () =
     controllers,
     outside: { ...outside, state: ({ files }) => files.size > 0 },
     faults: ['crash'],
+    replicas: 1,
     seeds: [1],
     scenario: async (user) => void (await user.client(ConfigMap).create({ metadata: ours })),
     invariants: { atEnd: { noted: ({ outside: { files } }) => void ends.push([...files.keys()]) } },
   });
   expect(ends).toEqual([
     ['first', 'from 1'],
-    ['first', 'from 3'],
+    ['first', 'from 2'],
+    ['first', 'from 4'],
   ]);
-  expect([...stages.keys()]).toEqual([1, 3]);
+  expect([...stages.keys()]).toEqual([1, 2, 4]);
 });
 
 it('accepts what a re-created object rightly leaves behind, and is settled again when settle returns', async () => {

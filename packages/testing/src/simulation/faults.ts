@@ -17,7 +17,9 @@ export type InjectionPoint =
   | 'guarded write'
   | 'request'
   | 'recreatable'
-  | 'running pod';
+  | 'running pod'
+  | 'sent write'
+  | 'pause with children';
 
 export const INJECTION_POINTS: Readonly<Record<FaultKind, InjectionPoint>> = {
   crash: 'write',
@@ -29,6 +31,11 @@ export const INJECTION_POINTS: Readonly<Record<FaultKind, InjectionPoint>> = {
   throttle: 'request',
   'server-error': 'attempt',
   recreate: 'recreatable',
+  failover: 'write',
+  'late-request': 'sent write',
+  'child-edit': 'pause with children',
+  'child-deletion': 'pause with children',
+  'child-labels': 'pause with children',
   'pod-crash': 'running pod',
   'pod-unready': 'running pod',
   'pod-eviction': 'running pod',
@@ -52,13 +59,20 @@ export interface Trial {
   /** Seeds the order of steps. With 0 they come in turn, and the user waits for the controllers. */
   readonly order: number;
   readonly faults: readonly Fault[];
+  /** Gives the controllers other random numbers, and changes nothing else. */
+  readonly otherChance?: boolean;
 }
 
 export type InjectionCounts = Readonly<Record<InjectionPoint, number>>;
 
 export const UNDISTURBED: Trial = { seed: 0, order: 0, faults: [] };
 
+/** This seed and the next ones let the server fail from one write on, each from another. */
+export const FIRST_OUTAGE_SEED = 1_000_000_000;
+
 const MAX_FAULTS = 4;
+/** More than the library retries a request. */
+const MAX_TIMES = 6;
 const REPEATING: readonly FaultKind[] = ['conflict', 'throttle', 'server-error'];
 const AT_ONCE: FaultDuration = { ms: 0, userSteps: 0 };
 
@@ -67,7 +81,7 @@ function drawFault(kind: FaultKind, counts: InjectionCounts, random: Random): Fa
     kind,
     at: below(random, counts[INJECTION_POINTS[kind]]),
     duration: { ms: oneOf(random, [20, 2000, 30_000, 90_000]), userSteps: oneOf(random, [1, 2, 3, Infinity]) },
-    times: REPEATING.includes(kind) ? oneOf(random, [1, 1, 2, 6]) : 1,
+    times: REPEATING.includes(kind) ? oneOf(random, [1, 1, 2, MAX_TIMES]) : 1,
     choice: below(random, 2 ** 30),
   };
 }
@@ -80,6 +94,10 @@ export function drawTrial(seed: number, kinds: readonly FaultKind[], counts: Inj
   const random = seededRandom('faults', seed);
   const possible = kinds.filter((kind) => counts[INJECTION_POINTS[kind]] > 0);
   const faults: Fault[] = [];
+  if (seed >= FIRST_OUTAGE_SEED && possible.includes('server-error')) {
+    const at = (seed - FIRST_OUTAGE_SEED) % counts.attempt;
+    return { seed, order: 0, faults: [{ ...drawFault('server-error', counts, random), at, times: MAX_TIMES }] };
+  }
   if (seed % 2 === 1 && possible.includes('crash')) {
     const turn = (seed - 1) / 2;
     const crash = { ...drawFault('crash', counts, random), at: turn % counts.write };

@@ -66,6 +66,8 @@ function withoutCounters(object: KubeObject): string {
   const metadata = { ...rest, finalizers: finalizers?.toSorted() };
   return JSON.stringify({ ...object, metadata, ...(isStandIns && { status: undefined }) }, (key, value: unknown) => {
     if (key === 'resourceVersion') return undefined;
+    // Its default depends on the image that a container had first.
+    if (key === 'imagePullPolicy' && value !== 'Never') return undefined;
     // Some paths of webhooks count the writes of their configuration.
     if (key === 'path' && typeof value === 'string' && object.kind.endsWith('WebhookConfiguration')) {
       return value.replace(/(?<=^\/probe\/|^\/check\/.*\.)\d+$/, '(revision)');

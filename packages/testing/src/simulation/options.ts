@@ -1,9 +1,10 @@
-import type { Part } from '@keelson/injection';
+import type { Part, RunRead } from '@keelson/injection';
 import type { Client, Clock, Frozen, Kind, KubeObject, ObjectKey, Random } from '@keelson/kube';
 import type { Pod } from '@keelson/kube/kinds';
 import type { Program, RunningProgram, StartOptions } from '@keelson/runtime';
 import type { Commit, Containers, MemoryServerOptions } from '../memory/index.js';
 import type { PodBehavior } from '../workloads/index.js';
+import type { Snapshot } from './normalize.js';
 
 export const FAULT_KINDS = [
   'crash',
@@ -15,6 +16,11 @@ export const FAULT_KINDS = [
   'server-error',
   'lost-leadership',
   'recreate',
+  'failover',
+  'late-request',
+  'child-edit',
+  'child-deletion',
+  'child-labels',
   'pod-crash',
   'pod-unready',
   'pod-eviction',
@@ -55,7 +61,7 @@ export interface OutsideOptions<Outside> {
    */
   provide?(outside: Outside): Part;
   /** What is compared with the undisturbed run. Default: its public fields, with Maps and Sets. */
-  state?(outside: Outside): unknown;
+  state?(outside: Outside, cluster: Pick<SimulatedState, 'get' | 'list' | 'clock'>): unknown;
 }
 
 export interface SimulateOptions<Outside = undefined> extends Pick<
@@ -82,11 +88,19 @@ export interface SimulateOptions<Outside = undefined> extends Pick<
     readonly atEnd?: Readonly<Record<string, Invariant<NoInfer<Outside>>>>;
   };
   /** Edits a copy of each object before ends are compared, to take out what may differ. `false` leaves it out. */
-  normalize?(object: KubeObject): false | void;
+  normalize?(object: KubeObject, state: SimulatedState<NoInfer<Outside>>): false | void;
   /** How long nothing must change for a run to have settled. Default: 20 minutes, longer than any retry waits. */
   readonly quietMs?: number | undefined;
-  /** With 2, every run has two replicas and an election. By default, only those that lose leadership do. */
+  /** Default: 2, with an election, if the program has a controller. With 1, only runs whose faults need two have them. */
   readonly replicas?: 1 | 2 | undefined;
+  /** Errors with which a key may rightly go on failing: part of the message, a pattern for it, or a test of the error. */
+  readonly expectedErrors?: readonly (string | RegExp | ((error: unknown) => boolean))[] | undefined;
+  /** Says of an object whose random data has been replaced that this is meant, as when a password is rotated. */
+  rotates?(object: Frozen<KubeObject>): boolean;
+  /** @internal Takes out of a whole state what may differ. */
+  reduce?(snapshot: Snapshot): Snapshot;
+  /** @internal Hears of each read of a run. */
+  readonly onRead?: ((read: RunRead) => void) | undefined;
   /** Answers reviews, such as a SubjectAccessReview, as for a `MemoryServer`. */
   readonly review?: MemoryServerOptions['review'];
   /** Steers the Pods of Deployments, StatefulSets and Jobs. With `false` these get no Pods and no status. */
@@ -113,8 +127,14 @@ export interface SimulationResult {
 export type SimulationCheck =
   | 'settles'
   | 'same-end'
+  | 'same-as-fresh'
   | 'no-extra-child'
   | 'no-stuck-finalizer'
+  | 'no-failing-key'
+  | 'keeps-data'
+  | 'repairs-child'
+  | 'ready-is-marked'
+  | 'permitted'
   | 'invariant'
   | 'scenario'
   | 'starts'

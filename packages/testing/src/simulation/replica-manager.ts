@@ -1,11 +1,15 @@
-import type { Part } from '@keelson/injection';
+import type { Part, RunObserver } from '@keelson/injection';
 import { messageOf, type Random } from '@keelson/kube';
+import { Lease } from '@keelson/kube/kinds';
 import type { MemoryWebhooks } from '../admission/index.js';
+import type { Fault } from './faults.js';
 import { Replica } from './replica.js';
 import type { Setup } from './setup.js';
 import type { SimulationContext } from './context.js';
 
 const RESTART = { ms: 10_000, userSteps: Infinity };
+/** How long a new leader's caches stay behind. */
+const STILL_BEHIND = { ms: 30_000, userSteps: Infinity };
 const MAX_FAILED_STARTS = 8;
 
 export interface ReplicaManagerOptions {
@@ -13,6 +17,8 @@ export interface ReplicaManagerOptions {
   readonly elected: boolean;
   readonly random: Random;
   readonly webhooks: MemoryWebhooks | undefined;
+  /** Hears of reads and marks. */
+  readonly observer: RunObserver;
   /** What else a process is given. */
   partsFor(replica: Replica): Part;
 }
@@ -53,8 +59,9 @@ export class ReplicaManager {
     if (fault.kind === 'crash') {
       injector.recordFired(fault, `${name} dies`);
       this.#kill(replica);
-      injector.keepActive(fault.duration, () => this.#launch());
-    } else if (!replica.frozen) {
+      injector.keepActive(fault.duration, () => this.#replace(replica));
+    } else if (fault.kind === 'failover') this.#failOver(replica, fault);
+    else if (!replica.frozen) {
       injector.recordFired(fault, `${name} freezes until its Leases have expired`);
       replica.freeze();
       injector.keepActive({ ms: this.#options.setup.leaseMs * 1.5, userSteps: Infinity }, () => {
@@ -68,6 +75,29 @@ export class ReplicaManager {
     for (const replica of this.replicas) this.#kill(replica);
   }
 
+  /** Some watches of the standby fall behind from this write on, and still are when the leader has died. */
+  #failOver(leader: Replica, fault: Fault): void {
+    const { injector, timeline } = this.#context;
+    const watches = this.replicas.flatMap((replica) => (replica === leader ? [] : [...replica.watches]));
+    const releases = watches.filter((_, at) => (fault.choice >> (at % 30)) & 1).map((watch) => watch.hold());
+    injector.recordFired(fault, `${releases.length} of the standby's ${watches.length} watches fall behind`);
+    injector.keepActive(fault.duration, () => {
+      timeline.add(leader.name, 'dies');
+      leader.die();
+      injector.keepActive(STILL_BEHIND, () => releases.forEach((release) => release()));
+    });
+  }
+
+  /** Leases are long here, so those of a dead process are made to expire at once. */
+  #replace({ name }: Replica): void {
+    const { server } = this.#context;
+    for (const lease of server.list(Lease)) {
+      if (lease.spec?.holderIdentity?.startsWith(`${name}_`))
+        server.seed({ ...lease, spec: { ...lease.spec, holderIdentity: undefined } });
+    }
+    this.#launch();
+  }
+
   #kill(replica: Replica): void {
     replica.dead = true;
     this.#live.get(replica)?.();
@@ -75,13 +105,17 @@ export class ReplicaManager {
   }
 
   #launch(): void {
-    const { setup, elected, random, webhooks } = this.#options;
-    const replica = new Replica(`process-${++this.#launched}`, this.#context);
+    const { setup, elected, random, webhooks, observer } = this.#options;
+    const replica: Replica = new Replica(`process-${++this.#launched}`, this.#context, () => {
+      if (replica.dead) return;
+      this.#kill(replica);
+      this.#replace(replica);
+    });
     const endpoint = webhooks?.endpoint((run) => replica.deliver(run));
     this.#live.set(replica, endpoint && ((): void => endpoint.disconnect()));
     this.#context.timeline.add(replica.name, 'starts');
     const parts = [endpoint?.part ?? [], this.#options.partsFor(replica)];
-    replica.start(setup.app, { ...setup.start, disableHa: !elected }, random, parts).then(
+    replica.start(setup.app, { ...setup.start, disableHa: !elected }, random, parts, observer).then(
       () => this.#onReady?.(),
       (error: unknown) => replica.dead || this.#failedToStart(replica, error),
     );

@@ -1,8 +1,18 @@
-import { clock, provide, random, type Part } from '@keelson/injection';
+import {
+  clock,
+  provide,
+  random,
+  restoreCheckIntervalMs,
+  runObserver,
+  type Part,
+  type RunObserver,
+} from '@keelson/injection';
 import type { Clock, Random } from '@keelson/kube';
 import { controllerRegistry, maxLoopDelayMs } from '@keelson/reconciler';
 import { start, type Program, type RunningProgram, type StartOptions } from '@keelson/runtime';
+import type { MemoryReply, Route } from '../memory/index.js';
 import { loggerTo } from '../under-test.js';
+import { FailingKeys } from './failing-keys.js';
 import { SimulatedTransport } from './simulated-transport.js';
 import type { SimulatedProcess, SimulationContext } from './context.js';
 
@@ -12,11 +22,15 @@ export class Replica implements SimulatedProcess {
   dead = false;
   /** Set once it is ready. */
   running: RunningProgram | undefined;
+  readonly watches: SimulatedProcess['watches'] = new Set();
+  readonly failingKeys = new FailingKeys();
+  readonly die: () => void;
   readonly #context: SimulationContext;
   /** While it is frozen: the timers that fell due. */
   #overdue: Set<() => void> | undefined;
 
-  constructor(name: string, context: SimulationContext) {
+  constructor(name: string, context: SimulationContext, die: () => void) {
+    this.die = die;
     this.name = name;
     this.#context = context;
   }
@@ -31,7 +45,18 @@ export class Replica implements SimulatedProcess {
     return controllers.filter(({ runningMs }) => runningMs.length > 0).map(({ name }) => name);
   }
 
-  async start(app: Program, options: StartOptions, chance: Random, parts: Part): Promise<void> {
+  answered(write: Route, reply: MemoryReply): void {
+    this.failingKeys.answered(write, reply);
+  }
+
+  async start(app: Program, options: StartOptions, chance: Random, parts: Part, others: RunObserver): Promise<void> {
+    const keys = this.failingKeys;
+    const observer: RunObserver = {
+      ...others,
+      wrote: keys.wrote.bind(keys),
+      finished: keys.finished.bind(keys),
+      forgotten: keys.forgotten.bind(keys),
+    };
     this.running = await start(app, {
       ...options,
       transport: new SimulatedTransport(this.#context, this),
@@ -40,10 +65,12 @@ export class Replica implements SimulatedProcess {
       // A controller that only the resync saves would be wrong for ten hours.
       resyncMs: Infinity,
       overrides: [
+        provide(runObserver, { value: observer }),
         options.overrides ?? [],
         parts,
         provide(clock, { value: this.#clock() }),
         provide(maxLoopDelayMs, { value: 0 }),
+        provide(restoreCheckIntervalMs, { value: Infinity }),
         provide(random, { value: chance }),
       ],
     });

@@ -1,9 +1,11 @@
-import { messageOf, type ExecResult } from '@keelson/kube';
+import { messageOf, type ExecResult, type KubeObject } from '@keelson/kube';
 import { MemoryWebhooks } from '../admission/index.js';
 import { describeObject } from '../diff.js';
 import { MemoryServer, type Commit, type ExecRequest, type Stored } from '../memory/index.js';
+import type { Roles } from '../roles.js';
 import { WORKLOADS } from '../workloads/index.js';
-import { brokenInvariant, stallOf, stuckFinalizer, type Failure } from './checks.js';
+import { brokenInvariant, differenceIn, stallOf, stuckFinalizer, type Failure } from './checks.js';
+import { ChildFaults } from './child-faults.js';
 import { FaultInjector } from './fault-injector.js';
 import type { Trial } from './faults.js';
 import { ReplicaManager } from './replica-manager.js';
@@ -13,6 +15,8 @@ import { Normalizer, type Snapshot } from './normalize.js';
 import type { SimulatedState, SimulationCheck } from './options.js';
 import { outsideJson, outsideProxy } from './outside.js';
 import { seededRandom } from './random.js';
+import { RandomData } from './random-data.js';
+import { RunChecks } from './run-checks.js';
 import { Recreation, type RecreationPoint } from './recreation.js';
 import { Scheduler } from './scheduler.js';
 import { SettleLoop } from './settle-loop.js';
@@ -25,6 +29,8 @@ import { USER, User } from './user.js';
 export interface RunOptions {
   /** Where the undisturbed run could re-create an object. */
   readonly points?: readonly RecreationPoint[];
+  /** Nothing is known of it in the first undisturbed runs. */
+  readonly randomData?: RandomData;
   /** Settles around a re-creation. */
   readonly settleAround?: boolean;
 }
@@ -52,11 +58,18 @@ export class Run<Outside> implements SimulationContext {
   readonly recreation: Recreation;
   /** The state after each `settle`, and at the end. */
   readonly settledStates: { readonly snapshot: Snapshot; readonly at: number }[] = [];
+  /** In an undisturbed run, the objects at each of those before the user's `normalize`. */
+  readonly settledObjects: (readonly KubeObject[])[] = [];
+  readonly roles: Roles;
+  readonly checks: RunChecks;
   failure: Failure | undefined;
   /** The real timers and I/O that it left under way. */
   realResources: string[] = [];
   readonly #setup: Setup<Outside>;
   readonly #trial: Trial;
+  readonly #runOptions: RunOptions;
+  readonly #randomData: RandomData;
+  readonly #childFaults = new ChildFaults(this);
   readonly #settleLoop: SettleLoop;
   readonly #replicaManager: ReplicaManager;
   readonly #state: SimulatedState<Outside>;
@@ -66,20 +79,23 @@ export class Run<Outside> implements SimulationContext {
   readonly #madeByWorkloads = new Set<string | undefined>();
   #collecting = false;
 
-  constructor(setup: Setup<Outside>, trial: Trial) {
+  constructor(setup: Setup<Outside>, trial: Trial, runOptions: RunOptions) {
     const { options, app, plan, start, kinds } = setup;
     this.#setup = setup;
     this.#trial = trial;
+    this.#runOptions = runOptions;
+    this.#randomData = runOptions.randomData ?? new RandomData();
+    this.roles = setup.roles;
+    this.checks = new RunChecks(this, options, this.#randomData);
     this.scheduler = new Scheduler(trial.order === 0 ? undefined : seededRandom('order', trial.seed, trial.order));
     const { clock } = this.scheduler;
-    const random = seededRandom('run', trial.seed);
     this.timeline = new Timeline(clock);
     this.injector = new FaultInjector(trial.faults, clock, this.timeline);
     this.#settleLoop = new SettleLoop(this, setup.quietMs);
     const server = new MemoryServer({
       kinds,
       clock,
-      random,
+      random: seededRandom('server', trial.seed),
       uid: (object) => this.#normalizer.uidFor(object),
       garbageCollection: 'manual',
       review: options.review,
@@ -92,9 +108,12 @@ export class Run<Outside> implements SimulationContext {
     const outside = options.outside?.create({ clock, random: seededRandom('outside', trial.seed) }) as Outside;
     this.#replicaManager = new ReplicaManager(this, {
       setup,
-      random,
+      random: seededRandom(trial.otherChance ? 'other run' : 'run', trial.seed),
+      observer: this.checks.observer,
       webhooks,
-      elected: options.replicas === 2 || trial.faults.some(({ kind }) => kind === 'lost-leadership'),
+      elected:
+        (options.replicas ?? (setup.elects ? 2 : 1)) === 2 ||
+        trial.faults.some(({ kind }) => kind === 'lost-leadership' || kind === 'failover'),
       partsFor: (replica) => {
         const watch = { read: () => this.#outsideJson(), wrote: (call: string) => this.#called(replica.name, call) };
         return options.outside?.provide?.(outsideProxy(outside, this, replica, watch)) ?? [];
@@ -113,13 +132,13 @@ export class Run<Outside> implements SimulationContext {
     if (message) this.failure ??= { check, message, at: this.timeline.length, cause };
   }
 
-  async play(options: RunOptions): Promise<void> {
+  async play(): Promise<void> {
     for (const object of this.server.list()) this.#normalizer.saw(object);
     this.server.onCommit((commit) => this.#committed(commit));
     this.#collect();
     this.#workloads?.wake();
     let over = false;
-    void this.#act(options)
+    void this.#act(this.#runOptions)
       .catch((error: unknown) => this.fail('scenario', `The scenario fails: ${messageOf(error)}`, error))
       .finally(() => (over = true));
     try {
@@ -146,7 +165,8 @@ export class Run<Outside> implements SimulationContext {
       settled: () => this.#record(),
       between: async () => {
         this.#workloads?.wake();
-        if (this.recreation.pause() !== point?.pause || !fault) return false;
+        const harmed = await this.#harmChild();
+        if (this.recreation.pause() !== point?.pause || !fault) return harmed;
         await this.recreation.inject(fault, point.id, this, user, settleAround ? this.#settleLoop : undefined);
         return true;
       },
@@ -165,20 +185,51 @@ export class Run<Outside> implements SimulationContext {
     user.leave();
   }
 
+  /** It happens at rest, and the next rest must be the same: nothing else can then explain a difference. */
+  async #harmChild(): Promise<boolean> {
+    const fault = this.#childFaults.children.length > 0 ? this.injector.faultAt('pause with children') : undefined;
+    if (!fault) return false;
+    await this.#settleLoop.settled();
+    const before = this.#snapshot();
+    const candidates = this.#childFaults.children.filter(
+      (child) => fault.kind !== 'child-edit' || !this.#randomData.has(child),
+    );
+    const harm = await this.#childFaults.strike(fault, candidates);
+    if (!harm) return true;
+    await this.#settleLoop.settled();
+    const details = differenceIn(before, this.#snapshot());
+    this.fail('repairs-child', details && `After ${harm}, that is not repaired.\n\n${details}`);
+    return true;
+  }
+
   #record(): void {
-    const { options } = this.#setup;
-    const compared = this.server.list().filter((object) => {
+    this.timeline.add('', 'all has settled');
+    this.settledStates.push({ snapshot: this.#snapshot(), at: this.timeline.length });
+    if (this.#trial.seed === 0) this.settledObjects.push(this.#normalizer.snapshot(this.#compared(), 'null').objects);
+    this.checks.settled(this.#replicaManager.replicas);
+  }
+
+  #compared(): Stored[] {
+    return this.server.list().filter((object) => {
       const kind = this.server.kindOf(object);
       return !(kind && isBookkeeping(kind)) && !this.#madeByWorkloads.has(object.metadata.uid);
     });
-    this.timeline.add('', 'all has settled');
-    const snapshot = this.#normalizer.snapshot(compared, this.#outsideJson(), options.normalize?.bind(options));
-    this.settledStates.push({ snapshot, at: this.timeline.length });
+  }
+
+  #snapshot(): Snapshot {
+    const { options } = this.#setup;
+    const { objects, outside } = this.#normalizer.snapshot(
+      this.#compared(),
+      this.#outsideJson(),
+      options.normalize && ((object): false | void => options.normalize?.(object, this.#state)),
+    );
+    const snapshot = { objects: objects.map((object) => this.#randomData.mask(object)), outside };
+    return options.reduce?.(snapshot) ?? snapshot;
   }
 
   #outsideJson(): string {
     const { outside } = this.#setup.options;
-    return outsideJson(outside?.state ? outside.state(this.#state.outside) : this.#state.outside);
+    return outsideJson(outside?.state ? outside.state(this.#state.outside, this.#state) : this.#state.outside);
   }
 
   #committed(commit: Commit): void {
@@ -187,7 +238,8 @@ export class Run<Outside> implements SimulationContext {
     if (!before) this.#normalizer.saw(object);
     if (isBookkeeping(kind)) {
       if (holderOf(before) === holderOf(after)) return;
-      this.timeline.add(user, `${holderOf(after) ? 'takes' : 'gives up'} ${describeObject(object)}`);
+      const how = holderOf(after) ? 'takes' : user === 'seed' ? 'lets expire' : 'gives up';
+      this.timeline.add(user === 'seed' ? 'time' : user, `${how} ${describeObject(object)}`);
       return this.#settleLoop.markActive();
     }
     this.#collect();
@@ -195,7 +247,10 @@ export class Run<Outside> implements SimulationContext {
     if (user === WORKLOADS && !before) this.#madeByWorkloads.add(object.metadata.uid);
     if (user === OTHER_WRITER) return;
     this.timeline.add(user === 'garbage-collector' ? 'collector' : user, commit);
-    if (user === USER) {
+    if (user.startsWith('process-')) {
+      if (!before) this.#childFaults.created(object);
+      this.checks.wrote(commit);
+    } else if (user === USER) {
       const known = before?.metadata.finalizers;
       for (const name of after?.metadata.finalizers ?? []) if (!known?.includes(name)) this.#usersFinalizers.add(name);
     }

@@ -1,6 +1,8 @@
 import type { Plan } from '@keelson/injection';
 import { KeelsonError, type Kind, type KubeObject } from '@keelson/kube';
+import { leadership } from '@keelson/reconciler';
 import type { Program, StartOptions } from '@keelson/runtime';
+import type { Roles } from '../roles.js';
 import { underTest } from '../under-test.js';
 import { FAULT_KINDS, type FaultKind, type SimulateOptions } from './options.js';
 import { seededRandom } from './random.js';
@@ -16,6 +18,9 @@ export interface Setup<Outside> {
   readonly plan: Plan;
   readonly start: StartOptions & { readonly systemNamespace: string };
   readonly kinds: readonly Kind[];
+  readonly roles: Roles;
+  /** Whether the program has a controller, and so holds an election. */
+  readonly elects: boolean;
   readonly faults: readonly FaultKind[];
   readonly quietMs: number;
   readonly leaseMs: number;
@@ -55,7 +60,8 @@ export function setUp<Outside>(options: SimulateOptions<Outside>): Setup<Outside
   const { overrides = [], disableControllers, namespace, workers } = options;
   const given = { overrides, disableControllers, namespace, workers, systemNamespace: options.systemNamespace };
   const planned = { ...given, overrides: [overrides, sample] };
-  const { app, plan, kinds, systemNamespace } = underTest(controllers, planned, options.kinds);
+  const { app, plan, kinds, systemNamespace, roles } = underTest(controllers, planned, options.kinds);
+  const elects = !!plan.find(leadership);
   const start = { ...given, systemNamespace };
   const leaseSeconds = Math.min(3600, Math.max(1, Math.floor(quietMs / 2000)));
   const share = (part: number): string => `${Math.round(leaseSeconds * 1000 * part)}ms`;
@@ -65,5 +71,17 @@ export function setUp<Outside>(options: SimulateOptions<Outside>): Setup<Outside
     metadata: { namespace: start.systemNamespace, name: 'config-leader-election' },
     data: { 'lease-duration': share(1), 'renew-deadline': share(0.8), 'retry-period': share(0.6) },
   };
-  return { options, app, plan, start, kinds, faults, quietMs, leaseMs: leaseSeconds * 1000, electionConfig };
+  return {
+    options,
+    app,
+    plan,
+    start,
+    kinds,
+    roles,
+    elects,
+    faults: faults.filter((kind) => elects || kind !== 'failover'),
+    quietMs,
+    leaseMs: leaseSeconds * 1000,
+    electionConfig,
+  };
 }

@@ -11,15 +11,9 @@ import { requeueAfter } from '@keelson/reconciler';
 import { defaulting } from '@keelson/webhook';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { eventually } from '../eventually.js';
-import { SimulationError } from './error.js';
-import { base, controllerOf, forgetful, life, metadata, mirror, ours, outside } from './fixtures/mirror.js';
+import { base, controllerOf, failureOf, forgetful, life, metadata, mirror, ours, outside } from './fixtures/mirror.js';
+import { FAULT_KINDS } from './options.js';
 import { simulate } from './simulate.js';
-
-const failureOf = (options) =>
-  simulate(options).then(
-    () => expect.unreachable('The simulation passed.'),
-    (error) => (error instanceof SimulationError ? error : Promise.reject(error)),
-  );
 
 /** One ConfigMap is created, for a controller with this reconcile. */
 const reconciling = (reconcile, options = {}) => ({
@@ -37,7 +31,7 @@ describe('a failure', () => {
   });
 
   it('is shrunk to the one fault that matters, and told as a timeline', async () => {
-    const error = await failureOf(forgetful);
+    const error = await failureOf({ ...forgetful, replicas: 1 });
     expect(error).toMatchObject({ check: 'same-end', faults: ['crash'] });
     expect(error.timeline.map((line) => line.slice(12).replace(/ +/g, ' '))).toEqual([
       'process-1 starts',
@@ -66,12 +60,14 @@ describe('a failure', () => {
   });
 
   it("shows warnings but no Secret's value", async () => {
+    let runs = 0;
     const error = await failureOf(
       reconciling(async (_, given, { log }) => {
         log.info('Chatter');
         log.warn('Rolling dice');
         if (given.cached.get(metadata)) return;
-        await given.secrets.apply({ metadata, stringData: { password: `hunter${given.random()}` } });
+        await given.secrets.apply({ metadata, stringData: { password: `hunter${++runs}` } });
+        await given.cloud.put('a', String(runs));
       }),
     );
     expect(error).toMatchObject({ check: 'same-end', faults: [] });
@@ -84,8 +80,12 @@ it('makes the same writes at the same times for a seed, with all faults', async 
   const trace = async () => {
     const lines = [];
     const note = (state, change) => void lines.push(`${state.clock.now()} ${JSON.stringify(change)}`);
-    const result = await simulate({ ...life, controllers: mirror, seeds: 30, invariants: { always: { note } } });
-    expect(Object.values(result.faults)).not.toContain(0);
+    const result = await simulate({ ...life, controllers: mirror, seeds: 60, invariants: { always: { note } } });
+    expect(FAULT_KINDS.filter((kind) => result.faults[kind] === 0)).toEqual([
+      'pod-crash',
+      'pod-unready',
+      'pod-eviction',
+    ]);
     return lines;
   };
   const [first, second] = await Promise.all([trace(), trace()]);
@@ -192,11 +192,13 @@ describe('the checks', () => {
       expect(user.clock.monotonic()).toBe(86_400_000);
     };
     await simulate(reconciling(reconcile, { scenario, seeds: [0] }));
-    expect(reconcile).toHaveBeenCalledOnce();
+    // Once in each of the two undisturbed runs.
+    expect(reconcile).toHaveBeenCalledTimes(2);
   });
 
   it('leave out what normalize does', async () => {
-    const once = reconciling(async (map, given) => void (map.data?.at ?? (await stamp(given))));
+    const patch = (given) => given.maps.patch(metadata, { data: { at: String(given.clock.now()) } });
+    const once = reconciling(async (map, given) => void (map.data?.at ?? (await patch(given))), { seeds: 30 });
     expect((await failureOf(once)).check).toBe('same-end');
     await simulate({ ...once, normalize: (object) => void delete object.data?.at });
     await simulate({ ...once, normalize: (object) => (object.kind === 'ConfigMap' ? false : undefined) });

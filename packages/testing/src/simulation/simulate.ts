@@ -1,3 +1,4 @@
+import type { Failure } from './checks.js';
 import { SimulationError } from './error.js';
 import { drawTrial } from './faults.js';
 import { TrialRunner, type TrialResult } from './trial-runner.js';
@@ -5,12 +6,20 @@ import { FAULT_KINDS, type FaultKind, type SimulateOptions, type SimulationResul
 import { seedsOf, setUp } from './setup.js';
 import { shrink } from './shrink.js';
 
-async function assertPassed<Outside>(outcome: TrialResult, runner: TrialRunner<Outside>): Promise<void> {
-  if (!outcome.failure) return;
+/** Shrinks the faults of a trial that has failed, and tells its story. */
+export async function errorOf<Outside>(
+  outcome: TrialResult,
+  failure: Failure,
+  runner: TrialRunner<Outside>,
+): Promise<SimulationError> {
   const least = outcome === runner.undisturbed ? outcome : await shrink(outcome, (trial) => runner.try(trial));
   const again = await runner.try(least.trial);
-  const story = ({ failure, timeline }: TrialResult): string => [failure?.message, ...timeline()].join('\n');
-  throw new SimulationError(least, least.failure ?? outcome.failure, story(again) === story(least));
+  const story = (result: TrialResult): string => [result.failure?.message, ...result.timeline()].join('\n');
+  return new SimulationError(least, least.failure ?? failure, story(again) === story(least));
+}
+
+async function assertPassed<Outside>(outcome: TrialResult, runner: TrialRunner<Outside>): Promise<void> {
+  if (outcome.failure) throw await errorOf(outcome, outcome.failure, runner);
 }
 
 /**

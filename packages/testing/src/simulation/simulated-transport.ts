@@ -32,10 +32,14 @@ export class SimulatedTransport implements Transport {
 
   request(request: ApiRequest): Promise<ApiResponse<Buffer>> {
     return this.#exchange(request, async (target) => {
+      const forbidden = this.#forbids(request);
+      if (forbidden) return forbidden;
       if (target && this.#refuses('request', target, 429)) return THROTTLED;
       const writes = target && request.method !== 'GET' && !request.path.includes('dryRun=');
       if (writes && this.#refuses('attempt', target, 500)) return BROKEN;
       if (writes) this.#contest(request, target);
+      const late = writes && this.#delay(target);
+      if (late) await late;
       const reply = await this.#context.server.handleAsync(request, this.#peer.name);
       if (writes && !this.#peer.dead) this.#answer(target, reply);
       return encodeReply(reply);
@@ -47,6 +51,8 @@ export class SimulatedTransport implements Transport {
     // A watch that ends in time is resumed where it was, which would only slow the run down.
     const request = { ...sent, path: sent.path.replace(/&timeoutSeconds=\d+/, '') };
     return this.#exchange(request, (target) => {
+      const forbidden = this.#forbids(request);
+      if (forbidden) return Promise.resolve(streamed(forbidden));
       if (target && this.#refuses('request', target, 429)) return Promise.resolve(streamed(THROTTLED));
       const stream = new WatchStream(this.#context, this.#peer, target?.plural);
       const watch = this.#context.server.watch(request, stream);
@@ -88,6 +94,27 @@ export class SimulatedTransport implements Transport {
     });
   }
 
+  #forbids(request: ApiRequest): ApiResponse<Buffer> | undefined {
+    const refusal = this.#context.roles.refusalOf(request);
+    if (refusal?.problem) this.#context.fail('permitted', refusal.problem);
+    return refusal?.reply;
+  }
+
+  /** The process dies with a write on its way, which lands while its successor works. A server gives up after a minute. */
+  #delay(target: ParsedRequest): Promise<void> | undefined {
+    const { injector, timeline } = this.#context;
+    const fault = target.subresource === 'exec' ? undefined : injector.faultAt('sent write');
+    if (!fault) return undefined;
+    injector.recordFired(fault, `${this.#peer.name} dies with its ${describe(target)} on the way`);
+    this.#peer.die();
+    return new Promise((resolve) =>
+      injector.keepActive({ ...fault.duration, ms: Math.min(fault.duration.ms, 60_000) }, () => {
+        timeline.add(this.#peer.name, `its ${describe(target)} lands`);
+        resolve();
+      }),
+    );
+  }
+
   #refuses(occasion: 'request' | 'attempt', target: ParsedRequest, code: number): boolean {
     const fault = this.#context.injector.faultAt(occasion);
     if (fault) this.#context.injector.recordFired(fault, `${this.#peer.name}'s ${describe(target)} gets a ${code}`);
@@ -118,8 +145,10 @@ export class SimulatedTransport implements Transport {
   }
 
   /** Throws if the reply is lost. */
-  #answer(target: ParsedRequest, { status }: MemoryReply): void {
+  #answer(target: ParsedRequest, reply: MemoryReply): void {
     const { injector, timeline } = this.#context;
+    const { status } = reply;
+    this.#peer.answered(target, reply);
     if (status >= 300) return timeline.add(this.#peer.name, `${describe(target)} is refused with ${status}`);
     const fault = injector.faultAt('reply');
     if (!fault) return;

@@ -3,6 +3,7 @@ import { setImmediate } from 'node:timers';
 import { difference, sameSnapshot, type Failure } from './checks.js';
 import { UNDISTURBED, type InjectionCounts, type Fault, type Trial } from './faults.js';
 import type { Snapshot } from './normalize.js';
+import { RandomData } from './random-data.js';
 import type { RecreationPoint } from './recreation.js';
 import { Run, type RunOptions } from './run.js';
 import type { Setup } from './setup.js';
@@ -18,11 +19,15 @@ const snapshotsOf = ({ settledStates }: Pick<Run<unknown>, 'settledStates'>): Sn
   settledStates.map(({ snapshot }) => snapshot);
 
 /** A run never yields to the event loop, so any real timer or I/O that began during it was started by it. */
-async function play<Outside>(setup: Setup<Outside>, trial: Trial, options: RunOptions = {}): Promise<Run<Outside>> {
+export async function play<Outside>(
+  setup: Setup<Outside>,
+  trial: Trial,
+  options: RunOptions = {},
+): Promise<Run<Outside>> {
   await new Promise((resolve) => setImmediate(resolve));
   const before = getActiveResourcesInfo();
-  const run = new Run(setup, trial);
-  await run.play(options);
+  const run = new Run(setup, trial, options);
+  await run.play();
   run.realResources = getActiveResourcesInfo().filter(
     (type) => !before.includes(type) || !before.splice(before.indexOf(type), 1),
   );
@@ -46,28 +51,44 @@ function resultOf<Outside>(run: Run<Outside>, trial: Trial, found: Failure | und
 export class TrialRunner<Outside> {
   readonly undisturbed: TrialResult;
   readonly counts: InjectionCounts;
+  /** The states at which the undisturbed run settled. */
+  readonly expected: readonly Snapshot[];
   readonly #setup: Setup<Outside>;
-  readonly #expected: readonly Snapshot[];
+  readonly #randomData: RandomData;
   readonly #points: readonly RecreationPoint[];
   readonly #afterRecreation = new Map<number, Snapshot[] | undefined>();
 
-  private constructor(setup: Setup<Outside>, run: Run<Outside>) {
+  private constructor(setup: Setup<Outside>, run: Run<Outside>, randomData: RandomData) {
     this.#setup = setup;
-    this.#expected = snapshotsOf(run);
+    this.#randomData = randomData;
+    this.expected = snapshotsOf(run);
     this.#points = run.recreation.points;
     this.undisturbed = resultOf(run, UNDISTURBED, run.failure);
     this.counts = { ...run.injector.counts, recreatable: this.#points.length };
   }
 
   static async of<Outside>(setup: Setup<Outside>): Promise<TrialRunner<Outside>> {
-    return new TrialRunner(setup, await play(setup, UNDISTURBED));
+    const first = await play(setup, UNDISTURBED);
+    const second = first.failure ? first : await play(setup, { ...UNDISTURBED, otherChance: true });
+    const randomData = new RandomData(first.settledObjects, second.settledObjects, first.checks.changes);
+    return new TrialRunner(
+      setup,
+      randomData.isEmpty ? first : await play(setup, UNDISTURBED, { randomData }),
+      randomData,
+    );
+  }
+
+  /** The state in which another scenario ends, undisturbed. */
+  async endOf(setup: Setup<Outside>): Promise<Snapshot | undefined> {
+    const run = await play(setup, UNDISTURBED, { randomData: this.#randomData });
+    return run.failure ? undefined : snapshotsOf(run).at(-1);
   }
 
   async try(asked: Trial): Promise<TrialResult> {
     const recreation = asked.faults.find(({ kind }) => kind === 'recreate');
     const alternative = recreation && (await this.#settledRecreation(recreation));
     const trial = alternative ? asked : { ...asked, faults: asked.faults.filter((fault) => fault !== recreation) };
-    const run = await play(this.#setup, trial, { points: this.#points });
+    const run = await play(this.#setup, trial, { points: this.#points, randomData: this.#randomData });
     return resultOf(run, trial, run.failure ?? this.#compare(run, alternative));
   }
 
@@ -81,7 +102,7 @@ export class TrialRunner<Outside> {
       const run = await play(
         this.#setup,
         { ...UNDISTURBED, faults: [fault] },
-        { points: this.#points, settleAround: true },
+        { points: this.#points, randomData: this.#randomData, settleAround: true },
       );
       this.#afterRecreation.set(fault.at, run.recreation.awaited ? undefined : snapshotsOf(run));
     }
@@ -90,9 +111,9 @@ export class TrialRunner<Outside> {
 
   /** A scenario that settles as often as it needs to can be compared only at its end. */
   #compare({ settledStates }: Run<Outside>, alternative: readonly Snapshot[] | undefined): Failure | undefined {
-    const aligned = settledStates.length === this.#expected.length;
+    const aligned = settledStates.length === this.expected.length;
     for (let index = aligned ? -settledStates.length : -1; index < 0; index++) {
-      const [rest, expected] = [settledStates.at(index), this.#expected.at(index)];
+      const [rest, expected] = [settledStates.at(index), this.expected.at(index)];
       if (!rest || !expected || sameSnapshot(rest.snapshot, expected)) continue;
       const other = alternative?.at(index);
       const found = (!other || difference(other, rest.snapshot)) && difference(expected, rest.snapshot);

@@ -43,9 +43,13 @@ export class WatchStream implements WatchSink, AsyncIterableIterator<Buffer> {
     const first = this.#queue.flatMap(({ value }) => (value ? [value] : []));
     const rest = this.#queue.filter(({ done }) => done);
     this.#queue = first.length > 0 ? [{ value: Buffer.concat(first) }, ...rest] : rest;
-    this.#close = close;
+    this.#close = (): void => {
+      this.#peer.watches.delete(this);
+      close();
+    };
     this.#signal = signal;
-    if (signal?.aborted) close();
+    if (this.#subject) this.#peer.watches.add(this);
+    if (signal?.aborted) this.#close();
     signal?.addEventListener('abort', this.#abort);
   }
 
@@ -57,6 +61,15 @@ export class WatchStream implements WatchSink, AsyncIterableIterator<Buffer> {
 
   end(): void {
     this.#push(END);
+  }
+
+  /** Delivers nothing until the returned function is called. */
+  hold(): () => void {
+    this.#holds++;
+    return () => {
+      this.#holds--;
+      this.#schedule();
+    };
   }
 
   [Symbol.asyncIterator](): this {
@@ -90,15 +103,15 @@ export class WatchStream implements WatchSink, AsyncIterableIterator<Buffer> {
     const watch = `${this.#peer.name}'s watch of ${this.#subject}`;
     const lags = fault.kind === 'lag';
     injector.recordFired(fault, `${watch} ${lags ? 'falls behind' : 'loses its events'}`);
+    const release = lags ? this.hold() : undefined;
     if (!lags) {
       this.#expired = true;
       this.#close?.();
-    } else this.#holds++;
+    }
     injector.keepActive(fault.duration, () => {
       timeline.add('', `${watch} ${lags ? 'goes on' : 'has to list again'}`);
-      if (!lags) return this.#push({ value: EXPIRED });
-      this.#holds--;
-      this.#schedule();
+      if (release) release();
+      else this.#push({ value: EXPIRED });
     });
   }
 
@@ -111,8 +124,9 @@ export class WatchStream implements WatchSink, AsyncIterableIterator<Buffer> {
     if (this.#scheduled || this.#holds > 0 || !this.#reader || this.#queue.length === 0) return;
     this.#scheduled = true;
     this.#peer.deliver(() => {
-      const [reader, next] = [this.#reader, this.#queue.shift()];
       this.#scheduled = false;
+      if (this.#holds > 0) return;
+      const [reader, next] = [this.#reader, this.#queue.shift()];
       this.#reader = undefined;
       if (next) reader?.resolve(next);
     });

@@ -1,8 +1,9 @@
-import type { ApiRequest, ApiResponse, KubeObject, Transport } from '@keelson/kube';
+import { KeelsonError, type ApiRequest, type ApiResponse, type KubeObject, type Transport } from '@keelson/kube';
 import type { Event } from '@keelson/kube/kinds';
 import type { RunReport } from '@keelson/injection';
 import { identify } from '../diff.js';
 import { streamed, type Commit, type MemoryServer, type Stored } from '../memory/index.js';
+import type { Roles } from '../roles.js';
 import type { Snapshot } from './changes.js';
 import { callOf, describeCall, InjectedFailures, type Call } from './failures.js';
 import type { InjectedFailure } from './row.js';
@@ -34,21 +35,24 @@ const isEvent = ({ apiVersion, kind }: Stored): boolean => apiVersion === 'v1' &
 export class RequestRecorder {
   readonly transport: Transport;
   readonly #server: MemoryServer;
+  readonly #roles: Roles;
+  #missingRight: string | undefined;
   #failures = new InjectedFailures();
   #written = new Map<string, Stored>();
   #refused: string[] = [];
   #events: RecordedEvent[] = [];
 
-  constructor(server: MemoryServer) {
+  constructor(server: MemoryServer, roles: Roles) {
     const inner = server.transport();
     this.#server = server;
+    this.#roles = roles;
     server.onCommit((commit) => this.#committed(commit));
     this.transport = {
       server: inner.server,
       request: (request) => this.#request(inner, request),
       watch: async (request) => {
         const call = callOf(request);
-        const reply = call && this.#failures.replyTo(call);
+        const reply = this.#refusalOf(request) ?? (call && this.#failures.replyTo(call));
         return reply ? streamed(reply) : await inner.watch(request);
       },
       close: () => inner.close(),
@@ -65,6 +69,16 @@ export class RequestRecorder {
     return { report, before, after: this.#snapshot(), ...notes };
   }
 
+  assertPermitted(): void {
+    if (this.#missingRight) throw new KeelsonError(this.#missingRight);
+  }
+
+  #refusalOf(request: ApiRequest): ApiResponse<Buffer> | undefined {
+    const refusal = this.#roles.refusalOf(request);
+    this.#missingRight ??= refusal?.problem;
+    return refusal?.reply;
+  }
+
   #begin(injected?: readonly InjectedFailure[]): void {
     this.#failures = new InjectedFailures(injected);
     this.#written = new Map();
@@ -78,7 +92,7 @@ export class RequestRecorder {
 
   async #request(inner: Transport, request: ApiRequest): Promise<ApiResponse<Buffer>> {
     const call = callOf(request);
-    const reply = (call && this.#failures.replyTo(call)) ?? (await inner.request(request));
+    const reply = this.#refusalOf(request) ?? (call && this.#failures.replyTo(call)) ?? (await inner.request(request));
     if (call && request.method !== 'GET' && !call.query.has('dryRun')) this.#answered(call, reply);
     return reply;
   }

@@ -38,7 +38,11 @@ export class RowHarness {
 
     const time = this.#scheduler.clock;
     const chance = seededRandom('row');
-    const { app, plan, kinds, systemNamespace } = underTest(controllers, row, row.kinds);
+    const { app, plan, kinds, systemNamespace, roles } = underTest(
+      controllers,
+      { overrides, namespace, systemNamespace: row.systemNamespace },
+      row.kinds,
+    );
     const home = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: systemNamespace } };
     this.#row = row;
     this.#server = new MemoryServer({
@@ -50,7 +54,7 @@ export class RowHarness {
       random: chance,
       garbageCollection: 'manual',
     });
-    this.#recorder = new RequestRecorder(this.#server);
+    this.#recorder = new RequestRecorder(this.#server, roles);
     const webhooks = new MemoryWebhooks(this.#server, time);
     webhooks.install(plan, { name: app.name, systemNamespace, kinds });
     const observer: RunObserver = { finished: (_, report) => this.#onReport?.(report) };
@@ -114,6 +118,7 @@ export class RowHarness {
       await drain();
       if (scheduler.step()) continue;
       this.#server.assertModelled();
+      this.#recorder.assertPermitted();
       if (done) return await work;
       if (scheduler.clock.monotonic() + scheduler.nextTimerInMs > deadline) {
         const why = this.#lastWarning ? `The program ${this.#lastWarning}\n` : '';

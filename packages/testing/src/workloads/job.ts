@@ -3,6 +3,7 @@ import { Job, Pod } from '@keelson/kube/kinds';
 import {
   condition,
   create,
+  digestOf,
   freeName,
   hasEnded,
   podFrom,
@@ -26,7 +27,9 @@ export function jobActions(job: Frozen<Job>, view: ClusterView): Action[] {
   const [succeeded, failed] = [countIn('Succeeded', status?.succeeded), countIn('Failed', status?.failed)];
   const counts = { startTime: status?.startTime ?? view.now, active: running.length, succeeded, failed };
   if (succeeded < completions && failed <= backoffLimit) {
-    const name = running.length < Math.min(parallelism, completions - succeeded) && freeName(view, job, metadata.name);
+    const name =
+      running.length < Math.min(parallelism, completions - succeeded) &&
+      freeName(view, job, `${metadata.name}-${digestOf(metadata.uid)}`);
     const labels = { 'batch.kubernetes.io/job-name': metadata.name, 'job-name': metadata.name };
     return [...report(Job, job, counts), ...(name ? [create(Pod, podFrom(job, spec.template, name, labels))] : [])];
   }

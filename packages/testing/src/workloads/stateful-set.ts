@@ -68,7 +68,11 @@ function podActions(set: Frozen<StatefulSet>, spec: Spec, revision: string, view
       matchesSelector(spec.selector, pod.metadata.labels),
   );
   if (orphans.length > 0)
-    return orphans.map((pod) => patch(Pod, pod, { metadata: { ownerReferences: ownerReferenceTo(set) } }));
+    return orphans.map((pod) =>
+      patch(Pod, pod, {
+        metadata: { ownerReferences: [...(pod.metadata.ownerReferences ?? []), ...(ownerReferenceTo(set) ?? [])] },
+      }),
+    );
 
   const pods = podsOf(view, set)
     .filter(({ metadata }) => !metadata.deletionTimestamp)

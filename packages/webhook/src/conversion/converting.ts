@@ -59,6 +59,7 @@ export function converting<Hub extends KubeObject, Others extends readonly KubeO
   const webhook = new ConversionWebhook(
     hub,
     (others as readonly AnyConversion[]).map(({ kind }) => kind),
+    (object, to) => convert(object, to, hub.crd as Definition),
   );
   const conversions = new Map<string, AnyConversion>();
   for (const conversion of others as readonly AnyConversion[]) {

@@ -1,0 +1,1 @@
+export { installProgram, type InstalledProgram, type InstallOptions } from './install-program.js';
