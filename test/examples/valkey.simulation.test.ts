@@ -16,6 +16,7 @@ const common = { ...options, controllers: app, seeds: Math.ceil(SEEDS / 10), rec
 it('keeps a key through an upgrade, a larger claim and scaling down', async () => {
   const { faults } = await simulate({
     ...common,
+    seeds: Math.max(common.seeds, 20),
     async scenario(user) {
       const valkeys = user.client(Valkey);
       await valkeys.create({ metadata, spec: { image: 'valkey:1', storage: storage('1Gi') } });

@@ -53,7 +53,6 @@ it('follows a selector as it changes, and as workloads come and are relabelled',
   simulate({
     ...bindingsWith([GithubBinding], login, manifest(Deployment, 'web', front)),
     seeds,
-    replicas: 2,
     async scenario(user) {
       await user.client(GithubBinding).create(credentials('github', subject(Deployment, front)));
       await user.client(Deployment).create(manifest(Deployment, 'api', front));
@@ -110,7 +109,6 @@ it('hands a workload to the next binding when the one that it clashes with goes'
   simulate({
     ...bindingsWith([SQLBinding], login, manifest(Deployment, 'web')),
     seeds,
-    replicas: 2,
     async scenario(user) {
       await user.client(SQLBinding).create(credentials('first', subject(Deployment, 'web')));
       await user.client(SQLBinding).create(credentials('second', subject(Deployment, 'web')));
@@ -127,7 +125,6 @@ it('follows the address of a sink, and the trust bundles', () => {
     ...bindingsWith([SinkBinding], bundle, manifest(Deployment, 'web')),
     kinds: [Broker],
     seeds,
-    replicas: 2,
     async scenario(user) {
       await user.client(Broker).create(at('http://one.example'));
       await user
@@ -189,7 +186,6 @@ it('leaves nothing of a binding that goes as workloads come, or that a rollback 
     ...bindingsWith([SQLBinding], login),
     // In 758 a relist hides the binding's whole life from the leader, while the other replica binds a workload.
     seeds: [758, ...Array.from({ length: seeds }, (_, index) => index + 1)],
-    replicas: 2,
     // What a replica that is behind binds at creation looks like a restore.
     quietMs: RESTORE_GRACE_MS + 60_000,
     async scenario(user) {
@@ -233,7 +229,6 @@ it('keeps a restored workload as it is until its binding is back and resolved', 
     invariants: { ...setup.invariants, always: { ...setup.invariants.always, keepsItsTemplate } },
     kinds: [Broker],
     seeds,
-    replicas: 2,
     recreate: [],
     async scenario(user) {
       await user.client(Broker).create({ metadata: key('events'), status });

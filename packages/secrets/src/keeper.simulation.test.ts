@@ -25,6 +25,7 @@ it('keeps copies of a Secret, replaces one that is immutable, and leaves alone w
     seeds,
     // Longer than the minute after which each Secret is checked again.
     quietMs: 70_000,
+    expectedErrors: ['default/foreign exists'],
     objects: [{ apiVersion: 'v1', kind: 'Secret', metadata: key('foreign'), data: encode({ theirs: '1' }) }],
     async scenario(user) {
       const secrets = user.client(Secret);

@@ -7,8 +7,8 @@ import { encodeReply, parseRequest, type MemoryRequest, type Route } from './mem
 
 export interface Refusal {
   readonly reply: ApiResponse<Buffer>;
-  /** What the test fails with. Absent for a right that an administrator may grant, and the program must do without. */
-  readonly problem: string | undefined;
+  /** What the test fails with. */
+  readonly problem: string;
 }
 
 function allows({ group, resource, verbs, namespace, names }: OutlinedRule, route: Route, verb: string): boolean {
@@ -22,16 +22,14 @@ function allows({ group, resource, verbs, namespace, names }: OutlinedRule, rout
   );
 }
 
-/** RBAC for a server in memory: the program may do what the roles of its manifests allow. */
+/** RBAC for a server in memory: the program may do what the roles of its manifests allow, the optional ones included. */
 export class Roles {
   readonly #rules: readonly OutlinedRule[];
-  readonly #optional: readonly OutlinedRule[];
   readonly #aggregates: boolean;
 
   constructor(app: Program, options: StartOptions) {
     const outline = outlineFor(app, { ...options, webhookCertDir: FILES.certDir, webhookClientCa: FILES.clientCa });
-    this.#rules = outline.rules;
-    this.#optional = outline.grants.flatMap(({ rules }) => rules);
+    this.#rules = [...outline.rules, ...outline.grants.flatMap(({ rules }) => rules)];
     this.#aggregates = outline.aggregates.length > 0;
   }
 
@@ -47,10 +45,9 @@ export class Roles {
     const problem =
       `The program's roles do not let it ${verb} "${resource}" in API group "${group}"${where}. ` +
       `Inject a token with that verb, or declare a Permission.`;
-    const isOptional = this.#optional.some((rule) => allows(rule, route, verb));
     return {
       reply: encodeReply(replyOf(failure(403, 'Forbidden', message))),
-      problem: isOptional ? undefined : problem,
+      problem,
     };
   }
 }

@@ -3,11 +3,11 @@ import { KeelsonError } from '@keelson/kube';
 import type { Program } from '@keelson/runtime';
 import fc from 'fast-check';
 import { SimulationError, type SimulationCheck } from '../simulation/index.js';
-import { FIRST_OUTAGE_SEED } from '../simulation/faults.js';
+import { FIRST_ERROR_SEED } from '../simulation/faults.js';
 import { below, seededRandom } from '../simulation/random.js';
 import { errorOf } from '../simulation/simulate.js';
 import { HistoryChecker, type Finding } from './history-checker.js';
-import { drawsOf, lifeOf, type Draw } from './history.js';
+import { drawsOf, plainDrawsOf, type Draw } from './history.js';
 import type { CheckOptions, CheckProgress, CheckResult } from './options.js';
 import { printScenario } from './steps.js';
 
@@ -15,7 +15,7 @@ const DEFAULT_SEEDS = 300;
 const SEEDS_FOR_A_HISTORY = 6;
 /** Each history costs several undisturbed runs, so a long check gives each more seeds instead. */
 const MAX_HISTORIES = 400;
-/** The first history gets a crash and an outage at each write, up to this many. */
+/** A plain history gets a crash and a server error at each write, up to this many. */
 const MAX_SWEPT_WRITES = 40;
 /** After this long, the shortest history so far is reported. */
 const MAX_SHRINK_MS = 15_000;
@@ -39,7 +39,7 @@ export class CheckError extends KeelsonError {
 
 /** Odd seeds crash after one write each. */
 const crashSeed = (write: number): number => 2 * write + 1;
-const outageSeed = (write: number): number => FIRST_OUTAGE_SEED + write;
+const errorSeed = (write: number): number => FIRST_ERROR_SEED + write;
 const sweep = (writes: number, seedFor: (write: number) => number): number[] =>
   Array.from({ length: Math.min(writes, MAX_SWEPT_WRITES) }, (_, at) => seedFor(at));
 
@@ -57,7 +57,7 @@ function seedsLike<Outside>({ outcome: { trial } }: Finding<Outside>, writes: nu
   return [
     trial.seed,
     ...(trial.order === 0
-      ? sweep(writes, trial.seed < FIRST_OUTAGE_SEED ? crashSeed : outageSeed)
+      ? sweep(writes, trial.seed < FIRST_ERROR_SEED ? crashSeed : errorSeed)
       : [1, 2].flatMap((round) => someSeeds(SEEDS_FOR_A_HISTORY, writes, round))),
   ];
 }
@@ -81,13 +81,14 @@ export async function check<Outside = undefined>(
   const checker = await HistoryChecker.of({ ...options, controllers }, samples);
   const seedsForEach = Math.max(SEEDS_FOR_A_HISTORY, Math.ceil(seeds / MAX_HISTORIES));
   const count = { histories: 0, runs: 0 };
+  const plain = plainDrawsOf(checker.samples);
   const known = new Map<string, boolean>();
   let found: Finding<Outside> | undefined;
   let shrinksUntil = Infinity;
 
   function* counted(writes: number): Generator<number> {
     for (const one of [
-      ...(count.histories === 1 ? [...sweep(writes, crashSeed), ...sweep(writes, outageSeed)] : []),
+      ...(count.histories <= plain.length ? [...sweep(writes, crashSeed), ...sweep(writes, errorSeed)] : []),
       ...someSeeds(seedsForEach, writes, seed, count.histories),
     ]) {
       if (count.runs === seeds) return;
@@ -123,7 +124,7 @@ export async function check<Outside = undefined>(
     seed,
     numRuns,
     unbiased: true,
-    examples: [[lifeOf(checker.samples)]],
+    examples: plain.map((draw): [Draw] => [draw]),
   });
   if (found) throw await errorFor(found);
   if (result.failed) throw result.errorInstance;

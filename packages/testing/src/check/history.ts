@@ -1,12 +1,12 @@
-import { ApiError, type ObjectKey } from '@keelson/kube';
+import { ApiError, stringifyJson, type Kind, type ObjectKey } from '@keelson/kube';
 import fc from 'fast-check';
 import { isBuiltinGroup } from '../memory/catalog.js';
 import type { Stored } from '../memory/index.js';
 import { mergePatch } from '../memory/patches.js';
 import type { Scenario } from '../simulation/index.js';
-import { editsOf, patchOf, schemaOf } from './edits.js';
+import { editsOf, patchOf, schemaOf, type Edit } from './edits.js';
 import { keepsRules } from './rules.js';
-import type { Sample } from './samples.js';
+import { isReferredTo, type Sample } from './samples.js';
 import { take, type Step } from './steps.js';
 
 /** A wish of the user's, in numbers. Any list of them makes a valid history, so it can be shrunk freely. */
@@ -47,16 +47,22 @@ export function drawsOf(count: number): fc.Arbitrary<Draw> {
   });
 }
 
-/** Creates everything, edits the first sample, and deletes everything: custom kinds first, while there is something to clean up. */
-export function lifeOf(samples: readonly Sample[]): Draw {
-  const first = [...samples.keys()];
-  const isBuiltin = (at: number): number => Number(isBuiltinGroup(samples[at]?.kind.group ?? ''));
+/**
+ * Two plain histories. One creates the samples as they are given, and edits the first. The other creates what is referred to
+ * first, and deletes the custom kinds while they still have something to clean up.
+ */
+export function plainDrawsOf(samples: readonly Sample[]): Draw[] {
+  const given = [...samples.keys()];
+  const kindsFirst = (order: readonly number[], test: (kind: Kind) => boolean): number[] =>
+    [true, false].flatMap((wanted) => order.filter((at) => samples[at] && test(samples[at].kind) === wanted));
   const command = (verb: Command['verb'], sample = 0): Command => ({ verb, sample, choice: 0 });
-  const deletions = first
-    .toReversed()
-    .sort((a, b) => isBuiltin(a) - isBuiltin(b))
-    .map((sample) => command('toggle', sample));
-  return { first, commands: [command('settle'), command('edit'), command('settle'), ...deletions], restores: false };
+  const deletions = kindsFirst(given.toReversed(), ({ group }) => !isBuiltinGroup(group)).map((at) =>
+    command('toggle', at),
+  );
+  return [
+    { first: given, commands: [command('settle'), command('edit')], restores: false },
+    { first: kindsFirst(given, isReferredTo), commands: [command('settle'), ...deletions], restores: false },
+  ];
 }
 
 const keyOf = ({ metadata: { namespace, name } }: Stored): ObjectKey => ({ namespace, name });
@@ -85,7 +91,7 @@ export class HistoryBuilder<Outside> {
 
   async build({ first, commands, restores }: Draw): Promise<void> {
     const samples = this.#samples;
-    // The program's own kinds are chosen twice as often. The samples keep their places, so that `lifeOf` can name them.
+    // The program's own kinds are chosen twice as often. The samples keep their places, so that `plainDrawsOf` can name them.
     const weighted = [...samples, ...samples.filter(({ kind }) => !isBuiltinGroup(kind.group))];
     for (const sample of first.flatMap((at) => samples[at] ?? [])) await this.#create(sample);
     for (const { verb, sample: at, choice } of commands) {
@@ -103,6 +109,13 @@ export class HistoryBuilder<Outside> {
 
   #exists({ kind, object }: Sample): boolean {
     return !!this.#user.get(kind, object.metadata);
+  }
+
+  /** Whether a value has the name of another sample, or one of its labels. */
+  #refers(sample: Sample, value: unknown): boolean {
+    const others = this.#samples.filter((one) => one !== sample).map(({ object }) => object.metadata);
+    const words = others.flatMap(({ name, labels = {} }) => [name, ...Object.values(labels)]);
+    return words.some((word) => stringifyJson([value]).includes(JSON.stringify(word)));
   }
 
   async #take(step: Step): Promise<boolean> {
@@ -131,7 +144,15 @@ export class HistoryBuilder<Outside> {
   async #edit(sample: Sample, choice: number): Promise<void> {
     const { kind, object } = sample;
     const [written, key] = [this.#written.get(sample), keyOf(object)];
-    const edits = written ? editsOf(kind, written, this.#names) : [];
+    // Edits of references come last, so that the first edit changes what an object has made.
+    const refers = ({ path }: Edit): number =>
+      Number(
+        this.#refers(
+          sample,
+          path.reduce<unknown>((part, step) => Reflect.get(Object(part) as object, step), written),
+        ),
+      );
+    const edits = written ? editsOf(kind, written, this.#names).sort((a, b) => refers(a) - refers(b)) : [];
     const edit = edits[choice % edits.length];
     if (!edit) return;
     const patch = patchOf(written, edit) as object;

@@ -19,6 +19,9 @@ const STUBS = new Map<Kind, object>([
   [ServiceAccount, {}],
 ]);
 
+/** Whether objects of a kind are there to be named by others. */
+export const isReferredTo = (kind: Kind): boolean => STUBS.has(kind);
+
 function sampleOf(kind: Kind, { namespace = 'default', ...metadata }: Stored['metadata'], content: unknown): Sample {
   const { apiVersion, kind: name } = kind;
   return {

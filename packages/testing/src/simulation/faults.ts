@@ -67,12 +67,10 @@ export type InjectionCounts = Readonly<Record<InjectionPoint, number>>;
 
 export const UNDISTURBED: Trial = { seed: 0, order: 0, faults: [] };
 
-/** This seed and the next ones let the server fail from one write on, each from another. */
-export const FIRST_OUTAGE_SEED = 1_000_000_000;
+/** This seed and the next ones each let another write fail once, which shows an error that is swallowed. */
+export const FIRST_ERROR_SEED = 1_000_000_000;
 
 const MAX_FAULTS = 4;
-/** More than the library retries a request. */
-const MAX_TIMES = 6;
 const REPEATING: readonly FaultKind[] = ['conflict', 'throttle', 'server-error'];
 const AT_ONCE: FaultDuration = { ms: 0, userSteps: 0 };
 
@@ -81,7 +79,7 @@ function drawFault(kind: FaultKind, counts: InjectionCounts, random: Random): Fa
     kind,
     at: below(random, counts[INJECTION_POINTS[kind]]),
     duration: { ms: oneOf(random, [20, 2000, 30_000, 90_000]), userSteps: oneOf(random, [1, 2, 3, Infinity]) },
-    times: REPEATING.includes(kind) ? oneOf(random, [1, 1, 2, MAX_TIMES]) : 1,
+    times: REPEATING.includes(kind) ? oneOf(random, [1, 1, 2, 6]) : 1,
     choice: below(random, 2 ** 30),
   };
 }
@@ -94,9 +92,9 @@ export function drawTrial(seed: number, kinds: readonly FaultKind[], counts: Inj
   const random = seededRandom('faults', seed);
   const possible = kinds.filter((kind) => counts[INJECTION_POINTS[kind]] > 0);
   const faults: Fault[] = [];
-  if (seed >= FIRST_OUTAGE_SEED && possible.includes('server-error')) {
-    const at = (seed - FIRST_OUTAGE_SEED) % counts.attempt;
-    return { seed, order: 0, faults: [{ ...drawFault('server-error', counts, random), at, times: MAX_TIMES }] };
+  if (seed >= FIRST_ERROR_SEED && possible.includes('server-error')) {
+    const at = (seed - FIRST_ERROR_SEED) % counts.attempt;
+    return { seed, order: 0, faults: [{ ...drawFault('server-error', counts, random), at, times: 1 }] };
   }
   if (seed % 2 === 1 && possible.includes('crash')) {
     const turn = (seed - 1) / 2;

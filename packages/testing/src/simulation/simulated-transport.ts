@@ -96,7 +96,7 @@ export class SimulatedTransport implements Transport {
 
   #forbids(request: ApiRequest): ApiResponse<Buffer> | undefined {
     const refusal = this.#context.roles.refusalOf(request);
-    if (refusal?.problem) this.#context.fail('permitted', refusal.problem);
+    if (refusal) this.#context.fail('permitted', refusal.problem);
     return refusal?.reply;
   }
 
