@@ -16,6 +16,7 @@ import { parseElectionConfig } from '../../packages/reconciler/src/election/conf
 import { parseLogLevel } from '../../packages/runtime/src/config-logging.js';
 import { readConfigFile } from '../../packages/secrets/src/config-file.js';
 import { recordedKeys } from '../../packages/secrets/src/write.js';
+import { withDefaults } from '../../packages/testing/src/memory/defaults.js';
 import { authorOf, decode } from '../../packages/webhook/src/certificates/secret-format.js';
 import { readNotices } from '../../packages/webhook/src/registration/notices.js';
 import { repository, sourcesIn } from '../../scripts/workspace.js';
@@ -30,7 +31,9 @@ const contractIn = (map) => JSON.parse(atob(map.binaryData.data));
 /** Without what follows from a restart: versions, the times of conditions, and the contract that quotes versions. */
 function essence({ kind, metadata: { name, uid, generation, labels, annotations, finalizers }, spec, status }) {
   const conditions = status?.conditions?.map((one) => ({ ...one, lastTransitionTime: undefined }));
-  return { kind, name, uid, generation, labels, annotations, finalizers, spec, status: { ...status, conditions } };
+  // The samples lack the server's defaults.
+  const whole = kind === 'Deployment' ? withDefaults('deployments.apps', { spec }).spec : spec;
+  return { kind, name, uid, generation, labels, annotations, finalizers, spec: whole, status: { ...status, conditions } };
 }
 
 /** Checks that the program leaves a sample as it is, but for what `migrate` does, and then goes on as `next` says. */
@@ -46,6 +49,7 @@ async function reopen(name, setup, next, migrate = (_object) => {}) {
   await simulate({
     ...setup,
     objects: [...past, ...objects],
+    workloads: false,
     invariants: { always: { note } },
     async scenario(user) {
       await user.settle();
@@ -88,10 +92,8 @@ it('keeps a workload bound by all seven kinds, and gives the original back', () 
       await user.settle();
       const { metadata, spec } = user.get(Deployment, key('web'));
       expect([metadata.annotations, ...kinds.flatMap((kind) => user.list(kind))]).toEqual([undefined]);
-      expect(spec.template).toEqual({
-        metadata: { labels: { app: 'web' } },
-        spec: { containers: [{ name: 'app', image: 'app:1', env: [{ name: 'OWN', value: 'mine' }] }] },
-      });
+      const containers = [{ name: 'app', image: 'app:1', env: [{ name: 'OWN', value: 'mine' }] }];
+      expect(spec.template).toEqual({ metadata: { labels: { app: 'web' } }, ...withDefaults('pods', { spec: { containers } }) });
     },
     gainAutoIp,
   ));

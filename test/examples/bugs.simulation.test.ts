@@ -44,7 +44,7 @@ const bugs = [
     title: 'status set before the work',
     ...earlyStatus,
     happy: { want: { changes: [child, status({ size: 10 })] } },
-    found: { fault: 'server-error', check: 'same-end', says: /ConfigMap default\/photos (is missing|differs)/ },
+    found: { fault: 'server-error', check: 'same-end', first: 'repairs-child', says: /ConfigMap default\/photos (is missing|differs)/ },
   },
   {
     title: 'a dependency read without tracking',
@@ -73,7 +73,7 @@ const bugs = [
     title: 'a create that cannot be repeated',
     ...unrepeatableCreate,
     happy: { want: { changes: [child, status({ id: 'photos', conditions: [{ type: 'Ready', status: 'True' }] })] } },
-    found: { fault: 'lost-reply', check: 'same-end', says: /\+.*The name photos is taken/ },
+    found: { fault: 'lost-reply', check: 'no-failing-key', says: /still fails: The name photos is taken/ },
   },
   {
     title: 'a total that is added to',
@@ -94,7 +94,7 @@ const bugs = [
     title: 'clean-up that cannot be repeated',
     ...stuckFinalizer,
     happy: { ...deletion, want: { changes: [deleted(Store, metadata)] } },
-    found: { fault: 'crash', check: 'no-stuck-finalizer', says: /stores\.example\.com/ },
+    found: { fault: 'crash', check: 'no-failing-key', says: /default\/photos in \w+ still fails/ },
   },
   {
     title: 'a patch made from a stale read',
@@ -108,7 +108,7 @@ const bugs = [
 ];
 
 describe.each(bugs)('$title', ({ buggy, mended, story, happy, disks = [], found }) => {
-  const { fault, shrunk = [fault], check, says } = found;
+  const { fault, shrunk = [fault], check, first = check, says } = found;
 
   it('passes its happy-path test', async () => {
     const fake = new Cloud();
@@ -125,7 +125,7 @@ describe.each(bugs)('$title', ({ buggy, mended, story, happy, disks = [], found 
 
   it('is found without a hint, and its twin passes', async () => {
     const seeds = SEEDS / 5;
-    await expect(simulate({ ...story, controllers: buggy, seeds: 200 })).rejects.toMatchObject({ check });
+    await expect(simulate({ ...story, controllers: buggy, seeds: 200 })).rejects.toMatchObject({ check: first });
     await expect(simulate({ ...story, controllers: mended, seeds })).resolves.toMatchObject({ runs: seeds });
   });
 });

@@ -57,9 +57,11 @@ export class ReplicaManager {
     const fault = replica && injector.faultAt('write');
     if (!replica || !fault) return;
     if (fault.kind === 'crash') {
-      injector.recordFired(fault, `${name} dies`);
-      this.#kill(replica);
-      injector.keepActive(fault.duration, () => this.#replace(replica));
+      // A standby sees what happens while the leader is down, so now and then it dies too.
+      const dying = fault.duration.ms > 0 && fault.choice % 3 === 0 ? this.replicas : [replica];
+      injector.recordFired(fault, dying.length > 1 ? 'every process dies' : `${name} dies`);
+      for (const each of dying) this.#kill(each);
+      injector.keepActive(fault.duration, () => dying.forEach((each) => this.#replace(each)));
     } else if (fault.kind === 'failover') this.#failOver(replica, fault);
     else if (!replica.frozen) {
       injector.recordFired(fault, `${name} freezes until its Leases have expired`);
