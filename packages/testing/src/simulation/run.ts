@@ -172,7 +172,8 @@ export class Run<Outside> implements SimulationContext {
       },
     });
     await this.#replicaManager.start();
-    await user.turn();
+    // A new leader catches up with its caches, which would hide the races of the scenario's first steps.
+    await this.scheduler.idle();
     await onOwnStack(options.scenario.bind(options), user.scenario(this.#state, seededRandom(USER)));
     await this.#settleLoop.settled();
     if (this.failure) return;

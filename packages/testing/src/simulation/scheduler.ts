@@ -65,6 +65,11 @@ export class Scheduler {
     this.#pending.push({ step, rank: 0, notBefore: this.#taken + wait });
   }
 
+  /** Resolves when nothing else can happen without time passing. */
+  idle(): Promise<void> {
+    return new Promise((run) => this.#pending.push({ step: { run }, rank: 0, notBefore: Infinity }));
+  }
+
   choose<T>(choices: readonly T[]): T | undefined {
     return choices[this.#random ? below(this.#random, choices.length) : 0];
   }
