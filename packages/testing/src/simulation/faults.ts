@@ -71,6 +71,8 @@ export const UNDISTURBED: Trial = { seed: 0, order: 0, faults: [] };
 export const FIRST_ERROR_SEED = 1_000_000_000;
 
 const MAX_FAULTS = 4;
+/** There are many events to strike, and half of them are the standby's. */
+const WEIGHT_OF_WATCH_FAULTS = 3;
 const REPEATING: readonly FaultKind[] = ['conflict', 'throttle', 'server-error'];
 const AT_ONCE: FaultDuration = { ms: 0, userSteps: 0 };
 
@@ -90,7 +92,9 @@ function drawFault(kind: FaultKind, counts: InjectionCounts, random: Random): Fa
  */
 export function drawTrial(seed: number, kinds: readonly FaultKind[], counts: InjectionCounts): Trial {
   const random = seededRandom('faults', seed);
-  const possible = kinds.filter((kind) => counts[INJECTION_POINTS[kind]] > 0);
+  const possible = kinds
+    .filter((kind) => counts[INJECTION_POINTS[kind]] > 0)
+    .flatMap((kind) => Array<FaultKind>(INJECTION_POINTS[kind] === 'event' ? WEIGHT_OF_WATCH_FAULTS : 1).fill(kind));
   const faults: Fault[] = [];
   if (seed >= FIRST_ERROR_SEED && possible.includes('server-error')) {
     const at = (seed - FIRST_ERROR_SEED) % counts.attempt;
