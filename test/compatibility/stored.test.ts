@@ -33,7 +33,17 @@ function essence({ kind, metadata: { name, uid, generation, labels, annotations,
   const conditions = status?.conditions?.map((one) => ({ ...one, lastTransitionTime: undefined }));
   // The samples lack the server's defaults.
   const whole = kind === 'Deployment' ? withDefaults('deployments.apps', { spec }).spec : spec;
-  return { kind, name, uid, generation, labels, annotations, finalizers, spec: whole, status: { ...status, conditions } };
+  return {
+    kind,
+    name,
+    uid,
+    generation,
+    labels,
+    annotations,
+    finalizers,
+    spec: whole,
+    status: { ...status, conditions },
+  };
 }
 
 /** Checks that the program leaves a sample as it is, but for what `migrate` does, and then goes on as `next` says. */
@@ -93,7 +103,10 @@ it('keeps a workload bound by all seven kinds, and gives the original back', () 
       const { metadata, spec } = user.get(Deployment, key('web'));
       expect([metadata.annotations, ...kinds.flatMap((kind) => user.list(kind))]).toEqual([undefined]);
       const containers = [{ name: 'app', image: 'app:1', env: [{ name: 'OWN', value: 'mine' }] }];
-      expect(spec.template).toEqual({ metadata: { labels: { app: 'web' } }, ...withDefaults('pods', { spec: { containers } }) });
+      expect(spec.template).toEqual({
+        metadata: { labels: { app: 'web' } },
+        ...withDefaults('pods', { spec: { containers } }),
+      });
     },
     gainAutoIp,
   ));

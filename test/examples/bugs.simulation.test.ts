@@ -44,7 +44,12 @@ const bugs = [
     title: 'status set before the work',
     ...earlyStatus,
     happy: { want: { changes: [child, status({ size: 10 })] } },
-    found: { fault: 'server-error', check: 'same-end', first: 'repairs-child', says: /ConfigMap default\/photos (is missing|differs)/ },
+    found: {
+      fault: 'server-error',
+      check: 'same-end',
+      first: 'repairs-child',
+      says: /ConfigMap default\/photos (is missing|differs)/,
+    },
   },
   {
     title: 'a dependency read without tracking',
@@ -125,7 +130,7 @@ describe.each(bugs)('$title', ({ buggy, mended, story, happy, disks = [], found 
 
   it('is found without a hint, and its twin passes', async () => {
     const seeds = SEEDS / 5;
-    await expect(simulate({ ...story, controllers: buggy, seeds: 200 })).rejects.toMatchObject({ check: first });
+    await expect(simulate({ ...story, controllers: buggy })).rejects.toMatchObject({ check: first });
     await expect(simulate({ ...story, controllers: mended, seeds })).resolves.toMatchObject({ runs: seeds });
   });
 });

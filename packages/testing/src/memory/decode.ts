@@ -26,6 +26,7 @@ function omitEmpty(value: unknown, name = ''): unknown {
   if (typeof value !== 'object' || value === null) return value ?? undefined;
   if (name === 'managedFields') return value;
   if (Array.isArray(value)) return value.length > 0 ? value.map((item) => omitEmpty(item) ?? null) : undefined;
+  if ((name === 'limits' || name === 'requests') && Object.keys(value).length === 0) return undefined;
   if (TEXT_MAPS.has(name)) return textMap(value as Json, name);
   return mapFields(value, (item, key) => (key === 'openAPIV3Schema' ? item : omitEmpty(item, key)));
 }
