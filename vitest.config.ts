@@ -39,7 +39,7 @@ const long = [
   'test/{build-command,check-command,cluster-command}.test.ts',
   'test/bindings/{bursts,helm,installed,lagging-server,lifecycle,moving-in,no-webhook,other-webhooks}.test.ts',
   'test/bindings/{render,safety,service,sink,uninstall,workloads}.test.ts',
-  'test/examples/{bugs.simulation,ca-publisher}.test.ts',
+  'test/examples/{bugs.simulation,ca-publisher,valkey.simulation}.test.ts',
   'test/kafka/{contract,trigger}.test.ts',
   'test/leadership/churn.test.ts',
   'test/manifests/{apply,chart-releases,chart-values,command,monitoring,setup,uninstall,user-roles}.test.ts',

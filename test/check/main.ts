@@ -10,7 +10,6 @@ import { PLANTED_BUGS, type PlantedBug } from './planted-bugs.js';
 import { CHECKED_PROGRAMS } from './programs.js';
 
 const LIMIT_SECONDS = 60;
-const MAX_MISSES = 1;
 
 /** The bug goes into the bundle, and never into the checkout. */
 function planting({ file, edit: [from, to] }: PlantedBug): Plugin {
@@ -36,23 +35,20 @@ async function check(args: readonly string[], ...plugins: Plugin[]): Promise<{ c
 process.chdir(repository);
 const { values, positionals } = parseArgs({ options: { unchanged: { type: 'string' } }, allowPositionals: true });
 const isChosen = (name: string | number): boolean => positionals.length === 0 || positionals.includes(String(name));
-const rows: { what: string; result: string; seconds: number }[] = [];
+const rows: { what: string; result: string; seconds: number; expected: boolean }[] = [];
 if (values.unchanged) {
   for (const [what, args] of Object.entries(CHECKED_PROGRAMS).filter(([name]) => isChosen(name))) {
     const { code, seconds } = await check([`--seeds=${values.unchanged}`, ...args]);
-    rows.push({ what, result: code === 0 ? 'right' : 'alarm', seconds });
+    rows.push({ what, result: code === 0 ? 'passed' : 'alarm', seconds, expected: code === 0 });
   }
 } else {
   for (const [at, bug] of PLANTED_BUGS.entries()) {
     if (!isChosen(at + 1)) continue;
     console.log(`\n== ${at + 1}. ${bug.title}`);
     const { code, seconds } = await check(CHECKED_PROGRAMS[bug.program], planting(bug));
-    rows.push({
-      what: `${at + 1}. ${bug.title}`,
-      result: code !== 1 ? 'missed' : seconds > LIMIT_SECONDS ? 'late' : 'right',
-      seconds,
-    });
+    const result = code === 0 ? 'missed' : code !== 1 ? 'error' : seconds > LIMIT_SECONDS ? 'late' : 'found';
+    rows.push({ what: `${at + 1}. ${bug.title}`, result, seconds, expected: result === (bug.isMissed ? 'missed' : 'found') });
   }
 }
 console.table(rows);
-process.exitCode = rows.filter(({ result }) => result !== 'right').length > (values.unchanged ? 0 : MAX_MISSES) ? 1 : 0;
+process.exitCode = rows.every(({ expected }) => expected) ? 0 : 1;

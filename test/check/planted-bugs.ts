@@ -6,6 +6,8 @@ export interface PlantedBug {
   readonly file: string;
   /** Text that occurs once in the file, and what takes its place. */
   readonly edit: readonly [from: string, to: string];
+  /** `docs/check.md` lists it as a miss. */
+  readonly isMissed?: boolean;
 }
 
 const valkey = { program: 'valkey', file: 'examples/valkey/reconciler.ts' } as const;
@@ -63,6 +65,7 @@ export const PLANTED_BUGS: readonly PlantedBug[] = [
     program: 'gardener',
     file: 'packages/gardener/src/bindings/protection.ts',
     edit: ['if (change?.releases) {', 'if (false) {'],
+    isMissed: true,
   },
   {
     title: 'Unobserved state: an object that is being deleted is never released',
@@ -81,5 +84,6 @@ export const PLANTED_BUGS: readonly PlantedBug[] = [
     program: 'bindings',
     file: 'packages/bindings/src/controller/finalize.ts',
     edit: ['if (problems.length + unread.length === 0) return', 'return'],
+    isMissed: true,
   },
 ];
