@@ -50,8 +50,8 @@ try {
   // Packing also builds the checkout, which the other parts need.
   const tarball = at(run(sandbox.folder, 'npm', 'pack', '--silent', repository));
   const megabytes = statSync(tarball).size / 1e6;
-  ok(megabytes < MAX_TARBALL_MB, `The tarball has ${megabytes.toFixed(1)} MB. Keep it under ${MAX_TARBALL_MB}.`);
-  proved(`the tarball has ${megabytes.toFixed(1)} MB`);
+  ok(megabytes < MAX_TARBALL_MB, `The tarball has ${megabytes.toFixed(2)} MB. Keep it under ${MAX_TARBALL_MB}.`);
+  proved(`the tarball has ${megabytes.toFixed(2)} MB`);
   const plane = await startControlPlane();
   try {
     if (parts.includes('tarball')) await fromTarball(tarball, { plane, sandbox });

@@ -47,7 +47,12 @@ if (values.unchanged) {
     console.log(`\n== ${at + 1}. ${bug.title}`);
     const { code, seconds } = await check(CHECKED_PROGRAMS[bug.program], planting(bug));
     const result = code === 0 ? 'missed' : code !== 1 ? 'error' : seconds > LIMIT_SECONDS ? 'late' : 'found';
-    rows.push({ what: `${at + 1}. ${bug.title}`, result, seconds, expected: result === (bug.isMissed ? 'missed' : 'found') });
+    rows.push({
+      what: `${at + 1}. ${bug.title}`,
+      result,
+      seconds,
+      expected: result === (bug.isMissed ? 'missed' : 'found'),
+    });
   }
 }
 console.table(rows);

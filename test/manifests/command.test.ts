@@ -21,9 +21,10 @@ const objectsIn = (text) => parseManifests(text, 'output').map(({ object }) => o
 const named = (objects, kind) => objects.filter((object) => object.kind === kind);
 const podOf = (objects) => named(objects, 'Deployment')[0].spec.template.spec;
 
-/** Where a verb on a resource is granted. */
+/** Where a verb on a resource is granted to the program. The roles for its users are bound to nobody. */
 const places = (objects, verb, resource) =>
   objects
+    .filter(({ metadata }) => objects.some(({ roleRef }) => roleRef?.name === metadata.name))
     .filter(({ rules }) => rules?.some(({ verbs, resources }) => verbs.includes(verb) && resources.includes(resource)))
     .map(({ metadata }) => metadata.namespace ?? 'everywhere');
 
