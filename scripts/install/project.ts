@@ -7,9 +7,10 @@ import { npmInstall, proved, run } from './shell.js';
 export function checkProject(project: string): void {
   npmInstall(project);
   match(run(project, 'npm', 'test'), /Tests +5 passed/);
+  match(run(project, 'npm', 'run', 'check', '--', '--seeds=60'), /passed: 60 seeds/);
   run(project, 'npm', 'run', 'manifests', '--', '--image', 'greeter:1');
   match(readFileSync(join(project, 'config/program.yaml'), 'utf8'), /image: greeter:1/);
-  proved(`npm install, npm test and npm run manifests pass in ${basename(project)}`);
+  proved(`npm install, npm test, npm run check and npm run manifests pass in ${basename(project)}`);
 }
 
 /** Does what the Dockerfile's first stage says in `folder`, without a container engine, and runs the result alone. */
