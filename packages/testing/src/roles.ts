@@ -11,10 +11,10 @@ export interface Refusal {
   readonly problem: string;
 }
 
-function allows({ group, resource, verbs, namespace, names }: OutlinedRule, route: Route, verb: string): boolean {
+function allows({ group, resource, verbs, namespace, names }: OutlinedRule, route: Route): boolean {
   const name = route.name ?? /(?:^|,)metadata\.name==?([^,]+)/.exec(route.query.get('fieldSelector') ?? '')?.[1];
   return (
-    verbs.includes(verb) &&
+    verbs.includes(route.verb) &&
     group === route.group &&
     resource === (route.subresource ? `${route.plural}/${route.subresource}` : route.plural) &&
     (!namespace || namespace === (route.plural === 'namespaces' ? route.name : route.namespace)) &&
@@ -36,7 +36,7 @@ export class Roles {
   /** An aggregated role is taken to hold the custom kinds, since it exists for their owners to add them. */
   refusalOf(request: MemoryRequest): Refusal | undefined {
     const route = parseRequest(request);
-    if (!route || this.#rules.some((rule) => allows(rule, route, route.verb))) return undefined;
+    if (!route || this.#rules.some((rule) => allows(rule, route))) return undefined;
     if (this.#aggregates && !isBuiltinGroup(route.group)) return undefined;
     const { verb, group, plural, subresource, namespace, name } = route;
     const resource = subresource ? `${plural}/${subresource}` : plural;

@@ -1,6 +1,7 @@
 import { ApiError, stringifyJson, type Kind, type ObjectKey } from '@keelson/kube';
 import fc from 'fast-check';
 import { isBuiltinGroup } from '../memory/catalog.js';
+import { valueAtPath } from '../memory/fields.js';
 import type { Stored } from '../memory/index.js';
 import { mergePatch } from '../memory/patches.js';
 import type { Scenario } from '../simulation/index.js';
@@ -145,13 +146,7 @@ export class HistoryBuilder<Outside> {
     const { kind, object } = sample;
     const [written, key] = [this.#written.get(sample), keyOf(object)];
     // Edits of references come last, so that the first edit changes what an object has made.
-    const refers = ({ path }: Edit): number =>
-      Number(
-        this.#refers(
-          sample,
-          path.reduce<unknown>((part, step) => Reflect.get(Object(part) as object, step), written),
-        ),
-      );
+    const refers = ({ path }: Edit): number => Number(this.#refers(sample, valueAtPath(written, path)));
     const edits = written ? editsOf(kind, written, this.#names).sort((a, b) => refers(a) - refers(b)) : [];
     const edit = edits[choice % edits.length];
     if (!edit) return;

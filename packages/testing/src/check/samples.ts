@@ -83,7 +83,9 @@ export function withReferenced(
 /** A copy of each built-in object that a sample names, for an edit to name in its place. */
 export function twinsOf(samples: readonly Sample[]): Sample[] {
   return samples
-    .filter(({ kind, object }) => STUBS.has(kind) && samples.some((sample) => mentions(sample, object.metadata.name)))
+    .filter(
+      ({ kind, object }) => isReferredTo(kind) && samples.some((sample) => mentions(sample, object.metadata.name)),
+    )
     .map(({ kind, object }) => ({
       kind,
       object: { ...object, metadata: { ...object.metadata, name: twinName(object.metadata.name) } },

@@ -15,3 +15,10 @@ export function mapFields(record: object, change: (value: unknown, key: string) 
   }
   return copy;
 }
+
+/** Follows field names and list indexes. Returns `undefined` where the path leads nowhere. */
+export const valueAtPath = (value: unknown, path: readonly (string | number)[]): unknown =>
+  path.reduce<unknown>(
+    (part, step) => (typeof part === 'object' && part !== null ? Reflect.get(part, step) : undefined),
+    value,
+  );

@@ -1,5 +1,6 @@
 import { controllerOf, isRecord, jsonEqual, thaw, type KubeObject } from '@keelson/kube';
 import { describeObject, identify } from '../diff.js';
+import { valueAtPath } from '../memory/fields.js';
 import type { Commit, MemoryServer, Stored } from '../memory/index.js';
 
 type Path = readonly string[];
@@ -13,13 +14,11 @@ interface RandomValue {
   removed: boolean;
 }
 
-const at = (value: unknown, path: Path): unknown =>
-  path.reduce((part, step) => (typeof part === 'object' && part !== null ? Reflect.get(part, step) : undefined), value);
-
 function* differingLeaves(a: unknown, b: unknown, path: Path = []): Generator<Path> {
   if (a === undefined || b === undefined || jsonEqual(a, b)) return;
   if (!isRecord(a) && !Array.isArray(a)) return yield path;
-  for (const key of Object.keys(a)) yield* differingLeaves(at(a, [key]), at(b, [key]), [...path, key]);
+  for (const key of Object.keys(a))
+    yield* differingLeaves(valueAtPath(a, [key]), valueAtPath(b, [key]), [...path, key]);
 }
 
 /** Two random texts seldom begin or end alike. */
@@ -51,7 +50,7 @@ export const ownedChange = (server: MemoryServer, commit: Commit): OwnedChange |
     : undefined;
 
 function fateOf({ path }: RandomValue, { before, after }: OwnedChange): 'replaced' | 'removed' | undefined {
-  const [old, now] = [at(before, path), at(after, path)];
+  const [old, now] = [valueAtPath(before, path), valueAtPath(after, path)];
   if (old === undefined || old === now) return undefined;
   return now === undefined ? 'removed' : 'replaced';
 }
@@ -91,8 +90,8 @@ export class RandomData {
     const values = this.#valuesOf(object);
     const masked = values.length > 0 ? thaw<KubeObject>(object) : object;
     for (const { path } of values) {
-      if (at(masked, path) !== undefined)
-        Reflect.set(at(masked, path.slice(0, -1)) as object, path.at(-1) ?? '', '(random)');
+      if (valueAtPath(masked, path) !== undefined)
+        Reflect.set(valueAtPath(masked, path.slice(0, -1)) as object, path.at(-1) ?? '', '(random)');
     }
     return masked;
   }
@@ -123,7 +122,9 @@ export class RandomData {
       const known = this.#valuesOf(object);
       if (known.some((value) => jsonEqual(value.path, path))) continue;
       const isSecret =
-        object.kind === 'Secret' && path[0] === 'data' && isWhollyRandom(at(object, path), at(twin, path));
+        object.kind === 'Secret' &&
+        path[0] === 'data' &&
+        isWhollyRandom(valueAtPath(object, path), valueAtPath(twin, path));
       this.#byObject.set(identify(object), [...known, { path, isSecret, replaced: false, removed: false }]);
     }
   }

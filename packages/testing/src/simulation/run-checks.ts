@@ -1,4 +1,4 @@
-import type { RunObserver, RunRead } from '@keelson/injection';
+import type { RunObserver } from '@keelson/injection';
 import type { Commit } from '../memory/index.js';
 import type { SimulationContext } from './context.js';
 import type { SimulateOptions } from './options.js';
@@ -6,9 +6,7 @@ import { ownedChange, type OwnedChange, type RandomData } from './random-data.js
 import { ReadyMarks } from './ready-marks.js';
 import type { Replica } from './replica.js';
 
-type Options = Pick<SimulateOptions, 'expectedErrors' | 'rotates'> & {
-  readonly onRead?: ((read: RunRead) => void) | undefined;
-};
+type Options = Pick<SimulateOptions, 'expectedErrors' | 'rotates' | 'onRead'>;
 
 /** The checks of what the processes do that need no invariant. */
 export class RunChecks {
