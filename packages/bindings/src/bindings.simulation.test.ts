@@ -4,7 +4,6 @@ import { simulate } from '@keelson/testing';
 import { expect, it } from 'vitest';
 import { SEEDS } from '../../testing/src/simulation/fixtures/seeds.js';
 import { readRecord } from './bind/index.js';
-import { RESTORE_GRACE_MS } from './catalog/restore.js';
 import { bindingsWith, expectBound, key, manifest, secret, subject } from './fixtures/simulated.js';
 import {
   GithubBinding,
@@ -186,8 +185,6 @@ it('leaves nothing of a binding that goes as workloads come, or that a rollback 
     ...bindingsWith([SQLBinding], login),
     // In 758 a relist hides the binding's whole life from the leader, while the other replica binds a workload.
     seeds: [758, ...Array.from({ length: seeds }, (_, index) => index + 1)],
-    // What a replica that is behind binds at creation looks like a restore.
-    quietMs: RESTORE_GRACE_MS + 60_000,
     async scenario(user) {
       await user.client(SQLBinding).create(credentials('sql', subject(Deployment, front)));
       const { spec } = await user.client(Deployment).create(manifest(Deployment, 'web', front));

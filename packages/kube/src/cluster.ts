@@ -79,8 +79,8 @@ export class Cluster {
     return informer;
   }
 
-  /** @internal One of the API servers behind this cluster's address, by `host:port`. The caller closes it. */
-  apiServerAt(address: string): Cluster | undefined {
+  /** @internal The API server at `host:port`, or else the one that takes a new connection. The caller closes it. */
+  apiServerAt(address: string | undefined): Cluster | undefined {
     const transport = this.#transport.to?.(address);
     const { clock, random, fieldManager } = this.#shared;
     return transport && new Cluster({ transport, clock, random, fieldManager });

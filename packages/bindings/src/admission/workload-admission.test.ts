@@ -53,7 +53,7 @@ it('binds in the very write that ends a clash or an opt-out', async () => {
   optedOut.metadata.labels = { exclude: 'true' };
   for (const old of [clashing, optedOut]) {
     expect(await admit(replica, old, old)).toEqual(old);
-    expect(await admit(replica, workload(), old)).toEqual(await boundAt(1));
+    expect((await admit(replica, workload(), old)).spec).toEqual((await boundAt(1)).spec);
   }
 });
 

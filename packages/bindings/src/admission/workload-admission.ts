@@ -47,7 +47,7 @@ export class WorkloadAdmission {
     const stored = old ? readRecord(old).bindings : [];
     const entries = old
       ? this.#catalog.selecting(namespace, object).filter(this.#mayAdd(old, [...stored, ...(touch ?? [])], shape))
-      : await this.#newWorkloads.bindingsOf(namespace, object, request);
+      : this.#admittedNow(await this.#newWorkloads.bindingsOf(namespace, object, request));
 
     const keep = shouldKeep({ catalog: this.#catalog, clock: this.#clock }, namespace, old, touch);
     // `kubectl replace` drops the record, and `bind` asks `keep` only about what the new object has.
@@ -65,6 +65,12 @@ export class WorkloadAdmission {
     });
     for (const [id, outcome] of outcomes) if ('message' in outcome) request.warn(`${id}: ${outcome.message}`);
     return workload;
+  }
+
+  /** The time in the ledger tells this workload from a copy of it that is restored later. */
+  #admittedNow(entries: readonly CatalogEntry[]): CatalogEntry[] {
+    const admittedAt = new Date(this.#clock.now()).toISOString();
+    return entries.map((entry) => ({ ...entry, revision: { ...entry.revision, admittedAt } }));
   }
 
   /**

@@ -34,7 +34,13 @@ export const ledgerSchema = recordSchema.extend({
     .record(
       z.string(),
       z
-        .object({ uid: z.string(), generation: z.number(), resourceVersion: z.string(), workloadUid: z.string() })
+        .object({
+          uid: z.string(),
+          generation: z.number(),
+          resourceVersion: z.string(),
+          workloadUid: z.string(),
+          admittedAt: z.string(),
+        })
         .partial(),
     )
     .optional(),

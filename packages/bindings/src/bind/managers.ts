@@ -19,12 +19,14 @@ export function managersOf(workload: unknown): Manager[] {
   return Array.isArray(managers) ? managers.filter(isRecord) : [];
 }
 
+export function sentLedger({ fieldsV1 }: Manager): boolean {
+  return !!getIn(fieldsV1, stepsAlong(undefined, ['metadata', 'annotations', ledgerAnnotation]));
+}
+
 /** Whether a manager sent the record, and so our entries with it. A CRD may prune the record, and leave the ledger. */
-export function sentRecord({ fieldsV1 }: Manager, shape: WorkloadShape): boolean {
-  return [
-    [...shape.annotations, recordAnnotation],
-    ['metadata', 'annotations', ledgerAnnotation],
-  ].some((path) => getIn(fieldsV1, stepsAlong(undefined, path)));
+export function sentRecord(manager: Manager, shape: WorkloadShape): boolean {
+  const path = stepsAlong(undefined, [...shape.annotations, recordAnnotation]);
+  return !!getIn(manager['fieldsV1'], path) || sentLedger(manager);
 }
 
 const keyed = (key: string, value: unknown): string => `k:${JSON.stringify({ [key]: value })}`;

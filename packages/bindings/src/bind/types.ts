@@ -57,6 +57,8 @@ export interface Revision {
   readonly resourceVersion?: string | undefined;
   /** In a ledger: the UID that the workload had then, if it was stored already. A restored copy has another. */
   readonly workloadUid?: string | undefined;
+  /** In a ledger: when the workload was admitted, if it was bound as it was created. It had no UID then. */
+  readonly admittedAt?: string | undefined;
 }
 
 /** A binding that a workload's record names. */

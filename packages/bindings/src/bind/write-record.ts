@@ -76,5 +76,6 @@ export function nextRevision(
   const sameSpec = !given || (given.uid === old?.uid && given.generation === old?.generation);
   if (old && sameSpec && jsonEqual(ownValue(side?.ledger?.bindings, id), ownValue(record.bindings, id))) return old;
   if (given?.uid === undefined && given?.generation === undefined) return undefined;
-  return { uid: given.uid, generation: given.generation, resourceVersion: given.resourceVersion, workloadUid };
+  const { uid, generation, resourceVersion, admittedAt } = given;
+  return { uid, generation, resourceVersion, workloadUid, admittedAt };
 }

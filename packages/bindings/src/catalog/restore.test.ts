@@ -1,6 +1,7 @@
 import { ManualClock } from '@keelson/testing';
 import { expect, it } from 'vitest';
 import { bind } from '../bind/index.js';
+import { ledgerAnnotation } from '../bind/record.js';
 import { Replica, revision, workload } from '../fixtures/replica.js';
 import { leftoversOf, toCarrier } from '../leftovers/leftovers.js';
 import { shouldKeep } from './keep.js';
@@ -14,7 +15,16 @@ const stored = (object, uid, generation = 1) => ({
   metadata: { ...object.metadata, uid, generation, creationTimestamp },
 });
 
-const boundAtCreation = bind(workload(), entries).workload;
+const admitted = (agoMs) => {
+  const admittedAt = new Date(Date.parse(creationTimestamp) - agoMs).toISOString();
+  return bind(workload(), [{ ...entries[0], revision: { ...entries[0].revision, admittedAt } }]).workload;
+};
+const sentByClient = (object) => {
+  const fieldsV1 = { 'f:metadata': { 'f:annotations': { [`f:${ledgerAnnotation}`]: {} } } };
+  return { ...object, metadata: { ...object.metadata, managedFields: [{ manager: 'restore', fieldsV1 }] } };
+};
+
+const boundAtCreation = admitted(HOUR);
 const boundByUpdate = bind(stored(workload(), 'first'), entries).workload;
 const withoutLedger = { ...boundAtCreation, metadata: workload().metadata };
 const rendered = bind(workload(), [{ ...entries[0], revision: undefined }]).workload;
@@ -35,6 +45,19 @@ function outcomeAt(ageMs, object, catalog = afterDeletion()) {
 
 it.for([
   ['was restored', stored(boundAtCreation, 'second'), 'kept', 'removed'],
+  [
+    'was restored seconds after its original was made',
+    stored(sentByClient(admitted(3000)), 'second'),
+    'kept',
+    'removed',
+  ],
+  [
+    'has a ledger with neither a UID nor a time',
+    stored(bind(workload(), entries).workload, 'first'),
+    'kept',
+    'removed',
+  ],
+  ['was bound as it was created', stored(admitted(3000), 'first', 4), 'removed', 'removed'],
   ['was restored, and updated since', stored(boundByUpdate, 'second', 7), 'kept', 'removed'],
   ['was restored without its ledger', stored(withoutLedger, 'second'), 'kept', 'removed'],
   ['was bound under its present UID', stored(boundByUpdate, 'first', 2), 'removed', 'removed'],

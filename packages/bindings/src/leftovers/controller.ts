@@ -72,16 +72,19 @@ async function listLive(given: Given, { namespace, kind: name }: KindInNamespace
 /** A workload whose write fails holds up no other. */
 async function removeLeftovers(given: Given, { kind, carriers }: Workloads, context: SyncContext): Promise<Outcome> {
   const now = given.clock.now();
-  const outcome = requeueForKept(given, carriers, now, context);
   const failures: unknown[] = [];
-  for (const carrier of carriers) {
+  const judged = [...carriers];
+  for (const [at, carrier] of carriers.entries()) {
     const { name, namespace = '' } = carrier.metadata;
     for (const recorded of leftoversOf(given.catalog, carrier, now)) {
       try {
         const workload = await given.clientOf(kind).get({ namespace, name });
+        if (!workload) continue;
+        // Its field managers, which no cache has, may show that it was restored.
+        judged[at] = toCarrier(workload);
         // Taking items out of the keyed lists of a built-in kind takes over no field.
         const syncer = new WorkloadSyncer(given, { ...recorded, namespace }, !isBuiltIn(kind));
-        const synced = workload && (await syncer.sync({ kind, workload, selected: false }));
+        const synced = await syncer.sync({ kind, workload, selected: false });
         if (synced?.wrote && !synced.plan.outcomes.has(recorded.id))
           context.log.info('Removed a binding that no longer exists', { binding: recorded.id, workload: name });
       } catch (error) {
@@ -90,7 +93,7 @@ async function removeLeftovers(given: Given, { kind, carriers }: Workloads, cont
     }
   }
   if (failures.length > 0) throw failures[0];
-  return outcome;
+  return requeueForKept(given, judged, now, context);
 }
 
 /** Asks for another run when a binding that stays for now can be judged. Those that stay long are logged, once. */

@@ -58,8 +58,8 @@ export interface Transport {
    * Leaving the iteration closes it. A transport may shorten the path's `timeoutSeconds`.
    */
   watch(request: ApiRequest): Promise<ApiResponse<AsyncIterable<Buffer>>>;
-  /** @internal A transport with the same credentials to `host:port`, one of the API servers behind this one's address. */
-  to?(address: string): Transport;
+  /** @internal A new connection with the same credentials: to `host:port`, one of the API servers, or else to `server`. */
+  to?(address: string | undefined): Transport;
   close(): Promise<void>;
 }
 

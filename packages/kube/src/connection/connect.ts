@@ -47,7 +47,7 @@ function createTransport(options: ConnectOptions, address: string | undefined): 
 
 class HttpTransport implements Transport {
   readonly server: string;
-  readonly to: (address: string) => Transport;
+  readonly to: (address: string | undefined) => Transport;
   readonly #context: TransportContext;
   readonly #credentials: Credentials;
   readonly #userAgent: string;

@@ -8,12 +8,12 @@ type Behaviour = number | 'down' | 'silent' | 'no webhook';
 const reply = (status: number, body: object) => ({ status, headers: {}, body: Buffer.from(JSON.stringify(body)) });
 
 /** API servers by address. A number is the revision that one uses. `test/node` has the test with real ones. */
-function clusterOf(servers: Record<string, Behaviour>) {
+function clusterOf(servers: Record<string, Behaviour>, balanced?: Behaviour[]) {
   const clock = new ManualClock();
   const asked: string[] = [];
   const answer = async (address: string, { signal }: ApiRequest) => {
     asked.push(address);
-    const behaviour = servers[address.replace(/^\[|\]?:6443$/g, '')];
+    const behaviour = balanced?.[asked.length % balanced.length] ?? servers[address.replace(/^\[|\]?:6443$/g, '')];
     if (behaviour === 'down') throw new ConnectionError('refused', { maybeSent: false });
     if (behaviour === 'no webhook') return reply(201, { metadata: { name: 'probe' } });
     if (behaviour !== 'silent') return reply(409, { kind: 'Status', message: `Keelson answered /probe/${behaviour}` });
@@ -64,7 +64,11 @@ it('asks again until all have caught up, and then no more', async () => {
   expect(asked).toEqual(['[fd00::1]:6443', '[fd00::2]:6443', '[fd00::1]:6443', '[fd00::2]:6443']);
 });
 
-it('does not ask a single address', async () => {
-  const { asked, allUse } = clusterOf({ '10.1.0.1': 6 });
-  expect([await allUse(), asked]).toEqual([true, []]);
+it.each([
+  [true, [7, 7, 7]],
+  [false, [7, 7, 7, 7, 6]],
+])('says %s of API servers at %j behind one address', async (expected, balanced) => {
+  const { asked, allUse } = clusterOf({ '10.1.0.1': 7 }, balanced);
+  expect(await allUse()).toBe(expected);
+  expect(new Set(asked)).toEqual(new Set([undefined]));
 });

@@ -8,6 +8,11 @@ import type { ScopeRevision } from './scope-revisions.js';
 /** Each API server keeps its own address in this EndpointSlice for as long as it runs. */
 export const API_SERVER_ENDPOINTS = { namespace: 'default', name: 'kubernetes' };
 const ANSWER_TIMEOUT_MS = 4000;
+/**
+ * A single address may be that of a load balancer, which chooses an API server for each new connection. If it picks one
+ * of three at random, these 24 connections all miss a given one once in 17,000 times.
+ */
+const ROUNDS_THROUGH_BALANCER: undefined[][] = Array.from({ length: 6 }, () => Array.from({ length: 4 }));
 
 /** Asks each API server that the cluster lists which revision of the mutating webhook configuration it uses. */
 export class ApiServers {
@@ -23,9 +28,10 @@ export class ApiServers {
     // A local run is called at a loopback address, so only an API server on its own machine can call it.
     if (this.#context.settings.local || this.#inUse.has(wanted)) return true;
     const addresses = await this.#addresses(signal);
-    // A single address is that of the only API server, or of a load balancer that hides them all.
-    const behind = addresses.length > 1 ? addresses.map((address) => this.#isBehind(address, wanted, signal)) : [];
-    if ((await Promise.all(behind)).includes(true)) return false;
+    for (const round of addresses.length > 1 ? [addresses] : ROUNDS_THROUGH_BALANCER) {
+      const behind = await Promise.all(round.map((address) => this.#isBehind(address, wanted, signal)));
+      if (behind.includes(true)) return false;
+    }
     this.#inUse.add(wanted);
     return true;
   }
@@ -38,7 +44,7 @@ export class ApiServers {
   }
 
   /** A server that takes no connection is not waited for: it is down, or a firewall would make the wait endless. */
-  async #isBehind(address: string, wanted: ScopeRevision, signal: AbortSignal): Promise<boolean> {
+  async #isBehind(address: string | undefined, wanted: ScopeRevision, signal: AbortSignal): Promise<boolean> {
     const { clock, log } = this.#context;
     const cluster = this.#context.cluster.apiServerAt(address);
     if (!cluster) return false;
