@@ -84,6 +84,5 @@ export const PLANTED_BUGS: readonly PlantedBug[] = [
     program: 'bindings',
     file: 'packages/bindings/src/controller/finalize.ts',
     edit: ['if (problems.length + unread.length === 0) return', 'return'],
-    isMissed: true,
   },
 ];

@@ -3,7 +3,7 @@ import { KeelsonError } from '@keelson/kube';
 import type { Program } from '@keelson/runtime';
 import fc from 'fast-check';
 import { SimulationError, type SimulationCheck } from '../simulation/index.js';
-import { FIRST_ERROR_SEED } from '../simulation/faults.js';
+import { FIRST_ERROR_SEED, type InjectionCounts } from '../simulation/faults.js';
 import { below, seededRandom } from '../simulation/random.js';
 import { errorOf } from '../simulation/simulate.js';
 import { HistoryChecker, type Finding } from './history-checker.js';
@@ -39,9 +39,11 @@ export class CheckError extends KeelsonError {
 
 /** Odd seeds crash after one write each. */
 const crashSeed = (write: number): number => 2 * write + 1;
-const errorSeed = (write: number): number => FIRST_ERROR_SEED + write;
-const sweep = (writes: number, seedFor: (write: number) => number): number[] =>
-  Array.from({ length: Math.min(writes, MAX_SWEPT_WRITES) }, (_, at) => seedFor(at));
+const sweep = (count: number): number[] => Array.from({ length: Math.min(count, MAX_SWEPT_WRITES) }, (_, at) => at);
+const crashSeeds = ({ write }: InjectionCounts): number[] => sweep(write).map(crashSeed);
+/** Attempts include the writes that change nothing or meet a conflict. They are swept from the last, where the clean-up is. */
+const errorSeeds = ({ attempt }: InjectionCounts): number[] =>
+  sweep(attempt).map((at) => FIRST_ERROR_SEED + attempt - 1 - at);
 
 /** A third of them crash after one write, and the rest mix faults. */
 function someSeeds(length: number, writes: number, ...words: number[]): number[] {
@@ -52,13 +54,13 @@ function someSeeds(length: number, writes: number, ...words: number[]): number[]
 }
 
 /** A shorter history shifts every fault, so the failed seed is tried among others. */
-function seedsLike<Outside>({ outcome: { trial } }: Finding<Outside>, writes: number): number[] {
+function seedsLike<Outside>({ outcome: { trial } }: Finding<Outside>, counts: InjectionCounts): number[] {
   if (trial.seed === 0) return [];
   return [
     trial.seed,
     ...(trial.order === 0
-      ? sweep(writes, trial.seed < FIRST_ERROR_SEED ? crashSeed : errorSeed)
-      : [1, 2].flatMap((round) => someSeeds(SEEDS_FOR_A_HISTORY, writes, round))),
+      ? (trial.seed < FIRST_ERROR_SEED ? crashSeeds : errorSeeds)(counts)
+      : [1, 2].flatMap((round) => someSeeds(SEEDS_FOR_A_HISTORY, counts.write, round))),
   ];
 }
 
@@ -86,10 +88,10 @@ export async function check<Outside = undefined>(
   let found: Finding<Outside> | undefined;
   let shrinksUntil = Infinity;
 
-  function* counted(writes: number): Generator<number> {
+  function* counted(counts: InjectionCounts): Generator<number> {
     for (const one of [
-      ...(count.histories <= plain.length ? [...sweep(writes, crashSeed), ...sweep(writes, errorSeed)] : []),
-      ...someSeeds(seedsForEach, writes, seed, count.histories),
+      ...(count.histories <= plain.length ? [...crashSeeds(counts), ...errorSeeds(counts)] : []),
+      ...someSeeds(seedsForEach, counts.write, seed, count.histories),
     ]) {
       if (count.runs === seeds) return;
       count.runs++;
@@ -105,8 +107,8 @@ export async function check<Outside = undefined>(
     const earlier = found;
     if (earlier && known.has(id)) return known.get(id) ?? true;
     if (!earlier) count.histories++;
-    const finding = await checker.findingIn(history, (writes) =>
-      earlier ? seedsLike(earlier, writes) : counted(writes),
+    const finding = await checker.findingIn(history, (counts) =>
+      earlier ? seedsLike(earlier, counts) : counted(counts),
     );
     const fails = !!finding && (!earlier || finding.failure.check === earlier.failure.check);
     if (fails) {

@@ -5,7 +5,7 @@ import { identify } from '../diff.js';
 import type { Stored } from '../memory/index.js';
 import { namespaceNamed } from '../memory/seed.js';
 import { differenceIn, type Failure } from '../simulation/checks.js';
-import { drawTrial, UNDISTURBED } from '../simulation/faults.js';
+import { drawTrial, UNDISTURBED, type InjectionCounts } from '../simulation/faults.js';
 import type { Snapshot } from '../simulation/normalize.js';
 import type { Scenario, SimulateOptions } from '../simulation/options.js';
 import { topConditionOf } from '../simulation/ready-marks.js';
@@ -108,15 +108,15 @@ export class HistoryChecker<Outside> {
     return { steps: builder?.steps ?? [], fresh: builder?.fresh ?? [] };
   }
 
-  /** Plays a history undisturbed, and then with the seeds that `seedsFor` gives for its number of writes. */
+  /** Plays a history undisturbed, and then with the seeds that `seedsFor` gives for what that run counted. */
   async findingIn(
     { steps, fresh }: { steps: readonly Step[]; fresh: readonly Step[] },
-    seedsFor: (writes: number) => Iterable<number>,
+    seedsFor: (counts: InjectionCounts) => Iterable<number>,
   ): Promise<Finding<Outside> | undefined> {
     const runner = await TrialRunner.of(this.#with({ scenario: scenarioOf(steps) }));
     const failure = runner.undisturbed.failure ?? (await this.#compareWithFresh(runner, steps, fresh));
     if (failure) return { steps, runner, outcome: runner.undisturbed, failure };
-    for (const seed of seedsFor(runner.counts.write)) {
+    for (const seed of seedsFor(runner.counts)) {
       const outcome = await runner.try(drawTrial(seed, this.#setup.faults, runner.counts));
       // In another order, a webhook may rightly refuse a step.
       if (outcome.failure && !(outcome.failure.cause instanceof ApiError))

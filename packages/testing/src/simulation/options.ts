@@ -1,4 +1,4 @@
-import type { Part, RunRead } from '@keelson/injection';
+import type { Part, RunRead, RunWrite } from '@keelson/injection';
 import type { Client, Clock, Frozen, Kind, KubeObject, ObjectKey, Random } from '@keelson/kube';
 import type { Pod } from '@keelson/kube/kinds';
 import type { Program, RunningProgram, StartOptions } from '@keelson/runtime';
@@ -93,6 +93,8 @@ export interface SimulateOptions<Outside = undefined> extends Pick<
   readonly quietMs?: number | undefined;
   /** Default: 2, with an election, if the program has a controller. With 1, only runs whose faults need two have them. */
   readonly replicas?: 1 | 2 | undefined;
+  /** Accepts the objects whose write may fail in a run that still goes on to remove its finalizer. */
+  bestEffortWrites?(this: void, object: RunWrite['object']): boolean;
   /** Errors with which a key may rightly go on failing: part of the message, a pattern for it, or a test of the error. */
   readonly expectedErrors?: readonly (string | RegExp | ((error: unknown) => boolean))[] | undefined;
   /** Says of an object whose random data has been replaced that this is meant, as when a password is rotated. */
@@ -130,6 +132,7 @@ export type SimulationCheck =
   | 'same-as-fresh'
   | 'no-extra-child'
   | 'no-stuck-finalizer'
+  | 'no-early-release'
   | 'no-failing-key'
   | 'keeps-data'
   | 'repairs-child'

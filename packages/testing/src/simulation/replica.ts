@@ -14,6 +14,7 @@ import type { MemoryReply, Route } from '../memory/index.js';
 import { loggerTo } from '../under-test.js';
 import { FailingKeys } from './failing-keys.js';
 import { SimulatedTransport } from './simulated-transport.js';
+import { UnconfirmedWrites } from './unconfirmed-writes.js';
 import type { SimulatedProcess, SimulationContext } from './context.js';
 
 /** One process of the program. It is never stopped: once dead, nothing reaches it and nothing leaves it. */
@@ -24,6 +25,7 @@ export class Replica implements SimulatedProcess {
   running: RunningProgram | undefined;
   readonly watches: SimulatedProcess['watches'] = new Set();
   readonly failingKeys = new FailingKeys();
+  readonly unconfirmedWrites = new UnconfirmedWrites();
   readonly die: () => void;
   readonly #context: SimulationContext;
   /** While it is frozen: the timers that fell due. */
@@ -51,10 +53,11 @@ export class Replica implements SimulatedProcess {
 
   async start(app: Program, options: StartOptions, chance: Random, parts: Part, others: RunObserver): Promise<void> {
     const keys = this.failingKeys;
+    const observers = [keys, this.unconfirmedWrites];
     const observer: RunObserver = {
       ...others,
-      wrote: keys.wrote.bind(keys),
-      finished: keys.finished.bind(keys),
+      wrote: (run, write) => observers.forEach((each) => each.wrote(run, write)),
+      finished: (run, report) => observers.forEach((each) => each.finished(run, report)),
       forgotten: keys.forgotten.bind(keys),
     };
     this.running = await start(app, {

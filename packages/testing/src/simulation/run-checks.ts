@@ -6,7 +6,7 @@ import { ownedChange, type OwnedChange, type RandomData } from './random-data.js
 import { ReadyMarks } from './ready-marks.js';
 import type { Replica } from './replica.js';
 
-type Options = Pick<SimulateOptions, 'expectedErrors' | 'rotates' | 'onRead'>;
+type Options = Pick<SimulateOptions, 'expectedErrors' | 'bestEffortWrites' | 'rotates' | 'onRead'>;
 
 /** The checks of what the processes do that need no invariant. */
 export class RunChecks {
@@ -25,9 +25,10 @@ export class RunChecks {
     this.observer = { marking: (_, marks) => this.#marks.add(marks), read: (_, read) => options.onRead?.(read) };
   }
 
-  wrote(commit: Commit): void {
+  wrote(commit: Commit, writer: Replica | undefined): void {
     const { server, injector } = this.#context;
     this.#context.fail('ready-is-marked', this.#marks.problem(commit));
+    this.#context.fail('no-early-release', writer?.unconfirmedWrites.problem(commit, this.#options.bestEffortWrites));
     const change = ownedChange(server, commit);
     if (!change?.before) return;
     this.changes.push(change);

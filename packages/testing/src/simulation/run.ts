@@ -250,7 +250,10 @@ export class Run<Outside> implements SimulationContext {
     this.timeline.add(user === 'garbage-collector' ? 'collector' : user, commit);
     if (user.startsWith('process-')) {
       if (!before) this.#childFaults.created(object);
-      this.checks.wrote(commit);
+      this.checks.wrote(
+        commit,
+        this.#replicaManager.replicas.find(({ name }) => name === user),
+      );
     } else if (user === USER) {
       const known = before?.metadata.finalizers;
       for (const name of after?.metadata.finalizers ?? []) if (!known?.includes(name)) this.#usersFinalizers.add(name);

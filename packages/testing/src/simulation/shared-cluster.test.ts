@@ -29,6 +29,37 @@ const reconciling = (inject, reconcile, options = {}) => ({
 const withSecrets = { secrets: children(Secret), cached: lister(Secret), random };
 const password = (given) => ({ metadata, stringData: { password: given.random().toString(36).slice(2) } });
 
+describe('a finalizer', () => {
+  const cleaningUp = (finalize, options = {}) => ({
+    controllers: controllerOf({
+      watch: base.watch,
+      finalizer: 'example.com/clean',
+      inject: { secrets: client(Secret, { verbs: ['delete'] }) },
+      reconcile() {},
+      finalize,
+    }),
+    async scenario(user) {
+      await user.client(ConfigMap).create({ metadata: ours });
+      await user.settle();
+      await user.client(ConfigMap).delete(metadata);
+    },
+    faults: ['server-error'],
+    seeds: 40,
+    ...options,
+  });
+  const careful = async (_, given) => void (await given.secrets.delete(metadata));
+  const careless = (map, given) => careful(map, given).catch(() => {});
+
+  it('is found removed by a run whose write failed, unless that write is best effort', async () => {
+    expect(await failureOf(cleaningUp(careless))).toMatchObject({
+      check: 'no-early-release',
+      message: expect.stringContaining('failed to write Secret default/a'),
+    });
+    await simulate(cleaningUp(careless, { bestEffortWrites: ({ kind }) => kind === 'Secret' }));
+    await simulate(cleaningUp(careful));
+  });
+});
+
 describe('a generated password', () => {
   const hidden = { normalize: (object) => void (object.kind === 'Secret' && delete object.data) };
 
