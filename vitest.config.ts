@@ -40,7 +40,7 @@ const long = [
   'test/bindings/{bursts,helm,installed,lagging-server,lifecycle,moving-in,no-webhook,other-webhooks}.test.ts',
   'test/bindings/{render,safety,service,sink,uninstall,workloads}.test.ts',
   'test/examples/{bugs.simulation,ca-publisher,valkey.simulation}.test.ts',
-  'test/kafka/{contract,trigger}.test.ts',
+  'test/kafka/{contract,senders,tenants,trigger}.test.ts',
   'test/leadership/churn.test.ts',
   'test/manifests/{apply,chart-releases,chart-values,command,monitoring,setup,uninstall,user-roles}.test.ts',
   'test/runtime/{config,explain,large-integers,metrics,process}.test.ts',
@@ -61,8 +61,14 @@ export default defineConfig({
         test: {
           name: 'isolated',
           include: ['packages/*/src/**/*.test.ts', 'scripts/**/*.test.ts', 'test/**/*.test.ts'],
-          // The mock tests need kcat and Node 24: see `npm run test:kafka`. Those of `test:browser` and `test:node` need more.
-          exclude: [...configDefaults.exclude, '**/*.mock.test.ts', 'test/{browser,node}/**', ...sharing, ...long],
+          // These need a browser, root or Java, and have scripts of their own.
+          exclude: [
+            ...configDefaults.exclude,
+            'test/{browser,node}/**',
+            'test/kafka/{real,knative}/**',
+            ...sharing,
+            ...long,
+          ],
         },
       },
       { extends: true, test: { name: 'long', include: long } },

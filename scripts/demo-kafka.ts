@@ -1,4 +1,4 @@
-// Runs examples/kafka against a local control plane and librdkafka's mock cluster.
+// Runs examples/kafka against a local control plane and an Apache Kafka broker.
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -7,9 +7,9 @@ import { messageOf } from '@keelson/kube';
 import { eventually, startControlPlane, type ControlPlane } from '@keelson/testing';
 import { freePort } from '../packages/testing/src/process/ports.js';
 import { hasExited, Sandbox } from '../packages/testing/src/process/sandbox.js';
-import { startMockKafka } from '../test/kafka/mock/cluster.js';
 import { buildBinary } from './binaries.js';
 import { step } from './demo-story.js';
+import { startKafkaBroker } from './kafka-broker.js';
 import { findNode24 } from './tools.js';
 import { repository } from './workspace.js';
 
@@ -51,16 +51,16 @@ async function showSample(plane: ControlPlane): Promise<void> {
 
 async function demo(log: string[]): Promise<void> {
   const { keep } = parseArgs({ options: { keep: { type: 'boolean' } } }).values;
-  step('Start etcd, kube-apiserver and a mock Kafka cluster');
+  step('Start etcd, kube-apiserver and Kafka');
   const ends: (() => Promise<void>)[] = [];
   try {
-    const kafka = await startMockKafka();
-    ends.push(kafka.stop);
+    const kafka = await startKafkaBroker();
+    ends.push(() => kafka.stop());
     const plane = await startControlPlane();
     ends.push(() => plane.stop());
     const sandbox = await Sandbox.open();
     ends.push(() => sandbox.close());
-    await Promise.all([kafka.addTopic('orders'), configure(plane, kafka.bootstrapServers)]);
+    await configure(plane, kafka.servers.plain);
     step('Start keelson-kafka --local --no-data-plane-check');
     await startKafkaControllers(sandbox, plane, log);
     await showSample(plane);

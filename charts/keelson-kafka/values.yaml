@@ -98,6 +98,11 @@ settings:
   config-leader-election: {}
   config-logging: {}
 
+# What only some installations want.
+grants:
+  # Lets Triggers have OIDC identities, as authentication-oidc needs. RBAC cannot limit it: the controller could then write any ServiceAccount.
+  oidc: false
+
 # Has the Prometheus Operator scrape the Pods.
 serviceMonitor:
   # It needs the CRD ServiceMonitor.

@@ -18,6 +18,7 @@ rules:
       - ""
     resources:
       - configmaps
+      - serviceaccounts
       - services
     verbs:
       - list
@@ -34,17 +35,6 @@ rules:
     resources:
       - secrets
     verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - ""
-    resources:
-      - serviceaccounts
-    verbs:
-      - create
-      - delete
       - get
       - list
       - patch
@@ -69,6 +59,7 @@ rules:
   - apiGroups:
       - eventing.knative.dev
     resources:
+      - eventpolicies
       - kafkasinks
     verbs:
       - list

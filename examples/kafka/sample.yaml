@@ -4,8 +4,6 @@ metadata:
   name: orders
   annotations:
     eventing.knative.dev/broker.class: Kafka
-    # Without this line the controller creates a topic, which the mock cluster cannot do.
-    kafka.eventing.knative.dev/external.topic: orders
 spec:
   config: { apiVersion: v1, kind: ConfigMap, namespace: knative-eventing, name: kafka-broker-config }
   delivery: { retry: 3, backoffDelay: PT0.5S }

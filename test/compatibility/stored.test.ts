@@ -129,9 +129,12 @@ it("releases what Gardener's bindings protected", () =>
     expect(user.get(Quota, key('trial')).metadata.labels).toBeUndefined();
   }));
 
-it('finds the topic, the group and the contract of a Broker and its Trigger, and removes them', () => {
+it("finds the group and the contract of a Broker and its Trigger, and keeps a topic that may not be the Broker's", () => {
   const contract = { namespace: 'knative-eventing', name: 'kafka-broker-brokers-triggers' };
-  return reopen('kafka', programs.kafka, async (user) => {
+  const message = 'Anyone may send, since authentication-oidc is off.';
+  const added = { type: 'EventPoliciesReady', status: 'True', reason: 'OIDCDisabled', message };
+  const migrate = ({ kind, status }) => kind === 'Broker' && status.conditions.splice(4, 0, added);
+  const removing = async (user) => {
     const before = contractIn(user.get(ConfigMap, contract));
     expect(before.resources).toMatchObject([{ topics: [...user.outside.topics.keys()], egresses: [{}] }]);
     await user.client(Trigger).delete(key('billing'));
@@ -140,9 +143,10 @@ it('finds the topic, the group and the contract of a Broker and its Trigger, and
     const after = contractIn(user.get(ConfigMap, contract));
     expect([...user.list(Broker), ...user.list(Trigger), ...(after.resources ?? [])]).toEqual([]);
     expect(Number(after.generation)).toBeGreaterThan(Number(before.generation));
-    expect([user.outside.topics.size, user.outside.groups.size]).toEqual([0, 0]);
+    expect([user.outside.topics.size, user.outside.groups.size]).toEqual([1, 0]);
     expect(user.get(Secret, key('auth')).metadata.finalizers).toBeUndefined();
-  });
+  };
+  return reopen('kafka', programs.kafka, removing, migrate);
 });
 
 it('respects Leases until they expire, then takes them over, and puts keys in the same buckets', async () => {

@@ -1,9 +1,10 @@
-import { ConfigMap, Event, Pod, Secret, ServiceAccount } from '@keelson/kube/kinds';
+import { ConfigMap, Pod, Secret, ServiceAccount } from '@keelson/kube/kinds';
 import { provide } from '@keelson/injection';
 import { eventually } from '@keelson/testing';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { checksDataPlane } from '../../packages/kafka/src/broker/index.js';
 import { Broker, BROKER_CLASS, Trigger } from '../../packages/kafka/src/kinds/index.js';
+import { authority } from '../../packages/kube/src/connection/fixtures/pki.js';
 import { BROKER_CONFIG, Project } from './fixtures/project.js';
 import { startWorld } from './fixtures/world.js';
 
@@ -30,11 +31,6 @@ const nudging = (project, name, check) =>
   });
 const nudgeAway = (project, name) =>
   nudging(project, name, async () => expect(await project.get(Broker, name)).toBeUndefined());
-const told = (project, reason) =>
-  eventually(async () => {
-    const events = await world.cluster.client(Event).list({ namespace: project.namespace });
-    expect(events.map((event) => event.reason)).toContain(reason);
-  });
 
 test('a Broker waits for a Ready receiver and its probe, and keeps its topic while the receiver takes events', async () => {
   const { system, receiver, kafka } = world;
@@ -70,6 +66,33 @@ test('a Broker waits for a Ready receiver and its probe, and keeps its topic whi
   expect(kafka.topics.has(topicOf(broker))).toBe(false);
 });
 
+test('a Broker has an HTTPS address under transport-encryption, once the receiver shows a trusted certificate', async () => {
+  const { system, receiver } = world;
+  const project = await world.project();
+  receiver.paths.add(`/${project.namespace}/b`);
+  await project.broker('b');
+  const http = (await project.ready(Broker, 'b')).status.address;
+  const https = { name: 'https', url: http.url.replace('http:', 'https:'), CACerts: authority.ca };
+  const status = async () => (await project.get(Broker, 'b')).status;
+
+  await world.features({ 'transport-encryption': 'strict' });
+  expect(
+    (await project.condition(Broker, 'b', 'Ready', { reason: 'TlsSecretNotFound' })).status.address,
+  ).toBeUndefined();
+  await system.create(Secret, 'kafka-broker-ingress-server-tls');
+  await project.condition(Broker, 'b', 'ProbeSucceeded', {
+    status: 'False',
+    message: expect.stringContaining('certificate'),
+  });
+  await system.patch(Secret, 'kafka-broker-ingress-server-tls', { stringData: { 'ca.crt': authority.ca } });
+  expect((await project.ready(Broker, 'b')).status).toMatchObject({ address: https, addresses: [https] });
+
+  await world.features({ 'transport-encryption': 'permissive' });
+  await expect.poll(status).toMatchObject({ address: http, addresses: [http, https] });
+  await world.features({ 'transport-encryption': 'disabled' });
+  await expect.poll(status).toMatchObject({ address: http, addresses: [http] });
+});
+
 describe('with --no-data-plane-check', () => {
   beforeAll(() => world.start(unchecked));
 
@@ -99,7 +122,7 @@ describe('with --no-data-plane-check', () => {
       topics: [name],
       bootstrapServers: 'a.invalid:1,b.invalid:2',
       ingress: { path: `/${namespace}/b` },
-      egressConfig: { deadLetter: 'http://dead.invalid/', retry: 2, backoffDelay: '1000' },
+      egressConfig: { deadLetter: 'http://dead.invalid/', retry: 2, backoffDelay: '200' },
       authSecret: { uuid: secret.metadata.uid, namespace, name: 'auth', version },
       reference: { uuid: uid, namespace, name: 'b', kind: 'Broker', groupVersion: 'eventing.knative.dev/v1' },
     });
@@ -208,14 +231,16 @@ describe('with --no-data-plane-check', () => {
     const project = await world.project();
     const server = 'down.invalid:9092';
     await secretIn(project);
-    world.kafka.fail({ server });
     await project.broker('b', { config: { ...AUTH, 'bootstrap.servers': server } });
+    await project.ready(Broker, 'b');
+    world.kafka.fail({ server });
+    await project.patch(Broker, 'b', { spec: { delivery: { retry: 1 } } });
     await project.condition(Broker, 'b', 'TopicReady', { status: 'False', reason: 'KafkaUnreachable' });
     await project.delete(Broker, 'b');
     await nudgeAway(project, 'b');
     expect(world.kafka.callsTo({ server, method: 'deleteTopic' }).length).toBeGreaterThanOrEqual(6);
     expect(await finalizersOf(project, 'auth')).toEqual([]);
-    await told(project, 'TopicNotDeleted');
+    await project.event('TopicNotDeleted');
   });
 
   test.concurrent('a Broker of another class is left alone', async ({ expect }) => {
@@ -226,19 +251,19 @@ describe('with --no-data-plane-check', () => {
     expect((await project.get(Broker, 'other')).metadata.resourceVersion).toBe(other.metadata.resourceVersion);
   });
 
-  test('the feature flags shape the address', async () => {
+  test.concurrent('a topic stays unless Kafka confirmed that the Broker created that very one', async ({ expect }) => {
     const project = await world.project();
-    const broker = await project.broker('b');
-    await project.ready(Broker, 'b');
-    await world.system.create(ConfigMap, 'config-features', { data: { 'authentication-oidc': 'enabled' } });
-    const audience = `eventing.knative.dev/broker/${project.namespace}/b`;
-    await expect.poll(async () => (await project.get(Broker, 'b')).status.address.audience).toBe(audience);
-    expect((await resourceOf(broker)).ingress.audience).toBe(audience);
-    await world.system.patch(ConfigMap, 'config-features', { data: { 'transport-encryption': 'strict' } });
-    const strict = await project.condition(Broker, 'b', 'Ready', { reason: 'TransportEncryptionUnsupported' });
-    expect(strict.status.address).toBeUndefined();
-    await world.system.delete(ConfigMap, 'config-features');
-    await project.ready(Broker, 'b');
+    const nameOf = (broker) => `knative-broker-${project.namespace}-${broker}`;
+    world.kafka.addTopic(nameOf('earlier'));
+    for (const name of ['earlier', 'replaced', 'own'])
+      await project.broker(name).then(() => project.ready(Broker, name));
+    world.kafka.addTopic(nameOf('replaced'));
+    for (const name of ['earlier', 'replaced', 'own']) await project.remove(Broker, name);
+    expect(['earlier', 'replaced', 'own'].filter((name) => world.kafka.topics.has(nameOf(name)))).toEqual([
+      'earlier',
+      'replaced',
+    ]);
+    await project.event('TopicNotDeleted');
   });
 
   test('everything can be deleted while the controller is stopped', async () => {

@@ -76,9 +76,9 @@ async function setUp(options?) {
 describe.concurrent('a Trigger', () => {
   it('turns Ready only once its offsets are committed and its egress is stored', async () => {
     const deadLetterSink = { uri: 'https://dead.invalid', audience: 'dead' };
-    const t = await setUp({ delivery: { deadLetterSink, retry: 3, backoffPolicy: 'linear' } });
+    const t = await setUp({ delivery: { deadLetterSink, retry: 3, backoffPolicy: 'linear', timeout: 'PT2S' } });
     const release = world.kafka.hold({ group: t.group('a') });
-    const spec = { filters: [{ exact: { type: 'order' } }], delivery: { timeout: 'PT2S' } };
+    const spec = { filters: [{ exact: { type: 'order' } }] };
     const made = await t.trigger('a', spec, {
       annotations: { 'kafka.eventing.knative.dev/delivery.order': 'ordered' },
     });
@@ -90,7 +90,14 @@ describe.concurrent('a Trigger', () => {
     const { metadata, status } = await t.ready(Trigger, 'a');
     expect(await egressOf(made)).toEqual({
       uid: metadata.uid,
-      reference: { uuid: metadata.uid, namespace: t.namespace, name: 'a' },
+      reference: {
+        uuid: metadata.uid,
+        namespace: t.namespace,
+        name: 'a',
+        kind: 'Trigger',
+        groupVersion: 'eventing.knative.dev/v1',
+      },
+      replyToOriginalTopic: {},
       consumerGroup: t.group('a'),
       destination: subscriber.uri,
       dialectedFilter: [{ exact: { attributes: { type: 'order' } } }],
@@ -100,7 +107,7 @@ describe.concurrent('a Trigger', () => {
         deadLetterAudience: 'dead',
         retry: 3,
         backoffPolicy: 'Linear',
-        backoffDelay: '1000',
+        backoffDelay: '200',
         timeout: '2000',
       },
     });
@@ -110,8 +117,29 @@ describe.concurrent('a Trigger', () => {
     expect(status).toMatchObject({ subscriberUri: subscriber.uri, deadLetterSinkUri: deadLetterSink.uri });
 
     await t.patch(Broker, 'default', { spec: { delivery: null } });
-    await eventually(async () => expect((await egressOf(made)).egressConfig).toEqual({ timeout: '2000' }));
+    await eventually(async () => expect((await egressOf(made)).egressConfig).toBeUndefined());
     await eventually(async () => expect((await t.get(Trigger, 'a')).status.deadLetterSinkUri).toBeUndefined());
+  });
+
+  it("has a delivery that replaces its Broker's whole, and is told if that loses it a dead-letter sink", async () => {
+    const t = await setUp({
+      delivery: { deadLetterSink: { uri: 'http://dead.invalid' }, retry: 5, backoffDelay: 'PT3S' },
+    });
+    const configOf = async (name, delivery) => (await egressOf(await t.readyTrigger(name, { delivery }))).egressConfig;
+    expect(await configOf('retries', { retry: 1 })).toEqual({ retry: 1, backoffDelay: '200' });
+    expect(await configOf('format', { format: 'json' })).toEqual({ format: 'json' });
+    // The dispatcher takes the Broker's for an egress that has none.
+    expect(await configOf('nothing', { backoffPolicy: 'linear' })).toEqual({});
+    await t.event('DeadLetterSinkNotInherited');
+  });
+
+  it('keeps its group if that has unread events', async () => {
+    const t = await setUp();
+    await t.readyTrigger('a');
+    world.kafka.endOffsets.set(`knative-broker-${t.namespace}-default`, 1);
+    await t.remove(Trigger, 'a');
+    await t.event('ConsumerGroupKept');
+    expect(world.kafka.groups.has(t.group('a'))).toBe(true);
   });
 
   it('runs again for its subscriber, dead-letter sink and Secret, and for nothing unrelated', async () => {
@@ -174,7 +202,7 @@ describe.concurrent('a Trigger', () => {
   });
 
   it('never takes a Secret of its own namespace for that of a Broker which has gone', async () => {
-    const [t, shared] = await Promise.all([setUp(), world.project()]);
+    const [t, shared] = [await setUp(), world.system];
     await Promise.all([t, shared].map((p) => p.create(Secret, 'auth', { stringData: { protocol: 'PLAINTEXT' } })));
     await shared.create(ConfigMap, 'kafka', { data: { ...BROKER_CONFIG, 'auth.secret.ref.name': 'auth' } });
     const config = { apiVersion: 'v1', kind: 'ConfigMap', namespace: shared.namespace, name: 'kafka' };
@@ -258,7 +286,8 @@ describe('Triggers', () => {
     await t.create(ServiceAccount, 'taken-oidc-eventing.knative.dev-trigger');
     await t.trigger('taken');
     const data = { 'authentication-oidc': 'enabled', 'new-trigger-filters': 'disabled' };
-    await world.system.create(ConfigMap, 'config-features', { data });
+    await world.grantOidc();
+    await world.features(data);
     const wanted = { oidcServiceAccountName: name, filter: { attributes: { a: 'b' } } };
     await eventually(async () => expect(await egressOf(made)).toMatchObject(wanted));
     await t.fails('taken', 'OIDCIdentityCreated', 'ServiceAccountFailed');
@@ -266,17 +295,21 @@ describe('Triggers', () => {
     await eventually(async () =>
       expect((await t.get(ServiceAccount, name)).metadata.ownerReferences).toMatchObject([{ uid: made.metadata.uid }]),
     );
-    await world.system.delete(ConfigMap, 'config-features');
+    await world.features({ 'authentication-oidc': 'disabled' });
     await t.gone(ServiceAccount, name);
     await eventually(async () => expect((await t.get(Trigger, 'a')).status.auth).toBeUndefined());
     await t.ready(Trigger, 'taken');
 
     const before = t.runs('a');
-    const template = { 'triggers-consumergroup-template': 'g-{{ .UID }}' };
+    const template = { 'triggers-consumergroup-template': 'g-{{ .UID }}', 'dispatcher-rate-limiter': 'enabled' };
     await world.system.create(ConfigMap, 'config-kafka-features', { data: template });
     await eventually(() => expect(t.runs('a')).toBeGreaterThan(before));
     const later = await t.readyTrigger('later');
-    expect((await egressOf(later)).consumerGroup).toBe(`g-${later.metadata.uid}`);
+    expect(await egressOf(later)).toMatchObject({
+      consumerGroup: `g-${later.metadata.uid}`,
+      vReplicas: 1,
+      featureFlags: { enableRateLimiter: true },
+    });
 
     await world.system.delete(ConfigMap, world.settings.contractName);
     await eventually(async () => expect((await egressOf(made)).consumerGroup).toBe(t.group('a')));
@@ -340,9 +373,7 @@ describe('Triggers', () => {
     };
     await runsAll(() => world.start({ disableHa: false }));
     await runsAll(() => Array.from(resyncs).forEach((fire) => fire()));
-    await runsAll(() =>
-      world.system.create(ConfigMap, 'config-features', { data: { 'new-trigger-filters': 'disabled' } }),
-    );
+    await runsAll(() => world.features({ 'new-trigger-filters': 'disabled' }));
     await t.readyTrigger('ours');
 
     const requests = (await readFile(world.plane.auditLog, 'utf8'))

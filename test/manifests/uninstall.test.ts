@@ -24,9 +24,9 @@ afterAll(() => world?.close());
 const run = (commands: string) => shell(world.plane, commands);
 
 /** The manifests have no pods here. The replica that does the work runs under another installation's account. */
-async function installAndRemove(name: string) {
+async function installAndRemove(name: string, page = name) {
   await run(`sh config/${name}/setup.sh; kubectl apply -k config/${name}`);
-  await run(await stepsIn(`docs/${name}.md`, 'Uninstall'));
+  await run(await stepsIn(`docs/${page}.md`, 'Uninstall'));
   expect(await run(`kubectl get -k config/${name} --ignore-not-found -o name`)).toBe('');
 }
 
@@ -42,7 +42,7 @@ it("leaves no finalizer of keelson-kafka by the manual's steps, and spares other
   const finalizers = async () => (await project.get(Secret, 'login'))?.metadata.finalizers;
   expect(await finalizers()).toHaveLength(1);
 
-  await installAndRemove('kafka');
+  await installAndRemove('kafka', 'kafka-install');
 
   expect(await run('kubectl get brokers,triggers -A -o jsonpath={.items[*].metadata.name}')).toBe('theirs theirs');
   expect(await finalizers()).toBeUndefined();

@@ -147,7 +147,7 @@ it("runs keelson-seed-authorizer, which lets a gardenlet read only its own Shoot
 });
 
 it('runs keelson-kafka, which makes a Broker and its Trigger Ready', async () => {
-  admin.node.startProcess(process.execPath, [await bundled('test/node/fixtures/mock-kafka.ts'), admin.node.address]);
+  admin.node.startProcess(process.execPath, [await bundled('test/node/fixtures/kafka.ts'), admin.node.address]);
   const spec = { selector: { app: 'kafka-broker-receiver' }, ports: [{ port: 80, targetPort: 8080 }] };
   const ingress = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'kafka-broker-ingress' }, spec };
   await admin.apply('knative-eventing', running('kafka-broker-receiver'), ingress);
@@ -165,7 +165,6 @@ it('runs keelson-kafka, which makes a Broker and its Trigger Ready', async () =>
   const project = new KafkaProject(admin.cluster, 'events');
   await project.broker('orders', {
     config: { 'bootstrap.servers': `${admin.node.address}:9092` },
-    annotations: { 'kafka.eventing.knative.dev/external.topic': 'orders' },
   });
   await project.create(Trigger, 'billing', {
     spec: { broker: 'orders', subscriber: { uri: 'http://billing.invalid' } },
@@ -174,5 +173,8 @@ it('runs keelson-kafka, which makes a Broker and its Trigger Ready', async () =>
   await admin.ready('events', 'broker/orders', 'trigger/billing');
   const { binaryData } = await eventing.get(ConfigMap, 'kafka-broker-brokers-triggers');
   const [resource] = JSON.parse(atob(binaryData.data)).resources;
-  expect(resource).toMatchObject({ topics: ['orders'], egresses: [{ destination: 'http://billing.invalid' }] });
+  expect(resource).toMatchObject({
+    topics: ['knative-broker-events-orders'],
+    egresses: [{ destination: 'http://billing.invalid' }],
+  });
 });

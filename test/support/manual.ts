@@ -11,7 +11,8 @@ export async function stepsIn(page: string, heading: string, index = 0): Promise
   const section = sections.find((text) => text.startsWith(`${heading}\n`)) ?? '';
   const steps = [...section.matchAll(/```sh\n(.*?)```/gs)][index]?.[1];
   if (!steps) throw new Error(`${page} has no block of commands number ${index + 1} under "${heading}".`);
-  return steps;
+  // A block in a list is indented.
+  return steps.replaceAll(new RegExp(`^${/^ */.exec(steps)?.[0]}`, 'gm'), '');
 }
 
 /** Runs commands as the administrator of a control plane would, and returns their output. The first that fails throws. */

@@ -32,6 +32,7 @@ objects:
           - ""
         resources:
           - configmaps
+          - serviceaccounts
           - services
         verbs:
           - list
@@ -48,17 +49,6 @@ objects:
         resources:
           - secrets
         verbs:
-          - get
-          - list
-          - patch
-          - watch
-      - apiGroups:
-          - ""
-        resources:
-          - serviceaccounts
-        verbs:
-          - create
-          - delete
           - get
           - list
           - patch
@@ -83,6 +73,7 @@ objects:
       - apiGroups:
           - eventing.knative.dev
         resources:
+          - eventpolicies
           - kafkasinks
         verbs:
           - list
@@ -368,7 +359,38 @@ objects:
                 - watch
               namespaces:
                 - helm-release-namespace
-grants: {}
+grants:
+  oidc:
+    - apiVersion: rbac.authorization.k8s.io/v1
+      kind: ClusterRole
+      metadata:
+        name: helm-release-namespace:keelson-kafka:optional:oidc
+        labels:
+          app.kubernetes.io/name: keelson-kafka
+      rules:
+        - apiGroups:
+            - ""
+          resources:
+            - serviceaccounts
+          verbs:
+            - create
+            - delete
+            - get
+            - patch
+    - apiVersion: rbac.authorization.k8s.io/v1
+      kind: ClusterRoleBinding
+      metadata:
+        name: helm-release-namespace:keelson-kafka:optional:oidc
+        labels:
+          app.kubernetes.io/name: keelson-kafka
+      roleRef:
+        apiGroup: rbac.authorization.k8s.io
+        kind: ClusterRole
+        name: helm-release-namespace:keelson-kafka:optional:oidc
+      subjects:
+        - kind: ServiceAccount
+          name: keelson-kafka
+          namespace: helm-release-namespace
 alerts:
   - alert: KeelsonProgramDown
     expr: absent(process_start_time_seconds{namespace="helm-release-namespace",job=~"keelson-kafka"})

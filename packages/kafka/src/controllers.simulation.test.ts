@@ -37,6 +37,15 @@ const invariants = {
       if (!before || before.binaryData.data === now.binaryData.data) return true;
       return BigInt(contractIn(now).generation) > BigInt(contractIn(before).generation);
     },
+    'no topic that a Broker is known to have created outlives it'({ outside }, commit) {
+      const { before, after } = commit ?? {};
+      return (
+        !!after ||
+        !before ||
+        !noted(before, 'keelson.dev/topic.id') ||
+        !outside.topics.has(noted(before, 'default.topic'))
+      );
+    },
     'a Ready Broker has its topic': ({ list, outside }) =>
       live(list(Broker)).every((one) => !isReady(one) || outside.topics.has(noted(one, 'default.topic'))),
     'no two that are Ready share a topic or a group'({ list }) {
@@ -53,8 +62,7 @@ const invariants = {
         .every((group) => state.outside.groups.has(group)),
   },
   atEnd: {
-    'no topic or group leaks'({ list, outside }) {
-      expect(new Set(outside.topics.keys())).toEqual(new Set(list(Broker).map((one) => noted(one, 'default.topic'))));
+    'no group leaks'({ list, outside }) {
       expect(new Set(outside.groups.keys())).toEqual(new Set(list(Trigger).map((one) => noted(one, 'group.id'))));
     },
     "each group has offsets on its Broker's topic": ({ outside }) =>

@@ -10,3 +10,6 @@ export class SpecError extends KeelsonError {
     this.reason = reason;
   }
 }
+
+/** A Broker asks for what belongs to another tenant. Unlike a Broker that is only broken, it leaves the contract. */
+export class TenancyError extends SpecError {}

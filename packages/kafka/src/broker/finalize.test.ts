@@ -1,11 +1,13 @@
 import { expect, it } from 'vitest';
 import { FakeKafka } from '../kafka/fixtures/fake-kafka.js';
 import { finalize } from './finalize.js';
-import { TOPIC_ORIGIN } from './topic.js';
+import { TOPIC_ID, TOPIC_ORIGIN } from './topic.js';
 
 const broker = (uid, origin, deleted) => ({
   metadata: { uid, ...(deleted && { deletionTimestamp: '2026-01-01T00:00:00Z' }) },
-  status: { annotations: { 'default.topic': 'shared', [TOPIC_ORIGIN]: origin } },
+  status: {
+    annotations: { 'default.topic': 'shared', 'bootstrap.servers': 'a:1', [TOPIC_ORIGIN]: origin, [TOPIC_ID]: 'id-1' },
+  },
 });
 
 it.each([
@@ -18,7 +20,7 @@ it.each([
   'a topic $own here and $other by another (deleted: $deleted) stays: $stays',
   async ({ own, other, deleted, stays }) => {
     const kafka = new FakeKafka();
-    kafka.addTopic('shared');
+    await kafka.createTopic({}, { name: 'shared' });
     const given = {
       kafka,
       contract: { removeResource() {} },

@@ -1,16 +1,15 @@
 import { formatKey, type Frozen } from '@keelson/kube';
-import { requeueAfter, type Outcome, type Reconciled } from '@keelson/reconciler';
+import { requeueAfter, type Outcome } from '@keelson/reconciler';
 import { KafkaError } from '../kafka/index.js';
 import { FINALIZE_RETRIES, type Broker } from '../kinds/index.js';
-import { othersOn, pathOf, type BrokerContext, type BrokerDependencies } from './needs.js';
+import { othersOn, pathOf, type BrokerContext, type BrokerDependencies, type ReconciledBroker } from './needs.js';
 import { clusterRecordOf } from './record.js';
-import { recordedTopic } from './topic.js';
+import { remembersForeignLogin } from './tenancy.js';
+import { recordedTopic, TOPIC_ID } from './topic.js';
 
 const POLL_MS = 5000;
 const PROBES = { key: 'keelson.dev/finalize.probes', most: 24 };
 const DELETIONS = { key: FINALIZE_RETRIES, most: 5 };
-
-type ReconciledBroker = Reconciled<Broker>;
 
 /** Counts in the status, so that the bound holds across restarts. */
 function mayRetry({ status }: ReconciledBroker, { key, most }: typeof PROBES): boolean {
@@ -26,7 +25,10 @@ async function stillReceives(
   { receivers, run }: BrokerDependencies,
   { signal }: BrokerContext,
 ): Promise<boolean> {
-  return !!receivers?.areAvailable() && (await run.park(receivers.probe(pathOf(broker), signal))) === undefined;
+  return (
+    !!receivers?.areAvailable() &&
+    (await run.park(receivers.probe({ scheme: 'http', path: pathOf(broker) }, signal))) === undefined
+  );
 }
 
 /** One that only claims the name will give way. Of owners that are deleted together, the last deletes the topic. */
@@ -48,15 +50,19 @@ async function deleteTopic(
     events.warning('TopicNotDeleted', `The topic ${topic.name} is left in Kafka. ${why}`);
     return true;
   };
+  const id = broker.status.annotations?.[TOPIC_ID];
+  if (id === undefined) return abandon('Nothing shows that this Broker created it.');
   if (othersOn(topic.name, broker, given).some(keepsTopic)) {
     return abandon('Another Broker uses it.');
   }
   const { bootstrapServers, secretKey } = clusterRecordOf(broker);
+  if (bootstrapServers.length === 0 || remembersForeignLogin(broker, given.settings))
+    return abandon('The Broker is refused.');
   const secret = secretKey && (await given.secrets.read(secretKey));
   if (secretKey && !secret) return abandon(`The Secret ${formatKey(secretKey)} does not exist.`);
   try {
-    await given.kafka.deleteTopic({ bootstrapServers, secret }, topic.name);
-    return true;
+    const isGone = await given.kafka.deleteTopic({ bootstrapServers, secret }, { name: topic.name, id });
+    return isGone || abandon('It is not the one that this Broker created, but a later one of that name.');
   } catch (error) {
     if (!(error instanceof KafkaError)) throw error;
     conditions.markFalse('TopicReady', error.reason, error.message);

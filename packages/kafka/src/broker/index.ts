@@ -1,2 +1,2 @@
 export { brokers } from './controller.js';
-export { checkedReceivers, checksDataPlane, probeOrigin } from './receivers.js';
+export { checkedReceivers, checksDataPlane, probeOrigins } from './receivers.js';

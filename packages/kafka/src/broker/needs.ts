@@ -1,27 +1,30 @@
 import { runControl, type Injected } from '@keelson/injection';
 import type { Frozen } from '@keelson/kube';
-import { ConfigMap } from '@keelson/kube/kinds';
-import type { ReconcileContext } from '@keelson/reconciler';
+import { ConfigMap, Secret } from '@keelson/kube/kinds';
+import type { ReconcileContext, Reconciled } from '@keelson/reconciler';
 import { config, lister, lookup } from '@keelson/tracker';
 import { features, kafkaFeatures, settings } from '../config/index.js';
 import { contract } from '../contract/index.js';
+import { trustBundles } from '../data-plane/index.js';
 import { kafka } from '../kafka/index.js';
-import { Broker, isKafkaBroker, STATUS_KEYS } from '../kinds/index.js';
+import { Broker, EventPolicy, isKafkaBroker, STATUS_KEYS } from '../kinds/index.js';
 import { destinations } from '../trigger/delivery.js';
 import { authSecrets } from './auth-secret.js';
-import { ingressOrigin, receivers } from './receivers.js';
+import { ingressHost, receivers } from './receivers.js';
 
 export const CONDITIONS = [
   'DataPlaneAvailable',
   'ConfigParsed',
   'TopicReady',
   'ConfigMapUpdated',
+  'EventPoliciesReady',
   'ProbeSucceeded',
   'Addressable',
 ] as const;
 
 export type BrokerCondition = (typeof CONDITIONS)[number];
 export type BrokerContext = ReconcileContext<BrokerCondition>;
+export type ReconciledBroker = Reconciled<Broker>;
 
 function topicsOf(broker: Frozen<Broker>): string[] {
   const topic = broker.status?.annotations?.[STATUS_KEYS.topic];
@@ -31,13 +34,16 @@ function topicsOf(broker: Frozen<Broker>): string[] {
 export const needs = {
   brokers: lister(Broker, { indexes: { topic: topicsOf } }),
   maps: lookup(ConfigMap),
+  policies: lister(EventPolicy, { optional: true }),
   secrets: authSecrets,
+  tlsSecrets: lookup(Secret),
+  trustBundles,
   features: config(features),
   templates: config(kafkaFeatures),
   kafka,
   contract,
   destinations,
-  ingressOrigin,
+  ingressHost,
   receivers,
   run: runControl,
   settings,

@@ -13,17 +13,28 @@ export const checksDataPlane: Token<boolean> = flag(
   "do not look for the data plane's pods, annotate them or probe them",
 );
 
+export const CHECK_SKIPPED = [
+  'DataPlaneCheckSkipped',
+  'Not checked: the controller runs with --no-data-plane-check.',
+] as const;
+
 /** The ingress Service, as senders in the cluster reach it. */
-export const ingressOrigin: Token<string> = token('ingress origin', {
+export const ingressHost: Token<string> = token('ingress host', {
   inject: { settings, clusterDomain },
-  create: (given) =>
-    `http://${given.settings.ingressName}.${given.settings.dataPlaneNamespace}.svc.${given.clusterDomain}`,
+  create: (given) => `${given.settings.ingressName}.${given.settings.dataPlaneNamespace}.svc.${given.clusterDomain}`,
 });
 
-/** The same, as this process reaches it. */
-export const probeOrigin: Token<string> = token('probe origin', {
-  inject: { ingressOrigin },
-  create: (given) => given.ingressOrigin,
+export interface ProbeTarget {
+  readonly scheme: 'http' | 'https';
+  readonly path: string;
+  /** Certificates to trust beside Node's own. */
+  readonly roots?: readonly string[];
+}
+
+/** The same Service, as this process reaches it. */
+export const probeOrigins: Token<Record<ProbeTarget['scheme'], string>> = token('probe origins', {
+  inject: { host: ingressHost },
+  create: ({ host }) => ({ http: `http://${host}`, https: `https://${host}` }),
 });
 
 export const sendProbe: Token<typeof probe> = token('probe', { value: probe });
@@ -32,7 +43,7 @@ export interface Receivers {
   /** Whether any pod is Ready. This read is tracked. */
   areAvailable(): boolean;
   /** Why a Broker's path takes no events, or nothing if it does. */
-  probe(path: string, signal: AbortSignal): Promise<string | undefined>;
+  probe(target: ProbeTarget, signal: AbortSignal): Promise<string | undefined>;
 }
 
 /** Nothing, unless the program has `checkedReceivers`. */
@@ -45,12 +56,13 @@ export const checkedReceivers: Provision = provide(receivers, {
   scope: 'run',
   inject: {
     pods: lister(Pod, { namespace: dataPlaneNamespace, selector: { matchLabels: { app: RECEIVER } } }),
-    probeOrigin,
+    probeOrigins,
     sendProbe,
     clock,
   },
   create: (given): Receivers => ({
     areAvailable: () => given.pods.list({}, { select: isReady }).includes(true),
-    probe: (path, signal) => given.sendProbe(given.probeOrigin + path, given.clock, signal),
+    probe: ({ scheme, path, roots }, signal) =>
+      given.sendProbe(given.probeOrigins[scheme] + path, given.clock, signal, roots),
   }),
 });

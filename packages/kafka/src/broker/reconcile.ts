@@ -1,31 +1,32 @@
 import { isDeepStrictEqual } from 'node:util';
-import { formatKey, type Frozen } from '@keelson/kube';
-import type { Secret } from '@keelson/kube/kinds';
-import { requeueAfter, type Outcome, type Reconciled } from '@keelson/reconciler';
+import { formatKey } from '@keelson/kube';
+import { requeueAfter, type Outcome } from '@keelson/reconciler';
 import { DestinationError } from '@keelson/tracker';
 import { ContractFullError } from '../contract/index.js';
 import { KafkaError, type KafkaCluster } from '../kafka/index.js';
-import { Broker, STATUS_KEYS } from '../kinds/index.js';
-import { deadLetterStatusOf, egressConfigOf } from '../trigger/delivery.js';
+import { STATUS_KEYS } from '../kinds/index.js';
+import { SpecError, TenancyError } from '../problem.js';
+import { dropPlainAddress, expose } from './address.js';
 import { annotationsOf, configKeyOf, parseConfig, type BrokerConfig } from './config.js';
-import { othersOn, pathOf, type BrokerCondition, type BrokerContext, type BrokerDependencies } from './needs.js';
-import { SpecError } from '../problem.js';
-import { RECEIVER } from './receivers.js';
-import { clusterRecordOf } from './record.js';
-import { chooseTopic, recordedTopic, TOPIC_ORIGIN, type Topic } from './topic.js';
+import { ingressOf } from './ingress.js';
+import {
+  othersOn,
+  type BrokerCondition,
+  type BrokerContext,
+  type BrokerDependencies,
+  type ReconciledBroker,
+} from './needs.js';
+import { CHECK_SKIPPED, RECEIVER } from './receivers.js';
+import { clusterRecordOf, rememberSecurity } from './record.js';
+import { publish, updateSenders } from './resource.js';
+import { checkConfigNamespace, checkExternalTopic, remembersForeignLogin, withdraw } from './tenancy.js';
+import { chooseTopic, recordedTopic, TOPIC_ID, TOPIC_ORIGIN, type Topic } from './topic.js';
 
 const KAFKA_RETRY_MS = 10_000;
-const PROBE_RETRY_MS = 2000;
-const SKIPPED = ['DataPlaneCheckSkipped', 'Not checked: the controller runs with --no-data-plane-check.'] as const;
-
-type ReconciledBroker = Reconciled<Broker>;
-
-const audienceOf = (broker: ReconciledBroker, { features }: BrokerDependencies): string | undefined =>
-  features.oidc ? `eventing.knative.dev/broker${pathOf(broker)}`.toLowerCase() : undefined;
 
 function checkPods({ receivers, settings }: BrokerDependencies, { conditions }: BrokerContext): boolean {
   const available = receivers?.areAvailable() ?? true;
-  if (!receivers) conditions.markTrue('DataPlaneAvailable', ...SKIPPED);
+  if (!receivers) conditions.markTrue('DataPlaneAvailable', ...CHECK_SKIPPED);
   else if (available) conditions.markTrue('DataPlaneAvailable');
   else {
     const message = `No pod labelled app=${RECEIVER} is Ready in ${settings.dataPlaneNamespace}. Install the data plane.`;
@@ -40,6 +41,7 @@ async function readConfig(
   { maps, settings }: BrokerDependencies,
 ): Promise<BrokerConfig & { missing?: string }> {
   const key = configKeyOf(broker, settings);
+  checkConfigNamespace(broker, key, settings);
   const data = await maps.get(key, { select: (map) => map.data ?? {} });
   if (data) return parseConfig(data, key);
   const { annotations } = broker.status;
@@ -60,7 +62,10 @@ async function record(
     await secrets.release(secretKey, broker.metadata.uid);
   }
   const before = broker.status.annotations ?? {};
-  const ours: readonly string[] = Object.values(STATUS_KEYS);
+  const ours: readonly string[] = [
+    ...Object.values(STATUS_KEYS),
+    ...(before[STATUS_KEYS.topic] === topic.name ? [] : [TOPIC_ID]),
+  ];
   broker.status.annotations = {
     ...Object.fromEntries(Object.entries(before).filter(([key]) => !ours.includes(key))),
     ...annotationsOf(config),
@@ -70,76 +75,19 @@ async function record(
   return isDeepStrictEqual(before, broker.status.annotations);
 }
 
-function ensureTopic(
+async function ensureTopic(
+  { status }: ReconciledBroker,
   cluster: KafkaCluster,
-  topic: Topic,
-  config: BrokerConfig,
+  { name, origin, partitions, replicationFactor, topicConfig }: Topic & BrokerConfig,
   { kafka }: BrokerDependencies,
+  context: BrokerContext,
 ): Promise<void> {
-  if (topic.origin === 'external') return kafka.checkTopic(cluster, topic.name);
-  const { partitions, replicationFactor, topicConfig } = config;
-  return kafka.createTopic(cluster, { name: topic.name, partitions, replicationFactor, config: topicConfig });
-}
-
-const identityOf = ({
-  metadata,
-}: Frozen<Broker | Secret>): Record<'uuid' | 'namespace' | 'name', string | undefined> => ({
-  uuid: metadata.uid,
-  namespace: metadata.namespace,
-  name: metadata.name,
-});
-
-async function publish(
-  broker: ReconciledBroker,
-  cluster: KafkaCluster,
-  topic: Topic,
-  given: BrokerDependencies,
-): Promise<void> {
-  const { secret, bootstrapServers } = cluster;
-  const delivery = broker.spec?.delivery;
-  Object.assign(broker.status, deadLetterStatusOf(undefined));
-  const sink =
-    delivery?.deadLetterSink &&
-    (await given.destinations.resolve(delivery.deadLetterSink, broker, 'spec.delivery.deadLetterSink'));
-  Object.assign(broker.status, deadLetterStatusOf(sink));
-  await given.contract.putResource({
-    uid: broker.metadata.uid,
-    topics: [topic.name],
-    bootstrapServers: bootstrapServers.join(','),
-    ingress: {
-      path: pathOf(broker),
-      audience: audienceOf(broker, given),
-      enableAutoCreateEventTypes: given.features.eventTypeAutoCreate,
-    },
-    egressConfig: egressConfigOf(delivery, sink, given.settings.defaultBackoffDelayMs),
-    authSecret: secret && { ...identityOf(secret), version: secret.metadata.resourceVersion },
-    reference: { ...identityOf(broker), kind: Broker.kind, groupVersion: Broker.apiVersion },
-  });
-}
-
-async function expose(
-  broker: ReconciledBroker,
-  given: BrokerDependencies,
-  { conditions, signal }: BrokerContext,
-): Promise<Outcome> {
-  const failure = given.receivers && (await given.run.park(given.receivers.probe(pathOf(broker), signal)));
-  if (failure) {
-    conditions.markFalse('ProbeSucceeded', 'ProbeStatus', failure);
-    return requeueAfter(PROBE_RETRY_MS);
-  }
-  if (given.receivers) conditions.markTrue('ProbeSucceeded');
-  else conditions.markTrue('ProbeSucceeded', ...SKIPPED);
-  if (given.features.transportEncryption === 'strict') {
-    delete broker.status.address;
-    delete broker.status.addresses;
-    const message =
-      'transport-encryption is strict, and this controller gives out no HTTPS address. Set it to permissive.';
-    return conditions.markFalse('Addressable', 'TransportEncryptionUnsupported', message);
-  }
-  const audience = audienceOf(broker, given);
-  const address = { name: 'http', url: given.ingressOrigin + pathOf(broker), ...(audience && { audience }) };
-  Object.assign(broker.status, { address, addresses: [address] });
-  return conditions.markTrue('Addressable');
+  if (origin === 'external') return await kafka.checkTopic(cluster, name);
+  const id = await kafka.createTopic(cluster, { name, partitions, replicationFactor, config: topicConfig });
+  if (id === undefined) return;
+  // Kafka confirms a creation only once.
+  status.annotations = { ...status.annotations, [TOPIC_ID]: id };
+  await context.saveStatus();
 }
 
 function reasonOf(error: unknown): string | undefined {
@@ -156,6 +104,10 @@ export async function reconcile(
 ): Promise<Outcome> {
   const { conditions, events } = context;
   const available = checkPods(given, context);
+  const security = rememberSecurity(broker, given.features.security);
+  const ingress = ingressOf(broker, security, given, context);
+  dropPlainAddress(broker, security.transportEncryption);
+  if (remembersForeignLogin(broker, given.settings)) await withdraw(broker, given, context);
   let step: BrokerCondition = 'ConfigParsed';
   try {
     const config = await readConfig(broker, given);
@@ -167,6 +119,7 @@ export async function reconcile(
         events.warning('TopicNameCollision', `Another Broker uses the topic ${name}, so the UID is added to it.`);
       return taken;
     });
+    checkExternalTopic(broker, topic, given);
     const moved =
       recordedTopic(broker)?.name !== topic.name ||
       clusterRecordOf(broker).bootstrapServers.join() !== config.bootstrapServers.join();
@@ -188,18 +141,20 @@ export async function reconcile(
 
     step = 'TopicReady';
     const cluster = { bootstrapServers: config.bootstrapServers, secret };
-    await ensureTopic(cluster, topic, config, given);
+    await ensureTopic(broker, cluster, { ...config, ...topic }, given, context);
     conditions.markTrue('TopicReady');
 
     step = 'ConfigMapUpdated';
-    await publish(broker, cluster, topic, given);
+    await publish(broker, cluster, topic.name, ingress, given);
     conditions.markTrue('ConfigMapUpdated');
   } catch (error) {
+    if (error instanceof TenancyError) await withdraw(broker, given, context);
+    else await updateSenders(broker, ingress, given);
     const reason = reasonOf(error);
     if (!reason) throw error;
     conditions.markFalse(step, reason, (error as Error).message);
     // Every other cause was a tracked read.
     return error instanceof KafkaError ? requeueAfter(KAFKA_RETRY_MS) : undefined;
   }
-  return available ? await expose(broker, given, context) : undefined;
+  return available ? await expose(broker, ingress, security.transportEncryption, given, context) : undefined;
 }

@@ -1,14 +1,16 @@
 import type { Frozen } from '@keelson/kube';
-import { renderTemplate } from '../config/index.js';
+import { renderTemplate, TOPIC_NAME } from '../config/index.js';
 import { STATUS_KEYS, type Broker } from '../kinds/index.js';
 import { SpecError } from '../problem.js';
 
 const EXTERNAL = 'kafka.eventing.knative.dev/external.topic';
 export const TOPIC_ORIGIN = 'keelson.dev/topic.origin';
+/** Kafka's ID of the topic, recorded once Kafka has confirmed that this Broker's request created it. */
+export const TOPIC_ID = 'keelson.dev/topic.id';
 
 export interface Topic {
   readonly name: string;
-  /** Only a topic that is `created` is ours, to create and to delete. A `claimed` name may yet be given up. */
+  /** A `claimed` name may yet be given up. `created` is stored before Kafka is asked, so only `TOPIC_ID` is proof. */
   readonly origin: 'claimed' | 'created' | 'external';
 }
 
@@ -22,7 +24,7 @@ export function recordedTopic({ metadata, status }: Frozen<Broker>): Topic | und
 }
 
 function checked(topic: Topic, source: string): Topic {
-  if (/^(?!\.\.?$)[\w.-]{1,249}$/.test(topic.name)) return topic;
+  if (TOPIC_NAME.test(topic.name)) return topic;
   throw new SpecError(
     'InvalidTopic',
     `"${topic.name}" cannot name a topic. Make ${source} give 1 to 249 letters, digits, dots, dashes and underscores.`,

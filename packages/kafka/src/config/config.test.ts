@@ -12,8 +12,15 @@ describe('settings', () => {
       generalConfigName: 'kafka-broker-config',
       ingressName: 'kafka-broker-ingress',
       dataPlaneNamespace: 'knative-eventing',
-      defaultBackoffDelayMs: 1000,
+      defaultBackoffDelayMs: 200,
+      sharedConfigNamespaces: [],
+      sharedTopics: [],
     });
+  });
+
+  it('list what tenants may share', () => {
+    expect(settingsFrom({ BROKER_SHARED_TOPICS: 'a.b, c_d,' }).sharedTopics).toEqual(['a.b', 'c_d']);
+    expect(() => settingsFrom({ BROKER_SHARED_CONFIG_NAMESPACES: 'shop,*' })).toThrow('has "*"');
   });
 
   it.each([
@@ -55,7 +62,7 @@ describe('templates', () => {
       'brokers-topic-template': 'b\r\n',
       'triggers.consumergroup.template': 'c',
     };
-    expect(parseKafkaFeatures(data)).toEqual({ topicTemplate: 'b', consumerGroupTemplate: 'c' });
+    expect(parseKafkaFeatures(data)).toMatchObject({ topicTemplate: 'b', consumerGroupTemplate: 'c' });
   });
 });
 
@@ -63,10 +70,10 @@ describe('feature flags', () => {
   it("are read in any letter case, beside others' keys", () => {
     const data = { 'authentication-oidc': 'Enabled', 'eventtype-auto-create': 'allowed', other: 'anything' };
     expect(parseFeatures(data)).toEqual({
-      oidc: true,
       newTriggerFilters: true,
       eventTypeAutoCreate: false,
-      transportEncryption: 'disabled',
+      crossNamespaceLinks: false,
+      security: { oidc: true, authorizationMode: 'allow-same-namespace', transportEncryption: 'disabled' },
     });
   });
 

@@ -1,3 +1,12 @@
-export { features, kafkaFeatures } from './features.js';
-export { SUBDOMAIN, configNamespace, dataPlaneNamespace, settings, settingsFrom, type Settings } from './settings.js';
+export { features, kafkaFeatures, parseSecurity, SECURITY_KEYS, type Security } from './features.js';
+export {
+  SUBDOMAIN,
+  TOPIC_NAME,
+  configNamespace,
+  dataPlaneNamespace,
+  mayReadFrom,
+  settings,
+  settingsFrom,
+  type Settings,
+} from './settings.js';
 export { renderTemplate } from './template.js';

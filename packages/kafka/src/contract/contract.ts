@@ -6,7 +6,7 @@ import { configNamespace, settings } from '../config/index.js';
 import type { Change } from './document.js';
 import { ContractFullError, ResourceMissingError } from './errors.js';
 import { contractKey } from './generation.js';
-import type { Egress, Resource } from './messages.js';
+import type { Egress, Ingress, Resource } from './messages.js';
 import { EGRESS, encode } from './schema.js';
 import { versions } from './version.js';
 import { contractWriter } from './writer.js';
@@ -19,12 +19,16 @@ import { contractWriter } from './writer.js';
 export interface Contract {
   /** Keeps the resource's egresses. Rejects with `ContractFullError`. */
   putResource(resource: Resource): Promise<void>;
+  /** Changes only who may send, if the contract has the resource. Rejects with `ContractFullError`. */
+  putIngress(uid: string, ingress: Ingress): Promise<void>;
   /** Its egresses go with it. */
   removeResource(uid: string): Promise<void>;
   /** Moves the egress if it is in another resource. Rejects with `ContractFullError` or `ResourceMissingError`. */
   putEgress(resourceUid: string, egress: Egress): Promise<void>;
-  /** Removes it from whichever resource has it. */
-  removeEgress(uid: string): Promise<void>;
+  /** Removes it from whichever resource has it, unless that is the one with the UID `unlessIn`. */
+  removeEgress(uid: string, unlessIn?: string): Promise<void>;
+  /** Rejects with `ContractFullError`. */
+  putTrustBundles(bundles: readonly string[]): Promise<void>;
 }
 
 const MAX_WRITES = 3;
@@ -72,6 +76,8 @@ export const contract: Token<Contract> = token('contract', {
     removeResource: (uid) => ensure(given, { type: 'removeResource', uid }),
     putEgress: (resourceUid, egress) =>
       ensure(given, { type: 'putEgress', resourceUid, egress: structuredClone(egress) }),
-    removeEgress: (uid) => ensure(given, { type: 'removeEgress', uid }),
+    removeEgress: (uid, unlessIn) => ensure(given, { type: 'removeEgress', uid, unlessIn }),
+    putIngress: (uid, ingress) => ensure(given, { type: 'putIngress', uid, ingress: structuredClone(ingress) }),
+    putTrustBundles: (bundles) => ensure(given, { type: 'putTrustBundles', bundles }),
   }),
 });

@@ -22,7 +22,14 @@ describe('the JSON', () => {
     const sink = { deadLetter: 'https://d', deadLetterCACerts: 'pem', deadLetterAudience: 'd' };
     const egressConfig = { ...sink, retry: 3, backoffPolicy: 'Linear', backoffDelay: 500, timeout: 2 ** 40 };
     const attributes = { type: 'é"\n', source: '' };
-    const ingress = { path: '/n/a', host: 'h', audience: 'a', enableAutoCreateEventTypes: true };
+    const ingress = {
+      path: '/n/a',
+      host: 'h',
+      audience: 'a',
+      eventPolicies: [
+        { tokenMatchers: [{ prefix: { attributes: { sub: '' } } }], filters: [{ cesql: { expression: 'TRUE' } }] },
+      ],
+    };
     const broker = { reference, authSecret: reference, egressConfig, ingress };
     const trigger = {
       reference,
@@ -80,13 +87,13 @@ describe('the JSON', () => {
 
 describe('a change', () => {
   it('keeps unknown fields at every level, and puts known ones right', () => {
-    const egress = '{"uid":"t","replyUrl":"x","egressConfig":{"retry":9,"format":"json"},"e":18446744073709551615}';
+    const egress = '{"uid":"t","replyUrl":"x","egressConfig":{"retry":9,"later":"json"},"e":18446744073709551615}';
     const json = after(
       `{"trustBundles":["pem"],"top":9007199254740993,"resources":[{"uid":"b","r":1.50,"egresses":[${egress}]}]}`,
       putResource('b'),
       putEgress('b', 't', { egressConfig: { retry: 1 } }),
     );
-    for (const kept of ['"e":18446744073709551615', '"r":1.50', '{"retry":1,"format":"json"}'])
+    for (const kept of ['"e":18446744073709551615', '"r":1.50', '{"retry":1,"later":"json"}'])
       expect(json).toContain(kept);
     expect(json).not.toContain('replyUrl');
     expect(after(json, { type: 'removeResource', uid: 'b' })).toBe('{"trustBundles":["pem"],"top":9007199254740993}');

@@ -1,13 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isFields, stringifyExact, type Fields } from './exact-json.js';
-import type { Egress, Resource } from './messages.js';
-import { EGRESS, encode, RESOURCE } from './schema.js';
+import type { Egress, Ingress, Resource } from './messages.js';
+import { EGRESS, encode, INGRESS, RESOURCE } from './schema.js';
 
 /** In the order in which a batch applies them: removals make room, and an egress needs its resource. */
-export const CHANGE_ORDER = ['removeEgress', 'removeResource', 'putResource', 'putEgress'] as const;
+export const CHANGE_ORDER = [
+  'removeEgress',
+  'removeResource',
+  'putIngress',
+  'putTrustBundles',
+  'putResource',
+  'putEgress',
+] as const;
 
 export type Change =
-  | { readonly type: 'removeEgress' | 'removeResource'; readonly uid: string }
+  | { readonly type: 'removeEgress' | 'removeResource'; readonly uid: string; readonly unlessIn?: string | undefined }
+  | { readonly type: 'putIngress'; readonly uid: string; readonly ingress: Ingress }
+  | { readonly type: 'putTrustBundles'; readonly bundles: readonly string[] }
   | { readonly type: 'putResource'; readonly resource: Resource }
   | { readonly type: 'putEgress'; readonly resourceUid: string; readonly egress: Egress };
 
@@ -53,7 +62,7 @@ function wholeOf({ fields, egresses }: ContractEntry): Fields {
 
 /** A contract without its generation. Planning a change costs as much as that change, whatever else is there. */
 export class ContractDocument {
-  readonly #others: Fields;
+  #others: Fields;
   readonly #capacity: number;
   readonly #resources = new Set<ContractEntry>();
   readonly #index = new Map<string, Set<ContractEntry>>();
@@ -75,15 +84,43 @@ export class ContractDocument {
 
   plan(change: Change): ChangePlan {
     if (change.type === 'putResource') return this.#planPut(change.resource, undefined);
+    if (change.type === 'putIngress') return this.#planIngress(change.uid, change.ingress);
+    if (change.type === 'putTrustBundles') return this.#planTrustBundles(change.bundles);
     if (change.type === 'putEgress') {
       const [parent] = this.#find(uidKey(change.resourceUid, false));
       return parent ? this.#planPut(change.egress, parent) : { state: 'no resource' };
     }
-    const found = this.#find(uidKey(change.uid, change.type === 'removeEgress'));
+    const found = this.#find(uidKey(change.uid, change.type === 'removeEgress')).filter(
+      ({ parent }) => change.unlessIn === undefined || parent?.fields['uid'] !== change.unlessIn,
+    );
     if (found.length === 0) return { state: 'stored' };
     const apply = (): void => {
       for (const entry of found) this.#remove(entry);
       this.#bytes = undefined;
+    };
+    return { state: 'due', apply };
+  }
+
+  #planIngress(uid: string, wanted: Ingress): ChangePlan {
+    const [own] = this.#find(uidKey(uid, false));
+    if (!own) return { state: 'stored' };
+    const fields = { ...own.fields, ingress: encode(INGRESS, wanted, own.fields['ingress']) };
+    if (isDeepStrictEqual(fields, own.fields)) return { state: 'stored' };
+    return this.#ifRoomFor(bytesOf(fields) - bytesOf(own.fields), () => (own.fields = fields));
+  }
+
+  #planTrustBundles(bundles: readonly string[]): ChangePlan {
+    if (isDeepStrictEqual(bundles, this.#others['trustBundles'] ?? [])) return { state: 'stored' };
+    const others = { ...this.#others, trustBundles: bundles.length > 0 ? bundles : undefined };
+    return this.#ifRoomFor(bytesOf(others) - bytesOf(this.#others) + 1, () => (this.#others = others));
+  }
+
+  #ifRoomFor(neededBytes: number, change: () => void): ChangePlan {
+    const bytes = (this.#bytes ??= bytesOf(this.fields)) + neededBytes;
+    if (neededBytes > 0 && bytes > this.#capacity) return { state: 'full', neededBytes };
+    const apply = (): void => {
+      change();
+      this.#bytes = bytes;
     };
     return { state: 'due', apply };
   }
@@ -98,18 +135,14 @@ export class ContractDocument {
 
     let neededBytes = bytesOf(fields) + (own ? -bytesOf(own.fields) : FRAME_BYTES);
     for (const entry of stale) neededBytes -= bytesOf(wholeOf(entry));
-    const bytes = (this.#bytes ??= bytesOf(this.fields)) + neededBytes;
-    if (neededBytes > 0 && bytes > this.#capacity) return { state: 'full', neededBytes };
-    const apply = (): void => {
+    return this.#ifRoomFor(neededBytes, () => {
       for (const entry of stale) this.#remove(entry);
       if (own) {
         this.#unlist(own);
         own.fields = fields;
         this.#list(own);
       } else this.#add(fields, parent);
-      this.#bytes = bytes;
-    };
-    return { state: 'due', apply };
+    });
   }
 
   #find(key: string): ContractEntry[] {

@@ -33,6 +33,7 @@ export interface EgressConfig {
   readonly backoffDelay?: number | undefined;
   /** In milliseconds. */
   readonly timeout?: number | undefined;
+  readonly format?: 'json' | 'binary' | undefined;
 }
 
 /** A Trigger, as the dispatcher sees it. */
@@ -47,14 +48,27 @@ export interface Egress {
   readonly dialectedFilter?: readonly DialectedFilter[] | undefined;
   readonly egressConfig?: EgressConfig | undefined;
   readonly deliveryOrder?: 'UNORDERED' | 'ORDERED' | undefined;
+  readonly replyToOriginalTopic?: Readonly<Record<string, never>> | undefined;
+  /** The rate limiter allows `max.poll.records` a second for each. */
+  readonly vReplicas?: number | undefined;
+  readonly featureFlags?:
+    | { readonly enableRateLimiter: boolean; readonly enableOrderedExecutorMetrics: boolean }
+    | undefined;
   readonly reference?: Reference | undefined;
+}
+
+/** Admits the events that pass all filters, from a sender whose token fits any matcher. */
+export interface SenderPolicy {
+  readonly tokenMatchers: readonly ({ readonly exact: Attributes } | { readonly prefix: Attributes })[];
+  readonly filters?: readonly DialectedFilter[] | undefined;
 }
 
 export interface Ingress {
   readonly path?: string | undefined;
   readonly host?: string | undefined;
-  readonly enableAutoCreateEventTypes?: boolean | undefined;
   readonly audience?: string | undefined;
+  /** With an audience and no policy, every event is refused. */
+  readonly eventPolicies?: readonly SenderPolicy[] | undefined;
 }
 
 /** A Broker, as the data plane sees it. Its egresses belong to its Triggers. */
@@ -66,5 +80,6 @@ export interface Resource {
   readonly ingress?: Ingress | undefined;
   readonly egressConfig?: EgressConfig | undefined;
   readonly authSecret?: Reference | undefined;
+  readonly featureFlags?: { readonly enableEventTypeAutocreate: boolean } | undefined;
   readonly reference?: Reference | undefined;
 }

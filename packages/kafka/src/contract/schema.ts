@@ -30,7 +30,7 @@ const DIALECT: Message = {
   cesql: () => ({ expression: 'string' }),
 };
 const EGRESS_CONFIG: Message = {
-  ...strings('deadLetter', 'deadLetterCACerts', 'deadLetterAudience'),
+  ...strings('deadLetter', 'deadLetterCACerts', 'deadLetterAudience', 'format'),
   retry: 'uint32',
   backoffPolicy: { default: 'Exponential' },
   backoffDelay: 'uint64',
@@ -52,21 +52,26 @@ export const EGRESS: Message = {
   reference,
 };
 
+export const INGRESS: Message = {
+  ...strings('path', 'host', 'audience'),
+  contentMode: { default: 'BINARY' },
+  eventPolicies: [() => ({ tokenMatchers: [() => ({ exact: attributes, prefix: attributes })], filters: [dialect] })],
+  // Knative has replaced this with `featureFlags`. Being listed takes it out of a stored entry.
+  enableAutoCreateEventTypes: 'bool',
+};
+
 /** Without `egresses`, which are entries of their own. */
 export const RESOURCE: Message = {
   ...strings('uid', 'bootstrapServers'),
   topics: ['string'],
-  ingress: () => ({
-    ...strings('path', 'host', 'audience'),
-    contentMode: { default: 'BINARY' },
-    enableAutoCreateEventTypes: 'bool',
-  }),
+  ingress: () => INGRESS,
   egressConfig,
   absentAuth: empty,
   authSecret: reference,
   multiAuthSecret: () => ({ protocol: { default: 'PLAINTEXT' }, references: [() => ({ reference })] }),
   cloudEventOverrides: () => ({ extensions: 'map' }),
   reference,
+  featureFlags: () => ({ enableEventTypeAutocreate: 'bool' }),
 };
 
 const isList = (type: Type): type is readonly [Type] => Array.isArray(type);

@@ -7,7 +7,7 @@ import { dataPlaneNamespace as namespace } from '../config/index.js';
 import { contractGeneration } from '../contract/index.js';
 
 const ANNOTATION = 'volumeGeneration';
-const APPS = ['kafka-broker-receiver', 'kafka-broker-dispatcher'];
+const APPS = ['kafka-broker-receiver', 'kafka-broker-dispatcher', 'keelson-kafka-dispatcher'];
 
 const keyOf = (pod: ObjectKey): ObjectKey => ({ namespace: pod.namespace, name: pod.name });
 

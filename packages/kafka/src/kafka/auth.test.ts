@@ -1,3 +1,4 @@
+import { createPrivateKey } from 'node:crypto';
 import { inspect } from 'node:util';
 import { expect, it } from 'vitest';
 import { authority, serving } from '../../../kube/src/connection/fixtures/pki.js';
@@ -42,6 +43,11 @@ it.each([
   ['roots that are not PEM', { protocol: 'SASL_SSL', ...login, 'ca.crt': 'hush' }, '"ca.crt"'],
   ['no key', { protocol: 'SSL', 'user.crt': cert }, '"user.skip"'],
   ["another's key", { protocol: 'SSL', ...identity, 'user.key': stranger.key }, '"user.key"'],
+  [
+    'a key that Java cannot load',
+    { protocol: 'SSL', ...identity, 'user.key': createPrivateKey(key).export({ type: 'sec1', format: 'pem' }) },
+    'openssl pkcs8',
+  ],
   ['an unclear user.skip', { protocol: 'SSL', ...identity, 'user.skip': 'hush' }, '"user.skip"'],
   // The data plane would take these for no protocol, PLAIN, false and false.
   ['a line end after the protocol', { protocol: 'PLAINTEXT\n' }, 'Remove the white space around "protocol"'],

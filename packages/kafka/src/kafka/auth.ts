@@ -102,6 +102,12 @@ function identityOf(keys: SecretKeys): Tls {
   if (throws(() => createSecureContext(identity))) {
     throw keys.invalid('Put a PEM certificate in "user.crt", and its unencrypted PEM key in "user.key".');
   }
+  if (!identity.key.includes('-----BEGIN PRIVATE KEY-----')) {
+    throw keys.invalid(
+      'The data plane loads only PKCS#8 keys, and "user.key" is PKCS#1 or SEC1. Convert it: ' +
+        'openssl pkcs8 -topk8 -nocrypt -in user.key -out user.pkcs8.key',
+    );
+  }
   return identity;
 }
 

@@ -3,10 +3,10 @@ import type { KafkaAdmin } from './admin.js';
 import { kafkaAdmin } from './token.js';
 
 export function adminFor(run: RunControl, admin: KafkaAdmin): KafkaAdmin {
-  const call = async (send: (signal: AbortSignal) => Promise<void>): Promise<void> => {
+  const call = async <T>(send: (signal: AbortSignal) => Promise<T>): Promise<T> => {
     // A process that was suspended may not have noticed yet that its Lease has expired, so its signal says nothing.
     run.assertMayWrite();
-    await run.park(send(run.signal));
+    return await run.park(send(run.signal));
   };
   return {
     checkTopic: (cluster, topic) => call((signal) => admin.checkTopic(cluster, topic, signal)),

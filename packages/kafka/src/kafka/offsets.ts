@@ -35,5 +35,22 @@ export async function initializeOffsets(
   expectNone(lacking(missing, await session.committedOffsets(group, topic, missing)), 'did not keep the offset');
 }
 
+/** How many events Kafka still holds beyond the group's offsets. A partition without an offset is all unread. */
+export async function unreadEvents(session: Session, group: string): Promise<number> {
+  let unread = 0;
+  for (const topic of await session.topicsOf(group)) {
+    // Kafka drops the offsets of a deleted topic a moment after the topic.
+    if ((await session.topicId(topic)) === undefined) continue;
+    const partitions = await session.partitionsOf(topic);
+    const committed = await session.committedOffsets(group, topic, partitions);
+    const starts = await session.startOffsets(topic, partitions);
+    for (const [partition, end] of await session.endOffsets(topic, partitions)) {
+      const next = Math.max(Number(committed.get(partition) ?? 0), Number(starts.get(partition) ?? 0));
+      unread += Math.max(0, Number(end) - next);
+    }
+  }
+  return unread;
+}
+
 const lacking = (partitions: number[], offsets: Offsets): number[] =>
   partitions.filter((partition) => (offsets.get(partition) ?? -1n) < 0n);

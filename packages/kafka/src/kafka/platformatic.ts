@@ -12,7 +12,7 @@ const OPTIONS = {
   retries: 1,
   retryDelay: 200,
 };
-const END_OF_LOG = -1n;
+const [END_OF_LOG, START_OF_LOG] = [-1n, -2n];
 
 export function checkNode(version: string): void {
   const [major = 0, minor = 0] = version.split('.').map(Number);
@@ -55,7 +55,7 @@ function sessionOn(client: Admin, servers: readonly string[]): Session {
   /** For `catch`: the named answers of Kafka count as success. */
   const tolerate =
     (action: string, ...harmless: string[]) =>
-    (error: unknown): void => {
+    (error: unknown): undefined => {
       if (!hasKafkaError(error, ...harmless)) throw explain(error, servers, action);
     };
   const failed =
@@ -64,26 +64,45 @@ function sessionOn(client: Admin, servers: readonly string[]): Session {
       throw explain(error, servers, action);
     };
 
+  /** Nothing if there is no such topic. The client leaves internal topics out, so those have no partitions. */
+  async function describe(topic: string): Promise<{ id: string; partitionsCount: number } | undefined> {
+    try {
+      const { topics } = await client.metadata({ topics: [topic], forceUpdate: true });
+      return topics.get(topic) ?? { id: '', partitionsCount: 0 };
+    } catch (error) {
+      // The client keeps no code for this one.
+      if (error instanceof Error && error.message.startsWith('Unknown topic')) return undefined;
+      throw explain(error, servers, `describe topic "${topic}"`);
+    }
+  }
+
+  const offsetsAt =
+    (timestamp: bigint) =>
+    async (name: string, indexes: number[]): Promise<Offsets> => {
+      const partitions = indexes.map((partitionIndex) => ({ partitionIndex, timestamp }));
+      const topics = await client
+        .listOffsets({ topics: [{ name, partitions }] })
+        .catch(failed(`list the offsets of topic "${name}"`));
+      return new Map(topics.flatMap((topic) => topic.partitions).map((one) => [one.partitionIndex, one.offset]));
+    };
+
   return {
     async partitionsOf(topic) {
-      const { topics } = await client.metadata({ topics: [topic], forceUpdate: true }).catch((error: unknown) => {
-        // The client keeps no code for this one.
-        if (!(error instanceof Error && error.message.startsWith('Unknown topic'))) {
-          throw explain(error, servers, `describe topic "${topic}"`);
-        }
-        throw new KafkaError('TopicNotFound', `Kafka has no topic "${topic}". Create it, or name another.`);
-      });
-      // The client leaves internal topics out.
-      const length = topics.get(topic)?.partitionsCount;
+      const length = (await describe(topic))?.partitionsCount;
       if (length) return Array.from({ length }, (_, partition) => partition);
+      if (length === undefined)
+        throw new KafkaError('TopicNotFound', `Kafka has no topic "${topic}". Create it, or name another.`);
       throw new KafkaError('InvalidTopic', `Topic "${topic}" is internal to Kafka or has no partitions. Name another.`);
     },
 
+    topicId: async (topic) => (await describe(topic))?.id,
+
     async createTopic({ name, partitions, replicationFactor: replicas, config = {} }) {
       const configs = Object.entries(config).map(([setting, value]) => ({ name: setting, value }));
-      await client
+      const created = await client
         .createTopics({ topics: [name], partitions, replicas, configs })
         .catch(tolerate(`create topic "${name}"`, 'TOPIC_ALREADY_EXISTS'));
+      return created?.[0]?.id;
     },
 
     async deleteTopic(topic) {
@@ -92,12 +111,14 @@ function sessionOn(client: Admin, servers: readonly string[]): Session {
         .catch(tolerate(`delete topic "${topic}"`, 'UNKNOWN_TOPIC_OR_PARTITION'));
     },
 
-    async endOffsets(name, indexes): Promise<Offsets> {
-      const partitions = indexes.map((partitionIndex) => ({ partitionIndex, timestamp: END_OF_LOG }));
-      const topics = await client
-        .listOffsets({ topics: [{ name, partitions }] })
-        .catch(failed(`list the offsets of topic "${name}"`));
-      return new Map(topics.flatMap((topic) => topic.partitions).map((one) => [one.partitionIndex, one.offset]));
+    startOffsets: offsetsAt(START_OF_LOG),
+    endOffsets: offsetsAt(END_OF_LOG),
+
+    async topicsOf(groupId) {
+      const groups = await client
+        .listConsumerGroupOffsets({ groups: [groupId] })
+        .catch(failed(`read the offsets of group "${groupId}"`));
+      return groups.flatMap(({ topics }) => topics.map(({ name }) => name));
     },
 
     async committedOffsets(groupId, name, partitionIndexes): Promise<Offsets> {

@@ -10,6 +10,7 @@ export interface BrokerStatus extends DeadLetterStatus {
   annotations?: Record<string, string>;
   address?: Address;
   addresses?: Address[];
+  policies?: { apiVersion?: string; name?: string }[];
 }
 
 export interface Broker extends KubeObject {

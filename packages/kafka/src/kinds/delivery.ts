@@ -8,6 +8,8 @@ export interface DeliverySpec {
   /** An ISO 8601 duration, as is `timeout`. */
   backoffDelay?: string;
   timeout?: string;
+  /** `json` or `binary`. */
+  format?: string;
 }
 
 export interface DeadLetterStatus {

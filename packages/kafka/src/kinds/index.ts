@@ -9,3 +9,4 @@ export {
 } from './broker.js';
 export type { DeadLetterStatus, DeliverySpec } from './delivery.js';
 export { Trigger, type SubscriptionFilter } from './trigger.js';
+export { EventPolicy, type EventPolicyTarget } from './event-policy.js';

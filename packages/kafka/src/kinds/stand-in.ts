@@ -1,12 +1,15 @@
 import { defineKind, type Kind, type KubeObject } from '@keelson/kube';
 
 const group = 'eventing.knative.dev';
-const version = 'v1';
 const open = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
 
 /** A kind of Knative Eventing, with a CRD that stands in for Knative's under `--local`. `columns` are JSON paths. */
-export function eventingKind<T extends KubeObject>(kind: T['kind'], columns: Record<string, string>): Kind<T> {
-  const plural = `${kind.toLowerCase()}s`;
+export function eventingKind<T extends KubeObject>(
+  kind: T['kind'],
+  columns: Record<string, string>,
+  version = 'v1',
+): Kind<T> {
+  const plural = `${kind.toLowerCase().replace(/y$/, 'ie')}s`;
   const ready = '.status.conditions[?(@.type=="Ready")]';
   const shown = Object.entries({ ...columns, Ready: `${ready}.status`, Reason: `${ready}.reason` });
   const served = {

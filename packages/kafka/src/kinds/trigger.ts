@@ -28,6 +28,7 @@ export interface TriggerStatus extends DeadLetterStatus {
 export interface Trigger extends KubeObject {
   spec?: {
     broker?: string;
+    brokerRef?: { apiVersion?: string; kind?: string; namespace?: string; name?: string };
     filter?: { attributes?: Record<string, string> };
     filters?: SubscriptionFilter[];
     subscriber?: Destination;

@@ -3,7 +3,7 @@ import { reconcilerFor, requeueAfter, type Outcome, type Reconciled } from '@kee
 import { ContractFullError, ResourceMissingError, type Egress } from '../contract/index.js';
 import { KafkaError } from '../kafka/index.js';
 import { isKafkaBroker, Trigger } from '../kinds/index.js';
-import { viewOf, type BrokerView } from './broker.js';
+import { brokerKeyOf, brokerRefProblem, viewOf, type BrokerView } from './broker.js';
 import { egressOf } from './egress.js';
 import { deleteGroup, nameGroup, recordLocation, prepareGroup } from './group.js';
 import { keepIdentity } from './identity.js';
@@ -14,13 +14,11 @@ const FINALIZER = 'kafka.triggers.eventing.knative.dev';
 /** Kafka cannot be watched. This is not left to back-off, whose retries all keys share and which grows to 1000 s. */
 export const KAFKA_RETRY_MS = 5000;
 
-const brokerKeyOf = ({ metadata, spec }: Trigger): { namespace: string | undefined; name: string } => ({
-  namespace: metadata.namespace,
-  name: spec?.broker || 'default',
-});
-
-const brokerOf = (trigger: Trigger, { brokers }: TriggerDependencies): BrokerView | undefined =>
-  brokers.get(brokerKeyOf(trigger), { select: viewOf });
+/** Nothing if it does not exist, or if the Trigger may not refer to it. */
+const brokerOf = (trigger: Trigger, { brokers, features }: TriggerDependencies): BrokerView | undefined =>
+  brokerRefProblem(trigger, features.crossNamespaceLinks)
+    ? undefined
+    : brokers.get(brokerKeyOf(trigger), { select: viewOf });
 
 async function reconcile(
   trigger: Reconciled<Trigger>,
@@ -30,16 +28,26 @@ async function reconcile(
   const { conditions } = context;
   const broker = brokerOf(trigger, given);
   if (broker && !broker.isKafka) return await handOver(trigger, given, context);
+  const oidc = given.features.security?.oidc ?? !!trigger.status.auth?.serviceAccountName;
   if (!broker || broker.isDeleted) {
-    conditions.markFalse('BrokerReady', 'BrokerDoesNotExist', `Broker "${brokerKeyOf(trigger).name}" does not exist.`);
+    const problem = brokerRefProblem(trigger, given.features.crossNamespaceLinks);
+    if (problem) conditions.markFalse('BrokerReady', 'BrokerRefNotFollowed', problem);
+    else
+      conditions.markFalse(
+        'BrokerReady',
+        'BrokerDoesNotExist',
+        `Broker "${brokerKeyOf(trigger).name}" does not exist.`,
+      );
     await withdraw(trigger, given, context);
-    return await keepIdentity(trigger, given.features.oidc, given.accounts, context);
+    return await keepIdentity(trigger, oidc, given.accounts, context);
   }
+  // The contract may have it under a Broker that it does not refer to, which must not last until its own is Ready.
+  if (trigger.spec?.brokerRef) await given.contract.removeEgress(trigger.metadata.uid, broker.uid);
 
   const { status: ready, reason = 'BrokerNotReady', message = '' } = broker.ready;
   if (ready === 'True') conditions.markTrue('BrokerReady');
   else conditions[ready === 'False' ? 'markFalse' : 'markUnknown']('BrokerReady', reason, message);
-  await keepIdentity(trigger, given.features.oidc, given.accounts, context);
+  await keepIdentity(trigger, oidc, given.accounts, context);
   if (ready !== 'True') return undefined;
 
   const egress = await egressOf(trigger, broker, given, context);

@@ -1,33 +1,27 @@
 import { describe, expect, it } from 'vitest';
-import { deliveryOrderOf, egressConfigOf, mergeDelivery } from './delivery.js';
+import { deliveryOrderOf, egressConfigOf } from './delivery.js';
 import { accountNameOf } from './identity.js';
 import { startsAtLatest } from './offset-reset.js';
 
-const linear = { retry: 3, backoffPolicy: 'linear', backoffDelay: 'PT2S' };
-const linearConfig = { retry: 3, backoffPolicy: 'Linear', backoffDelay: 2000 };
-
 describe('delivery', () => {
   it.each([
-    ['is absent with no sink, retry or timeout', { backoffDelay: 'PT1S' }, undefined, undefined],
-    ['has a default delay', undefined, { retry: 1 }, { retry: 1, backoffPolicy: 'Exponential', backoffDelay: 700 }],
-    ["keeps the Broker's policy beside a timeout", linear, { timeout: 'PT0.5S' }, { ...linearConfig, timeout: 500 }],
-    ['lets retry: 0 win', linear, { retry: 0 }, { ...linearConfig, retry: 0 }],
-    ["applies a delay to the Broker's retries", linear, { backoffDelay: 'PT0S' }, { ...linearConfig, backoffDelay: 0 }],
-    ['takes null for absent', linear, { retry: null }, linearConfig],
-    ['reads every unit of time', undefined, { timeout: 'P1W1DT1H1M1,5S' }, { timeout: 694_861_500 }],
-  ])('%s', (_, broker, trigger, wanted) => {
-    expect(egressConfigOf(mergeDelivery(broker, trigger), undefined, 700)).toEqual(wanted);
-  });
-
-  it("never lends one sink another's certificates or audience", () => {
-    const broker = { deadLetterSink: { uri: 'https://a', CACerts: 'pem', audience: 'a' } };
-    const trigger = { deadLetterSink: { uri: 'https://b' } };
-    expect(mergeDelivery(broker, trigger)).toEqual(trigger);
+    ['is absent with no sink, retry, timeout or format', { backoffDelay: 'PT1S' }, undefined],
+    ['has a default delay', { retry: 1 }, { retry: 1, backoffPolicy: 'Exponential', backoffDelay: 700 }],
+    [
+      'takes a delay of zero',
+      { retry: 3, backoffPolicy: 'linear', backoffDelay: 'PT0S' },
+      { retry: 3, backoffPolicy: 'Linear', backoffDelay: 0 },
+    ],
+    ['takes null for absent', { retry: null, format: 'binary' }, { format: 'binary' }],
+    ['reads every unit of time', { timeout: 'P1W1DT1H1M1,5S' }, { timeout: 694_861_500 }],
+  ])('%s', (_, spec, wanted) => {
+    expect(egressConfigOf(spec, undefined, 700)).toEqual(wanted);
   });
 
   it.each([
     ...['5s', 'P', 'PT', '-PT1S', 'PT1S ', 'P1S', 'P999999999Y', 5].map((timeout) => ({ timeout })),
     ...[-1, 1.5, '3', 2 ** 31].map((retry) => ({ retry })),
+    { format: 'xml' },
     { backoffPolicy: 'cubic', retry: 1 },
   ])('refuses %j', (spec) => {
     expect(() => egressConfigOf(spec, undefined, 1)).toThrow(`spec.delivery.${Object.keys(spec)[0]} is`);

@@ -52,10 +52,9 @@ function retriesOf({ retry, backoffPolicy, backoffDelay }: Frozen<DeliverySpec>,
   };
 }
 
-/** Each field that the Trigger has wins, even `retry: 0`. A sink is one field, with its certificates and audience. */
-export function mergeDelivery(...specs: (Frozen<DeliverySpec> | undefined)[]): Frozen<DeliverySpec> {
-  const fields = specs.flatMap((spec) => Object.entries(spec ?? {}));
-  return Object.fromEntries(fields.filter(([, value]) => value !== undefined && value !== null));
+function formatOf({ format }: Frozen<DeliverySpec>): EgressConfig {
+  if (format === undefined) return {};
+  return format === 'json' || format === 'binary' ? { format } : refuse('format', format, '"json" or "binary"');
 }
 
 /** `sink` is the address of the spec's dead-letter sink. Throws a `SpecError`. */
@@ -64,11 +63,14 @@ export function egressConfigOf(
   sink: Address | undefined,
   defaultDelayMs: number,
 ): EgressConfig | undefined {
-  const spec = mergeDelivery(delivery);
-  if (!sink && spec.retry === undefined && spec.timeout === undefined) return undefined;
+  const spec: Frozen<DeliverySpec> = Object.fromEntries(
+    Object.entries(delivery ?? {}).filter(([, value]) => value !== null),
+  );
+  if (!sink && [spec.retry, spec.timeout, spec.format].every((value) => value === undefined)) return undefined;
   return {
     ...(sink && { deadLetter: sink.url, deadLetterCACerts: sink.CACerts, deadLetterAudience: sink.audience }),
     ...retriesOf(spec, defaultDelayMs),
+    ...formatOf(spec),
     ...(spec.timeout !== undefined && { timeout: millisecondsOf('timeout', spec.timeout) }),
   };
 }

@@ -50,12 +50,15 @@ function dialectOf(filter: SubscriptionFilter, path: string, depth: number): Dia
   return found.length > 1 ? { all: { filters: found } } : (found[0] ?? {});
 }
 
+/** Translates `spec.filters`, of a Trigger or of an EventPolicy. Throws a `SpecError`. */
+export const dialectsOf = (filters: SubscriptionFilter[]): DialectedFilter[] => listOf(filters, 'spec.filters', 1);
+
 /** `spec.filters` takes the place of `spec.filter`, if there are any and `dialects` is on. */
 export function filtersOf(
   { filter, filters }: NonNullable<Trigger['spec']>,
   dialects: boolean,
 ): Pick<Egress, 'filter' | 'dialectedFilter'> {
-  const dialectedFilter = dialects && filters ? listOf(filters, 'spec.filters', 1) : [];
+  const dialectedFilter = dialects && filters ? dialectsOf(filters) : [];
   if (dialectedFilter.length > 0) return { dialectedFilter };
   return filter?.attributes ? { filter: attributesOf(filter.attributes, 'spec.filter.attributes') } : {};
 }

@@ -1,6 +1,6 @@
 import { formatKey, publicMessage, type Frozen } from '@keelson/kube';
 import { requeueAfter, type Outcome, type Reconciled } from '@keelson/reconciler';
-import { renderTemplate } from '../config/index.js';
+import { mayReadFrom, renderTemplate } from '../config/index.js';
 import { KafkaError, type KafkaCluster } from '../kafka/index.js';
 import { FINALIZE_RETRIES, serversOf, STATUS_KEYS, type Trigger } from '../kinds/index.js';
 import type { BrokerView } from './broker.js';
@@ -13,18 +13,22 @@ import type { TriggerContext } from './status.js';
 const RETRIES = { usual: 5, inUse: 7 };
 
 interface GroupLocation {
+  /** The namespace of the object that recorded it. */
+  readonly namespace: string | undefined;
   readonly servers: string;
   readonly secretNamespace: string | undefined;
   readonly secret: string | undefined;
 }
 
 async function clusterAt(
-  { servers, secretNamespace, secret: name }: GroupLocation,
+  { namespace, servers, secretNamespace, secret: name }: GroupLocation,
   given: TriggerDependencies,
 ): Promise<KafkaCluster> {
   const bootstrapServers = serversOf(servers);
   if (!name) return { bootstrapServers };
   const key = { namespace: secretNamespace, name };
+  if (!mayReadFrom(secretNamespace, namespace, given.settings))
+    throw new SpecError('ConfigNamespaceNotAllowed', `The Broker may not use the Secret ${formatKey(key)}.`);
   const secret = await given.secrets.get(key);
   if (secret) return { bootstrapServers, secret };
   throw new SpecError('AuthSecretNotFound', `The Broker's Secret ${formatKey(key)} does not exist. Create it.`);
@@ -90,7 +94,7 @@ export async function prepareGroup(group: string, broker: BrokerView, given: Tri
   await kafka.initializeOffsets(cluster, topic, group);
 }
 
-/** Deletes the group unless another Trigger has it too. It never throws: in the end it gives up, with an Event. */
+/** Deletes the group unless another Trigger has it too, or it has events to read. It never throws: in the end it gives up, with an Event. */
 export async function deleteGroup(
   trigger: Reconciled<Trigger>,
   broker: BrokerView | undefined,
@@ -100,14 +104,19 @@ export async function deleteGroup(
   const { metadata, status } = trigger;
   const { [GROUP_ID]: group, [STATUS_KEYS.servers]: servers, [STATUS_KEYS.secret]: secret } = status.annotations ?? {};
   // Whoever can write a Trigger's status must not be able to send another namespace's Secret to a server of theirs.
-  const noted = servers ? { servers, secret, secretNamespace: metadata.namespace } : undefined;
+  const noted = servers
+    ? { namespace: metadata.namespace, servers, secret, secretNamespace: metadata.namespace }
+    : undefined;
   const location = broker?.isKafka && broker.servers ? { ...broker, servers: broker.servers } : noted;
   if (!group || isStillUsed(group, trigger, given)) return undefined;
   const giveUp = (why: string): void =>
     events.warning('ConsumerGroupLeft', `Gave up deleting the group "${group}". ${why}`);
   if (!location) return giveUp('The Broker that says how to reach it has gone. Delete it in Kafka.');
   try {
-    return await given.kafka.deleteGroup(await clusterAt(location, given), group);
+    const unread = await given.kafka.deleteGroup(await clusterAt(location, given), group);
+    if (unread === 0) return undefined;
+    const message = `The group "${group}" stays, since it has ${unread} unread events. A Trigger that gets this group goes on from there.`;
+    return events.warning('ConsumerGroupKept', message);
   } catch (error) {
     signal.throwIfAborted();
     const message = publicMessage(error);

@@ -1,11 +1,19 @@
-import { isVersionConflict, publicMessage } from '@keelson/kube';
+import { permissionsFor } from '@keelson/injection';
+import { ApiError, findCause, isVersionConflict, publicMessage } from '@keelson/kube';
 import { createHash } from 'node:crypto';
-import type { ServiceAccount } from '@keelson/kube/kinds';
+import { ServiceAccount } from '@keelson/kube/kinds';
 import type { Children, Reconciled } from '@keelson/reconciler';
+import { OptionalGrant } from '@keelson/runtime';
 import type { Trigger } from '../kinds/index.js';
 import type { TriggerContext } from './status.js';
 
 const SUFFIX = '-oidc-eventing.knative.dev-Trigger';
+
+export const oidcGrant = new OptionalGrant(
+  'oidc',
+  'Lets Triggers have OIDC identities, as authentication-oidc needs. RBAC cannot limit it: the controller could then write any ServiceAccount.',
+  permissionsFor(ServiceAccount, ['get', 'create', 'patch', 'delete'], {}),
+);
 
 /** Knative's name for it, so that the accounts which Knative made stay in use. */
 export function accountNameOf(trigger: string): string {
@@ -29,8 +37,11 @@ export async function keepIdentity(
   } catch (error) {
     // The run is repeated, as when the account had lost its label.
     if (isVersionConflict(error)) throw error;
-    status.auth = undefined;
-    conditions.markFalse('OIDCIdentityCreated', 'ServiceAccountFailed', publicMessage(error));
+    const advice =
+      findCause(error, ApiError)?.code === 403
+        ? ' Apply optional-oidc.yaml, which is beside the manifests of keelson-kafka.'
+        : '';
+    conditions.markFalse('OIDCIdentityCreated', 'ServiceAccountFailed', publicMessage(error) + advice);
     // An account that is not ours is not watched, so only a retry can find it gone.
     throw error;
   }

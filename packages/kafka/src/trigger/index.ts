@@ -1,1 +1,2 @@
 export { triggerController } from './controller.js';
+export { oidcGrant } from './identity.js';

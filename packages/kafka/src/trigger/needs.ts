@@ -21,7 +21,7 @@ export const needs = {
   triggers: lister(Trigger, { indexes: { group: byGroup } }),
   secrets: lookup(Secret),
   maps: lister(ConfigMap, { namespace: configNamespace }),
-  accounts: children(ServiceAccount),
+  accounts: children(ServiceAccount, { grantWrites: false }),
   features: config(features),
   kafkaFeatures: config(kafkaFeatures),
   destinations,

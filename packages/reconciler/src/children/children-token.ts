@@ -1,5 +1,6 @@
 import {
   client,
+  clients,
   cluster,
   currentRun,
   informer,
@@ -30,6 +31,8 @@ export interface ChildrenOptions extends Pick<ResourceScope, 'cluster'> {
   readonly blockDeletionOf?: Resource;
   /** The kind's CRD need not be installed. Ask `isServed()` before you apply a child. */
   readonly optional?: boolean;
+  /** With `false` the roles allow only the watch. Put `get`, `create`, `patch` and `delete` in an `OptionalGrant`. */
+  readonly grantWrites?: boolean;
   /**
    * Replaces a child when only immutable fields keep it from being changed. With `orphan` what it owns stays, as the Pods
    * of a StatefulSet should. With `cascade` that is deleted too. By default the run fails, and its condition names the field.
@@ -43,7 +46,7 @@ const noClient: Token<ChildrenContext['dependents']> = token('', { value: undefi
 export function children<T extends KubeObject>(kind: Kind<T>, options?: ChildrenOptions): Token<Children<T>>;
 export function children(
   kind: Kind,
-  { cluster: where, blockDeletionOf, optional, replace }: ChildrenOptions = {},
+  { cluster: where, blockDeletionOf, optional, grantWrites = true, replace }: ChildrenOptions = {},
 ): Token<Children<KubeObject>> {
   const name = `children(${resourceName(kind)}${where ? ` of ${where.name}` : ''})`;
   const watch = { selector: ofThisProgram, cluster: where, keepManagedFields: true, optional };
@@ -62,7 +65,7 @@ export function children(
   });
   return sharedToken(
     name,
-    [kind.version, where, !!optional, replace, blockDeletionOf && resourceName(blockDeletionOf)],
+    [kind.version, where, !!optional, grantWrites, replace, blockDeletionOf && resourceName(blockDeletionOf)],
     {
       scope: 'run',
       inject: {
@@ -71,13 +74,16 @@ export function children(
         settings,
         run: currentRun,
         lister: lister(kind, { ...watch, indexes: { owner: ownerIndex } }),
-        client: client(kind, { verbs: ['get', 'create', 'apply', 'patch', 'delete'], cluster: where }),
+        clientOf: clients(grantWrites ? [kind] : [], {
+          verbs: ['get', 'create', 'apply', 'patch', 'delete'],
+          cluster: where,
+        }),
         dependents: orphans ? client(orphans, { verbs: ['list', 'patch'], cluster: where }) : noClient,
         home: where ?? cluster,
       },
       declares:
         blockDeletionOf && permissionsFor(blockDeletionOf, ['update'], { cluster: where, subresource: 'finalizers' }),
-      create: ({ run, home, settings: { program }, ...given }) => {
+      create: ({ run, home, clientOf, settings: { program }, ...given }) => {
         const active = run instanceof ActiveRun ? run : undefined;
         // In another cluster, the garbage collector would not find the owner, and would delete each child at once.
         if (active?.object && active.cluster !== home) {
@@ -88,6 +94,7 @@ export function children(
         const blockOwnerDeletion = !!blockDeletionOf;
         return new OwnedChildren({
           ...given,
+          client: clientOf(kind),
           blockOwnerDeletion,
           optional,
           replace,
