@@ -1,26 +1,41 @@
 // Keeps the tables of the seed authorizer's manual page equal to its rules.
 import { readFileSync, writeFileSync } from 'node:fs';
-import { READ, RULES } from '../packages/gardener/src/authorizer/rules/table.js';
+import { GARDENER_VERSION, READ, RULES, type Access } from '../packages/gardener/src/authorizer/rules/table.js';
 import { markdownTable } from './markdown-table.js';
 
 const PAGE = 'docs/seed-authorizer-rules.md';
 const [BEGIN, END] = ['<!-- rules: written by `npm run generate` -->', '<!-- end of rules -->'];
 
-const verbs = (listed: readonly string[] = []): string => listed.join(', ').replace(READ.join(', '), 'read');
+const verbs = (listed: readonly string[] | 'all' = []): string =>
+  listed === 'all' ? listed : listed.join(', ').replace(READ.join(', '), 'read');
+
+const selectorOf = ({ selector }: Access): string =>
+  selector === 'label' ? 'label' : selector ? `\`${selector.field}\`` : '';
 
 function tables(): string[] {
-  const rules = RULES.map((rule) => [
-    rule.groups.map((group) => `\`${group ? `${rule.resource}.${group}` : rule.resource}\``).join(', '),
-    verbs(rule.always),
-    verbs(rule.restricted),
-    verbs(rule.related),
-    rule.subresources?.join(', ') ?? '',
+  const rows = RULES.flatMap((rule): [string, Access][] => {
+    const name = `\`${rule.resource}\`${rule.namespace ? ` in \`${rule.namespace}\`` : ''}`;
+    return rule.extension
+      ? [
+          [`${name} (gardenlets)`, rule],
+          [`${name} (extensions)`, rule.extension],
+        ]
+      : [[name, rule]];
+  });
+  const rules = rows.map(([name, access]) => [
+    name,
+    verbs(access.always),
+    verbs(access.restricted),
+    verbs(access.related),
+    selectorOf(access),
+    access.subresources?.join(', ') ?? '',
   ]);
-  const exceptions = RULES.flatMap(
-    (rule) => rule.exceptions?.map((one) => [`\`${rule.resource}\``, verbs(one.verbs), one.description]) ?? [],
+  const exceptions = rows.flatMap(
+    ([name, access]) => access.exceptions?.map((one) => [name, verbs(one.verbs), one.description]) ?? [],
   );
   return [
-    markdownTable(['Resource', 'Always', 'With the flag', 'If related', 'Subresources'], rules),
+    `These are the rules of Gardener ${GARDENER_VERSION}.`,
+    markdownTable(['Resource', 'Always', 'With the flag', 'If related', 'Selector', 'Subresources'], rules),
     markdownTable(['Exception for', 'Verbs', 'Objects'], exceptions),
   ];
 }

@@ -26,7 +26,7 @@ export const binding = (namespace: string, secret: string = 'shared'): KubeObjec
 export const shoot = (index: number, seedName: string = seedOf(index)): KubeObject =>
   object(
     'Shoot',
-    { namespace: namespaceOf(index), name: `shoot${index}` },
+    { namespace: namespaceOf(index), name: `shoot${index}`, uid: `uid-${index}` },
     { spec: { seedName, cloudProfileName: 'shared', secretBindingName: 'cloud' }, status: { seedName } },
   );
 

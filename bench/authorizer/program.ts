@@ -47,7 +47,7 @@ const decision = (allowed: boolean, target: (index: number) => Attributes): numb
 const own = (index: number): Attributes => ({
   resource: 'secrets',
   namespace: namespaceOf(index),
-  name: `shoot${index}.kubeconfig`,
+  name: `shoot${index}.monitoring`,
 });
 const shared = (index: number): Attributes =>
   index % 2 === 0

@@ -17,6 +17,7 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - namespaces
       - serviceaccounts
     verbs:
       - list
@@ -33,6 +34,7 @@ rules:
     resources:
       - backupbuckets
       - backupentries
+      - controllerdeployments
       - controllerinstallations
       - projects
       - secretbindings
@@ -58,6 +60,7 @@ rules:
   - apiGroups:
       - seedmanagement.gardener.cloud
     resources:
+      - gardenlets
       - managedseeds
     verbs:
       - list

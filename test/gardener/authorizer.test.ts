@@ -4,10 +4,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gardenerKinds } from '../../packages/gardener/src/kinds/index.js';
+import { CORE, gardenerKind } from '../../packages/gardener/src/kinds/stand-in.js';
 import { eventually, startControlPlane, startFaultProxy } from '@keelson/testing';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { findPrograms } from '../../packages/testing/src/programs/find.js';
 import { authorizerFiles, post } from '../support/authorizer.js';
+import { playGarden } from './fixtures/play.js';
 import { freePort, install, listOf, repository, startController } from '../support/index.js';
 
 const PROGRAM = 'keelson-seed-authorizer';
@@ -16,7 +18,7 @@ const SEEDS = 'gardener.cloud:system:seeds';
 const PAGE = '/debug/resource-dependency-graph';
 const METRIC = 'gardener_admission_controller_seed_authorizer_graph';
 
-let folder, files, plane, installed, authorizer, webhookPort;
+let minor, folder, files, plane, installed, authorizer, webhookPort;
 
 /** Copies a shipped file, changing only what an operator has to. */
 async function place(name, changes, as = name) {
@@ -47,7 +49,7 @@ beforeAll(async () => {
   files = await authorizerFiles(folder, [SERVICE]);
   webhookPort = await freePort();
   const { stdout } = await promisify(execFile)((await findPrograms({}))['kube-apiserver'], ['--version']);
-  const minor = Number(/v1\.(\d+)/.exec(stdout)[1]);
+  minor = Number(/v1\.(\d+)/.exec(stdout)[1]);
   await place('webhook.kubeconfig', { [`//${SERVICE}`]: `//127.0.0.1:${webhookPort}` });
   await place('authorization.yaml', {
     '/etc/kubernetes/seed-authorizer': folder,
@@ -56,7 +58,8 @@ beforeAll(async () => {
   const gate = minor < 30 ? ['--feature-gates=StructuredAuthorizationConfiguration=true'] : [];
   plane = await startControlPlane({ apiServerFlags: [`--authorization-config=${folder}/authorization.yaml`, ...gate] });
 
-  await apply(...gardenerKinds.map(({ standIn }) => standIn));
+  const ShootState = gardenerKind(CORE, 'ShootState', 'namespaced');
+  await apply(...[...gardenerKinds, ShootState].map(({ standIn }) => standIn));
   await plane.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
   await apply(
     core('Seed', { name: 'eu' }),
@@ -115,19 +118,6 @@ it.concurrent("tells a gardenlet that its Seed's bucket, or the source of its Ba
   }
 });
 
-it.concurrent('lets a gardenlet apply its own Seed, and create nothing else that way', async () => {
-  const send = (command, object) =>
-    plane.kubectl([...command, '--validate=false', '-f', '-', ...as('asia')], { input: JSON.stringify(object) });
-  const applying = ['apply', '--server-side'];
-  const own = core('Seed', { name: 'asia' }, { spec: { secretRef: named('absent') } });
-
-  await expect(send(['create'], own)).rejects.toThrow('--seed-restriction-deployed');
-  expect(await send(applying, own)).toContain('applied');
-  await expect(send(applying, core('Seed', { name: 'us' }))).rejects.toThrow('no relationship');
-  await eventually(() => expect(read('asia', 'absent')).rejects.toThrow('NotFound'));
-  await expect(send(applying, secret('absent'))).rejects.toThrow(/forbidden/i);
-});
-
 it.concurrent('lets a gardenlet list a related object only by its name', async () => {
   const path = '/apis/core.gardener.cloud/v1beta1/namespaces/default/secretbindings';
   const list = (query) => plane.kubectl(['get', '--raw', path + query, ...as('eu')]);
@@ -179,7 +169,7 @@ it.concurrent("has Gardener's histograms, and no debug page by default", async (
   expect((await fetch(authorizer.url + PAGE)).status).toBe(404);
 });
 
-it('is asked only about the seeds group', async () => {
+it('is asked only about gardenlets and extensions', async () => {
   const asked = async () =>
     Number(/webhook_requests_total\{(?=.*auth\/seed)(?=.*"200").*\} (\d+)/.exec(await scrape())[1]);
   const before = await asked();
@@ -190,7 +180,7 @@ it('is asked only about the seeds group', async () => {
   expect(await asked()).toBe(before + 1);
 });
 
-it('can be tried with --local and no files, with its flags on', async () => {
+it("can be tried with --local and no files, and with its flags on serves a gardenlet's start, a Shoot's life and a move", async () => {
   await Promise.all([authorizer.stop(), plane.stopApiServer()]);
   await place('local.kubeconfig', { ':8443': `:${webhookPort}` }, 'webhook.kubeconfig');
   await plane.startApiServer();
@@ -202,4 +192,6 @@ it('can be tried with --local and no files, with its flags on', async () => {
   expect(page.headers.get('content-type')).toBe('text/html; charset=utf-8');
   expect(page.headers.get('content-security-policy')).toContain("default-src 'none'");
   expect(await page.text()).toMatch(/Showing 1 of.*Shoot:default\/ours.*Seed:eu/s);
+
+  await playGarden(plane, { hasSelectors: minor >= 32 });
 });

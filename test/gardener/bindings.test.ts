@@ -14,6 +14,7 @@ import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { freshNamespace, install, replica, runBinary } from '../support/index.js';
 import { finalizerOf, labelOf, OLD, Project, providerLabel } from './fixtures/bindings.js';
+import { ControllerManager } from './fixtures/controller-manager.js';
 
 const held = (kind, ...types) => [finalizerOf(kind), labelOf(kind), ...types.map(providerLabel)];
 const HELD = held(SecretBinding);
@@ -188,6 +189,38 @@ describe.concurrent('with two replicas', () => {
     await p.told('binding', 'ResourceReferenced', '/unseen');
     await p.delete(Shoot, 'unseen');
     await p.gone(SecretBinding, 'binding');
+  });
+
+  test.each([
+    [SecretBinding, CredentialsBinding],
+    [CredentialsBinding, SecretBinding],
+  ])('beside gardener-controller-manager, neither undoes what the other writes (%#)', async (kind, other) => {
+    const p = await project();
+    const manager = new ControllerManager(p);
+    const settled = async (marks) => {
+      await eventually(async () => {
+        await manager.pass();
+        expect(await p.marks(Secret, 'key')).toEqual(marks && [...new Set(marks)].toSorted());
+      });
+      const before = manager.writes;
+      await manager.pass();
+      expect(manager.writes).toBe(before);
+    };
+    const bind = (name, options) => p.bind(name, 'key', { finalizers: ['gardener'], ...options });
+    await Promise.all([p.create(Secret, 'key'), p.shoot('shoot', 'used', { kind })]);
+    await Promise.all([bind('used', { kind, type: 'aws' }), bind('spare', { kind: other, type: 'gcp' })]);
+    await settled([...held(kind, 'aws'), ...held(other, 'gcp')]);
+
+    await Promise.all([p.delete(kind, 'used'), p.delete(other, 'spare'), p.delete(Secret, 'key')]);
+    await Promise.all([manager.pass(), p.gone(other, 'spare')]);
+    await settled(held(kind, 'aws'));
+    await p.delete(Shoot, 'shoot');
+    await Promise.all([manager.pass(), p.gone(kind, 'used')]);
+    await settled(undefined);
+
+    // Each change of a binding is worth a write or two, and a retry after a conflict. A fight would have no bound.
+    const path = `${p.namespace}/secrets/key`;
+    expect(proxy.requests.filter((one) => one.method === 'PATCH' && one.path.endsWith(path)).length).toBeLessThan(12);
   });
 
   test('adds provider types in one write, and follows changes of Shoots', async () => {

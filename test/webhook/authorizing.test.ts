@@ -96,6 +96,8 @@ it('refuses reviews that are malformed', async () => {
     { user: 1 },
     { extra: { a: 'b' } },
     { resourceAttributes: { name: ['a'] } },
+    { resourceAttributes: { labelSelector: { requirements: 'a=b' } } },
+    { resourceAttributes: { fieldSelector: { requirements: [{ key: 'a', values: 'b' }] } } },
     { resourceAttributes: undefined },
     { nonResourceAttributes: {} },
   ];

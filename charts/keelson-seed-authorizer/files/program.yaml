@@ -31,6 +31,7 @@ objects:
       - apiGroups:
           - ""
         resources:
+          - namespaces
           - serviceaccounts
         verbs:
           - list
@@ -47,6 +48,7 @@ objects:
         resources:
           - backupbuckets
           - backupentries
+          - controllerdeployments
           - controllerinstallations
           - projects
           - secretbindings
@@ -72,6 +74,7 @@ objects:
       - apiGroups:
           - seedmanagement.gardener.cloud
         resources:
+          - gardenlets
           - managedseeds
         verbs:
           - list

@@ -20,7 +20,10 @@ authorizers:
       subjectAccessReviewVersion: v1
       matchConditionSubjectAccessReviewVersion: v1
       matchConditions:
-        - expression: has(request.groups) && 'gardener.cloud:system:seeds' in request.groups
+        # Gardenlets, and the ServiceAccounts of Seeds' namespaces, as which extensions come.
+        - expression: >-
+            has(request.groups) && request.groups.exists(group,
+            group == 'gardener.cloud:system:seeds' || group.startsWith('system:serviceaccounts:seed-'))
         - expression: has(request.resourceAttributes)
       connectionInfo:
         type: KubeConfigFile

@@ -11,7 +11,7 @@ export type {
   Webhooks,
   WebhookScope,
 } from './admission/types.js';
-export type { AccessReview, AccessVerdict } from './authorization/access-review.js';
+export type { AccessReview, AccessVerdict, ResourceAttributes } from './authorization/access-review.js';
 export { authorizing } from './authorization/authorizing.js';
 export { converting } from './conversion/converting.js';
 export { webhooks } from './tokens.js';

@@ -8,7 +8,7 @@ import { changeOf } from './marks.js';
 import { credentialsBindings, secretBindings } from './binding-types.js';
 
 const binding = ({ kind }, type) => ({ kind: kind.kind, metadata: { name: 'b' }, provider: { type } });
-const needs = (...bindings) => ({ bindings, unknown: [] });
+const needs = (...bindings) => ({ needing: bindings, leaving: [], unknown: [] });
 const provider = (type) => `provider.shoot.gardener.cloud/${type}`;
 const marked = {
   finalizers: ['a/a', secretBindings.finalizer, 'b/b'],
@@ -38,6 +38,23 @@ test('holds a terminating Secret for one kind of binding by the finalizer of the
   const change = changeOf(Secret, { ...marked, deletionTimestamp: 'now' }, needs(binding(credentialsBindings, 'aws')));
   expect(change).toMatchObject({ labels: { [credentialsBindings.label]: 'true' } });
   expect(change).not.toHaveProperty('finalizers');
+});
+
+test.each([
+  ['its own finalizer', ['gardener'], undefined],
+  ["another's finalizer", ['example.com/keep'], { finalizers: ['a/a', 'b/b'], labels: {}, releases: true }],
+])('keeps the labels of a deleted binding that has %s, and puts back no mark', (_, finalizers, change) => {
+  const referrers = { ...needs(), leaving: [{ ...binding(secretBindings, 'aws,gcp'), metadata: { finalizers } }] };
+  expect(changeOf(Secret, marked, referrers)).toEqual(change);
+  const { finalizers: held, labels } = marked;
+  for (const halfReleased of [{}, { labels }]) expect(changeOf(Secret, halfReleased, referrers)).toBeUndefined();
+  expect(changeOf(Secret, { finalizers: held }, referrers)?.labels ?? {}).toEqual({});
+});
+
+test('leaves the old finalizer to whoever added it after the current one', () => {
+  const both = { ...marked, finalizers: [secretBindings.finalizer, 'gardener.cloud/gardener'] };
+  expect(changeOf(Secret, both, needs(binding(secretBindings, 'aws,gcp')))).toBeUndefined();
+  expect(changeOf(Secret, both, needs()).finalizers).toEqual(['gardener.cloud/gardener']);
 });
 
 test('gives a Quota only the reference label', () => {

@@ -10,40 +10,41 @@ import {
   type ShootsOfBindings,
 } from './caches.js';
 import { changeOf, type Referrers } from './marks.js';
-import {
-  BINDING_FINALIZER,
-  credentialsBindings,
-  describeObject,
-  secretBindings,
-  type Binding,
-} from './binding-types.js';
+import { credentialsBindings, describeObject, secretBindings, type Binding } from './binding-types.js';
 
 /** When only a live read shows an object, the cache may never report it: a relist skips what came and went. */
 export const CACHE_LAG_MS = 500;
 
-/** A binding that is being deleted counts until its Shoots are confirmed gone, which removes its finalizer. */
-const isInForce = ({ metadata }: Frozen<Binding>): boolean =>
-  !metadata.deletionTimestamp || !!metadata.finalizers?.includes(BINDING_FINALIZER);
+type Bindings = Pick<Referrers, 'needing' | 'leaving'>;
+
+const isLive = ({ metadata }: Frozen<Binding>): boolean => !metadata.deletionTimestamp;
+
+const merged = (all: readonly Bindings[]): Bindings => ({
+  needing: all.flatMap(({ needing }) => needing),
+  leaving: all.flatMap(({ leaving }) => leaving),
+});
 
 function cachedReferrers(target: string, readers: readonly BindingReader[], shoots: ShootsOfBindings): Referrers {
-  return {
-    bindings: readers.flatMap(({ bindingType, cache }) =>
-      cache.byIndex('target', target).filter((one) => isInForce(one) || shoots.cached(bindingType, one).length > 0),
-    ),
-    unknown: readers.filter(({ cache }) => !cache.isServed()).map(({ bindingType }) => bindingType),
-  };
+  const byKind = readers.map(({ bindingType, cache }): Bindings => {
+    const all = cache.byIndex('target', target);
+    const needing = all.filter((one) => isLive(one) || shoots.cached(bindingType, one).length > 0);
+    return { needing, leaving: all.filter((one) => !needing.includes(one)) };
+  });
+  const unknown = readers.filter(({ cache }) => !cache.isServed()).map(({ bindingType }) => bindingType);
+  return { ...merged(byKind), unknown };
 }
 
-async function liveBindings(target: string, reader: BindingReader, shoots: ShootsOfBindings): Promise<Binding[]> {
+async function liveBindings(target: string, reader: BindingReader, shoots: ShootsOfBindings): Promise<Bindings> {
   const all = await reader.api.list().catch((error: unknown) => {
     if (isNotFound(error) && !reader.cache.isServed()) return [];
     throw error;
   });
-  const needing: Binding[] = [];
+  const [needing, leaving]: [Binding[], Binding[]] = [[], []];
   for (const one of all.filter((binding) => targetNames(binding).includes(target))) {
-    if (isInForce(one) || (await shoots.live(reader.bindingType, one)).length > 0) needing.push(one);
+    const isNeeded = isLive(one) || (await shoots.live(reader.bindingType, one)).length > 0;
+    (isNeeded ? needing : leaving).push(one);
   }
-  return needing;
+  return { needing, leaving };
 }
 
 export const protectionName = ({ kind }: Kind): string => `${kind.toLowerCase()}-protection`;
@@ -69,8 +70,7 @@ export function protectionController(kind: Kind, workers: Token<number | undefin
       if (change?.releases) {
         const lists = await Promise.all([older, newer].map((reader) => liveBindings(target, reader, shoots)));
         // The two lists are of different moments, so whoever the cache or a list shows counts.
-        const bindings = [...cached.bindings, ...lists.flat()];
-        const confirmed = changeOf(kind, metadata, { ...cached, bindings });
+        const confirmed = changeOf(kind, metadata, { ...cached, ...merged([cached, ...lists]) });
         lags = JSON.stringify(confirmed) !== JSON.stringify(change);
         change = confirmed;
       }

@@ -1,5 +1,5 @@
 import type { Kind, KubeObject } from '@keelson/kube';
-import type { SecretRef, WithCredentials } from './references.js';
+import type { HelmSource, NamedResource, WithCredentials } from './references.js';
 import { CORE, gardenerKind } from './stand-in.js';
 
 export interface Shoot extends KubeObject {
@@ -11,18 +11,22 @@ export interface Shoot extends KubeObject {
     cloudProfileName?: string;
     cloudProfile?: { kind?: string; name: string };
     exposureClassName?: string;
-    dns?: {
-      providers?: { secretName?: string; credentialsRef?: { apiVersion?: string; kind?: string; name: string } }[];
+    dns?: { providers?: WithCredentials[] };
+    resources?: NamedResource[];
+    kubernetes?: {
+      kubeAPIServer?: {
+        auditConfig?: { auditPolicy?: { configMapRef?: { name?: string } } };
+        structuredAuthentication?: { configMapName?: string };
+        structuredAuthorization?: { configMapName?: string; kubeconfigs?: { secretName?: string }[] };
+      };
     };
-    resources?: { resourceRef?: { apiVersion?: string; kind?: string; name: string } }[];
-    kubernetes?: { kubeAPIServer?: { auditConfig?: { auditPolicy?: { configMapRef?: { name?: string } } } } };
   };
   status?: { seedName?: string };
 }
 export const Shoot: Kind<Shoot> = gardenerKind(CORE, 'Shoot', 'namespaced', 'status');
 
 export interface SeedSpec {
-  secretRef?: SecretRef;
+  resources?: NamedResource[];
   backup?: WithCredentials;
   dns?: { provider?: WithCredentials; internal?: WithCredentials; defaults?: WithCredentials[] };
 }
@@ -33,22 +37,28 @@ export interface Seed extends KubeObject {
 }
 export const Seed: Kind<Seed> = gardenerKind(CORE, 'Seed', 'status');
 
+const SEED_MANAGEMENT = 'seedmanagement.gardener.cloud/v1alpha1';
+
+export interface GardenletConfiguration {
+  seedConfig?: { spec?: SeedSpec };
+}
+
 export interface ManagedSeed extends KubeObject {
   spec?: {
     shoot?: { name: string };
     gardenlet?: {
       /** `BootstrapToken`, `ServiceAccount` or `None`. */
       bootstrap?: string;
-      config?: { seedConfig?: { spec?: SeedSpec } };
+      config?: GardenletConfiguration;
     };
   };
 }
-export const ManagedSeed: Kind<ManagedSeed> = gardenerKind(
-  'seedmanagement.gardener.cloud/v1alpha1',
-  'ManagedSeed',
-  'namespaced',
-  'status',
-);
+export const ManagedSeed: Kind<ManagedSeed> = gardenerKind(SEED_MANAGEMENT, 'ManagedSeed', 'namespaced', 'status');
+
+export interface Gardenlet extends KubeObject {
+  spec?: { config?: GardenletConfiguration; deployment?: { helm?: HelmSource } };
+}
+export const Gardenlet: Kind<Gardenlet> = gardenerKind(SEED_MANAGEMENT, 'Gardenlet', 'namespaced', 'status');
 
 export interface Project extends KubeObject {
   spec?: { namespace?: string };

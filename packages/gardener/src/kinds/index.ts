@@ -1,7 +1,7 @@
 import type { Kind } from '@keelson/kube';
-import { ManagedSeed, Project, Seed, Shoot } from './clusters.js';
+import { Gardenlet, ManagedSeed, Project, Seed, Shoot } from './clusters.js';
 import { CredentialsBinding, InternalSecret, Quota, SecretBinding, WorkloadIdentity } from './credentials.js';
-import { BackupBucket, BackupEntry, Bastion, ControllerInstallation } from './operations.js';
+import { BackupBucket, BackupEntry, Bastion, ControllerDeployment, ControllerInstallation } from './operations.js';
 
 export * from './clusters.js';
 export * from './credentials.js';
@@ -13,8 +13,10 @@ export const gardenerKinds: readonly Kind[] = [
   BackupBucket,
   BackupEntry,
   Bastion,
+  ControllerDeployment,
   ControllerInstallation,
   CredentialsBinding,
+  Gardenlet,
   InternalSecret,
   ManagedSeed,
   Project,

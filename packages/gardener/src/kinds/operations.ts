@@ -1,9 +1,9 @@
 import type { Kind, KubeObject } from '@keelson/kube';
-import type { SecretRef, WithCredentials } from './references.js';
+import type { HelmSource, NamedResource, SecretRef, WithCredentials } from './references.js';
 import { CORE, gardenerKind } from './stand-in.js';
 
 export interface BackupBucket extends KubeObject {
-  spec?: WithCredentials & { seedName?: string };
+  spec?: WithCredentials & { seedName?: string; shootRef?: SecretRef };
   status?: { generatedSecretRef?: SecretRef };
 }
 export const BackupBucket: Kind<BackupBucket> = gardenerKind(CORE, 'BackupBucket', 'status');
@@ -25,10 +25,24 @@ export const Bastion: Kind<Bastion> = gardenerKind(
 );
 
 export interface ControllerInstallation extends KubeObject {
-  spec?: { seedRef?: { name?: string }; registrationRef?: { name?: string }; deploymentRef?: { name?: string } };
+  spec?: {
+    seedRef?: { name?: string };
+    shootRef?: SecretRef;
+    registrationRef?: { name?: string };
+    deploymentRef?: { name?: string };
+  };
 }
 export const ControllerInstallation: Kind<ControllerInstallation> = gardenerKind(
   CORE,
   'ControllerInstallation',
   'status',
+);
+
+export interface ControllerDeployment extends KubeObject {
+  helm?: HelmSource;
+  resources?: NamedResource[];
+}
+export const ControllerDeployment: Kind<ControllerDeployment> = gardenerKind(
+  'core.gardener.cloud/v1',
+  'ControllerDeployment',
 );

@@ -10,8 +10,15 @@ export interface CredentialsRef extends SecretRef {
   kind?: string;
 }
 
-/** Older Gardener has `secretRef` where today's has `credentialsRef`. */
 export interface WithCredentials {
-  secretRef?: SecretRef;
   credentialsRef?: CredentialsRef;
+}
+
+/** An entry of `resources`, which names an object for an extension to use. */
+export interface NamedResource {
+  resourceRef?: Omit<CredentialsRef, 'namespace'>;
+}
+
+export interface HelmSource {
+  ociRepository?: { pullSecretRef?: { name?: string }; caBundleSecretRef?: { name?: string } };
 }

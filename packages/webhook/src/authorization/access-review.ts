@@ -16,6 +16,18 @@ export interface ResourceAttributes {
   readonly subresource: string;
   readonly namespace: string;
   readonly name: string;
+  /** What a list or watch is limited to. API servers send these from Kubernetes 1.32, and only if it has a selector. */
+  readonly fieldSelector?: SelectorAttributes;
+  readonly labelSelector?: SelectorAttributes;
+}
+
+/** A selector as the API server has parsed it. `a=b` has the operator `In`. All requirements must hold. */
+export interface SelectorAttributes {
+  readonly requirements: readonly {
+    readonly key: string;
+    readonly operator: string;
+    readonly values: readonly string[];
+  }[];
 }
 
 /** Who asks to do what. It has exactly one of the two kinds of attributes. */
@@ -64,6 +76,29 @@ function texts<K extends string>(value: unknown, field: string, keys: readonly K
 
 const RESOURCE_FIELDS = ['verb', 'group', 'version', 'resource', 'subresource', 'namespace', 'name'] as const;
 
+/** `rawSelector` is not read, as Kubernetes advises. Without it a request can only look wider than it is. */
+function selectorOf(value: unknown, field: string): SelectorAttributes {
+  const requirements = record(value, field)['requirements'] ?? [];
+  if (!Array.isArray(requirements)) throw malformed(`${field}.requirements`, 'a list');
+  const at = `${field}.requirements[]`;
+  return {
+    requirements: requirements.map((one: unknown) => ({
+      ...texts(one, at, ['key', 'operator']),
+      values: list(record(one, at)['values'] ?? [], `${at}.values`),
+    })),
+  };
+}
+
+function resourceAttributesOf(value: unknown): ResourceAttributes {
+  const field = 'spec.resourceAttributes';
+  const { fieldSelector, labelSelector } = record(value, field);
+  return {
+    ...texts(value, field, RESOURCE_FIELDS),
+    ...(!!fieldSelector && { fieldSelector: selectorOf(fieldSelector, `${field}.fieldSelector`) }),
+    ...(!!labelSelector && { labelSelector: selectorOf(labelSelector, `${field}.labelSelector`) }),
+  };
+}
+
 function reviewOf(spec: Record<string, unknown>, groups: string, { signal, log }: WebhookCall): AccessReview {
   const { resourceAttributes: resource, nonResourceAttributes: other } = spec;
   if (!resource === !other) throw malformed('spec', 'given either resourceAttributes or nonResourceAttributes');
@@ -73,7 +108,7 @@ function reviewOf(spec: Record<string, unknown>, groups: string, { signal, log }
     groups: list(spec[groups] ?? [], `spec.${groups}`),
     extra: Object.fromEntries(extra.map(([key, values]) => [key, list(values ?? [], 'each value of spec.extra')])),
     ...(resource
-      ? { resourceAttributes: texts(resource, 'spec.resourceAttributes', RESOURCE_FIELDS) }
+      ? { resourceAttributes: resourceAttributesOf(resource) }
       : { nonResourceAttributes: texts(other, 'spec.nonResourceAttributes', ['verb', 'path']) }),
     signal,
     log,

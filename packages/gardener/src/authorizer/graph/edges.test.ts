@@ -2,7 +2,7 @@ import 'reflect-metadata';
 import { webcrypto } from 'node:crypto';
 import { Pkcs10CertificateRequestGenerator, SubjectAlternativeNameExtension } from '@peculiar/x509';
 import { describe, expect, it } from 'vitest';
-import { edgesOf, graphOf, idOf, object, trimmed } from './fixtures/garden.js';
+import { edgesOf, graphOf, idOf, object, trimmed, vertex } from './fixtures/garden.js';
 
 const ref = (name) => ({ namespace: 'garden', name });
 const secret = (name) => ({ apiVersion: 'v1', kind: 'Secret', ...ref(name) });
@@ -10,12 +10,16 @@ const identity = (name) => ({ apiVersion: 'security.gardener.cloud/v1alpha1', ki
 const internal = (name) => ({ apiVersion: 'core.gardener.cloud/v1beta1', kind: 'InternalSecret', ...ref(name) });
 const secrets = (...names) => names.map((name) => `Secret:garden/${name}`);
 const resource = (apiVersion, kind, name) => ({ resourceRef: { apiVersion, kind, name } });
+const helm = { ociRepository: { pullSecretRef: { name: 'pull' }, caBundleSecretRef: { name: 'ca' } } };
 
 const OF_SEED = ['Namespace:seed-a', 'ConfigMap:kube-system/cluster-identity', 'Lease:gardener-system-seed-lease/a'];
 const OF_SHOOT = [
   'Namespace:dev',
   'ShootState:dev/s',
-  ...['kubeconfig', 'ca-cluster', 'ssh-keypair', 'ssh-keypair.old', 'monitoring'].map((end) => `Secret:dev/s.${end}`),
+  ...['ca-cluster', 'ssh-keypair', 'ssh-keypair.old', 'monitoring'].map((end) => `Secret:dev/s.${end}`),
+  'InternalSecret:dev/s.ca-client',
+  'ConfigMap:dev/s.ca-cluster',
+  'ConfigMap:dev/s.ca-kubelet',
 ];
 
 const rows = [
@@ -23,14 +27,12 @@ const rows = [
   {
     title: 'a Seed with a UID',
     of: object('Seed', 'a', { metadata: { uid: 'u' } }),
-    from: [...OF_SEED, 'BackupBucket:u'],
+    from: [...OF_SEED, 'Cleanup:BackupBucket:u'],
   },
   {
-    title: 'a Seed with secretRefs',
-    of: object('Seed', 'a', {
-      spec: { secretRef: ref('k'), backup: { secretRef: ref('b') }, dns: { provider: { secretRef: ref('d') } } },
-    }),
-    from: [...OF_SEED, ...secrets('k', 'b', 'd')],
+    title: 'a Seed with resources',
+    of: object('Seed', 'a', { spec: { resources: [resource('v1', 'Secret', 'r'), resource('v1', 'ConfigMap', 'r')] } }),
+    from: [...OF_SEED, 'Secret:garden/r', 'ConfigMap:garden/r'],
   },
   {
     title: 'a Seed with credentialsRefs',
@@ -48,7 +50,7 @@ const rows = [
   },
   {
     title: 'a Seed whose reference has no namespace',
-    of: object('Seed', 'a', { spec: { secretRef: { name: 'k' } } }),
+    of: object('Seed', 'a', { spec: { backup: { credentialsRef: { ...secret('k'), namespace: undefined } } } }),
     from: OF_SEED,
   },
   {
@@ -64,14 +66,20 @@ const rows = [
         cloudProfileName: 'aws',
         exposureClassName: 'inner',
         secretBindingName: 'sb',
-        dns: { providers: [{ secretName: 'dns' }, {}] },
+        dns: { providers: [{ credentialsRef: secret('dns') }, {}] },
         resources: [
           resource('v1', 'Secret', 'r'),
           resource('v1', 'ConfigMap', 'r'),
           resource('v1', 'ServiceAccount', 'no'),
           resource('example.com/v1', 'Secret', 'no'),
         ],
-        kubernetes: { kubeAPIServer: { auditConfig: { auditPolicy: { configMapRef: { name: 'audit' } } } } },
+        kubernetes: {
+          kubeAPIServer: {
+            auditConfig: { auditPolicy: { configMapRef: { name: 'audit' } } },
+            structuredAuthentication: { configMapName: 'authn' },
+            structuredAuthorization: { configMapName: 'authz', kubeconfigs: [{ secretName: 'hook' }] },
+          },
+        },
       },
       status: { seedName: 'a' },
     }),
@@ -84,11 +92,14 @@ const rows = [
       'Secret:dev/r',
       'ConfigMap:dev/r',
       'ConfigMap:dev/audit',
+      'ConfigMap:dev/authn',
+      'ConfigMap:dev/authz',
+      'Secret:dev/hook',
     ],
     to: ['Seed:a', 'Seed:b'],
   },
   {
-    title: "today's Shoot, whose DNS credentials are always in its own namespace",
+    title: 'a Shoot, whose DNS credentials are always in its own namespace',
     of: object('Shoot', 'dev/s', {
       spec: {
         credentialsBindingName: 'cb',
@@ -122,11 +133,11 @@ const rows = [
   {
     title: 'a BackupBucket',
     of: object('BackupBucket', 'b', {
-      spec: { seedName: 'a', secretRef: ref('k'), credentialsRef: secret('c') },
+      spec: { seedName: 'a', shootRef: ref('s'), credentialsRef: secret('c') },
       status: { generatedSecretRef: ref('g') },
     }),
-    from: secrets('k', 'c', 'g'),
-    to: ['Seed:a'],
+    from: secrets('c', 'g'),
+    to: ['Seed:a', 'Shoot:garden/s'],
   },
   {
     title: 'a BackupEntry',
@@ -141,7 +152,7 @@ const rows = [
       spec: { seedName: 'b', bucketName: 'bucket' },
       status: { seedName: 'a' },
     }),
-    from: ['BackupBucket:bucket'],
+    from: ['BackupBucket:bucket', 'Cleanup:BackupEntry:dev/source-e'],
     to: ['Seed:a', 'Seed:b', 'Shoot:dev/s'],
   },
   { title: 'a Bastion', of: object('Bastion', 'dev/b', { spec: { seedName: 'a' } }), to: ['Seed:a'] },
@@ -161,21 +172,38 @@ const rows = [
         gardenlet: {
           bootstrap: 'None',
           config: {
-            seedConfig: { spec: { secretRef: ref('k'), backup: { secretRef: ref('b'), credentialsRef: secret('c') } } },
+            seedConfig: {
+              spec: { resources: [resource('v1', 'Secret', 'k')], backup: { credentialsRef: secret('c') } },
+            },
           },
         },
       },
     }),
-    from: secrets('k', 'b', 'c'),
-    to: ['Shoot:garden/s'],
+    from: secrets('k', 'c'),
+    to: ['Shoot:garden/s', 'Seed:m'],
   },
-  ...[undefined, 'not a configuration', {}].map((config) => ({
-    title: `a ManagedSeed with the configuration ${JSON.stringify(config)}`,
-    of: object('ManagedSeed', 'garden/m', {
-      spec: { shoot: { name: 's' }, gardenlet: { bootstrap: 'BootstrapToken', config } },
+  {
+    title: 'a ManagedSeed without a configuration, outside the garden namespace',
+    of: object('ManagedSeed', 'dev/m', { spec: { shoot: { name: 's' }, gardenlet: { bootstrap: 'BootstrapToken' } } }),
+    to: ['Shoot:dev/s'],
+  },
+  {
+    title: 'a Gardenlet',
+    of: object('Gardenlet', 'garden/a', {
+      spec: { config: { seedConfig: { spec: { backup: { credentialsRef: secret('c') } } } }, deployment: { helm } },
     }),
-    to: ['Shoot:garden/s'],
-  })),
+    from: secrets('c', 'pull', 'ca'),
+    to: ['Seed:a'],
+  },
+  {
+    title: "a self-hosted Shoot's Gardenlet",
+    of: object('Gardenlet', 'garden/self-hosted-shoot-a', { spec: { config: {} } }),
+  },
+  {
+    title: 'a ControllerDeployment',
+    of: object('ControllerDeployment', 'd', { helm, resources: [resource('v1', 'ConfigMap', 'values')] }),
+    from: [...secrets('pull', 'ca'), 'ConfigMap:garden/values'],
+  },
   {
     title: 'a bootstrap ServiceAccount',
     of: object('ServiceAccount', 'garden/gardenlet-bootstrap-m', { secrets: [{ name: 'x' }, { name: 'y' }] }),
@@ -192,14 +220,34 @@ it.each(rows)('gives $title its edges, and takes them away with it', ({ of, from
   expect(graph.size).toBe(0);
 });
 
+it("relates a Shoot's issuer Secret once its Namespace names the project", () => {
+  const metadata = { uid: 'u', annotations: { 'authentication.gardener.cloud/issuer': 'managed' } };
+  const graph = graphOf([object('Shoot', 'dev/s', { metadata, spec: { seedName: 'a' } })]);
+  const namespace = object('Namespace', 'dev', { metadata: { labels: { 'project.gardener.cloud/name': 'p' } } });
+  const isRelated = () => graph.reaches(vertex('Secret:gardener-system-shoot-issuer/p--u'), 'a');
+  expect(isRelated()).toBe(false);
+  graph.put(trimmed(namespace));
+  expect(isRelated()).toBe(true);
+  graph.remove(namespace);
+  expect(isRelated()).toBe(false);
+});
+
 it('keeps only the fields that make edges', () => {
   const shoot = object('Shoot', 'dev/s', {
     metadata: { annotations: { note: 'long' } },
-    spec: { seedName: 'a', provider: { workers: [{}] }, dns: { providers: [{ secretName: 'd', type: 'aws' }] } },
+    spec: {
+      seedName: 'a',
+      provider: { workers: [{}] },
+      dns: { providers: [{ credentialsRef: secret('d'), type: 'aws' }] },
+    },
     status: { conditions: [] },
   });
   expect({ apiVersion: '', ...trimmed(shoot) }).toEqual(
-    object('Shoot', 'dev/s', { spec: { seedName: 'a', dns: { providers: [{ secretName: 'd' }] } }, status: {} }),
+    object('Shoot', 'dev/s', {
+      spec: { seedName: 'a', dns: { providers: [{ credentialsRef: secret('d') }] } },
+      status: {},
+      metadata: { annotations: {} },
+    }),
   );
 });
 
@@ -212,6 +260,12 @@ describe('a signing request', () => {
     { title: 'of a gardenlet', counts: true },
     { title: 'with its usages in another order', usages: usages.toReversed(), counts: true },
     { title: 'with CRLF', edit: (pem) => pem.replaceAll('\n', '\r\n'), counts: true },
+    {
+      title: 'made with a bootstrap token',
+      username: 'system:bootstrap:abc123',
+      counts: true,
+      more: ['Cleanup:Secret:kube-system/bootstrap-token-abc123 > CertificateSigningRequest:r'],
+    },
     { title: 'with one more usage', usages: [...usages, 'server auth'] },
     { title: 'with a usage twice', usages: ['client auth', 'client auth', 'digital signature'] },
     { title: 'with one more group', name: `${O}, O=system:masters, ${CN}` },
@@ -235,8 +289,10 @@ describe('a signing request', () => {
     );
     const request = Buffer.from((row.edit ?? String)(made.toString('pem'))).toString('base64');
     const graph = graphOf([
-      object('CertificateSigningRequest', 'r', { spec: { request, usages: row.usages ?? usages } }),
+      object('CertificateSigningRequest', 'r', {
+        spec: { request, usages: row.usages ?? usages, username: row.username },
+      }),
     ]);
-    expect(edgesOf(graph)).toEqual(row.counts ? ['CertificateSigningRequest:r > Seed:a'] : []);
+    expect(edgesOf(graph)).toEqual(row.counts ? ['CertificateSigningRequest:r > Seed:a', ...(row.more ?? [])] : []);
   });
 });

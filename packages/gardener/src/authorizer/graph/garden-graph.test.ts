@@ -33,9 +33,9 @@ describe('the graph', () => {
     expect(snapshot).toEqual([{ ...vertex('Secret:dev/key'), incoming: [], outgoing }]);
     expect(graph.vertices({ namespace: 'other' })).toEqual([]);
     expect(graph.vertices({}, 3).map(formatVertex)).toEqual([
-      'Namespace:dev',
-      'Secret:dev/key',
-      'Secret:dev/s.ca-cluster',
+      'ConfigMap:dev/s.ca-cluster',
+      'ConfigMap:dev/s.ca-kubelet',
+      'InternalSecret:dev/s.ca-client',
     ]);
   });
 
@@ -62,6 +62,7 @@ describe('the graph', () => {
   });
 });
 
+const TOKEN = 'Secret:kube-system/bootstrap-token-a386e1';
 const managed = (bootstrap, annotations, name = 'eu1') =>
   object('ManagedSeed', `garden/${name}`, {
     metadata: { annotations },
@@ -72,7 +73,6 @@ const expiring = (hours, name = 'eu1') =>
 
 describe('bootstrapping a ManagedSeed', () => {
   const host = shoot('garden/host', { seedName: 'parent' });
-  const TOKEN = 'Secret:kube-system/bootstrap-token-1fdb7b';
   const ACCOUNT = [
     'ServiceAccount:garden/gardenlet-bootstrap-eu1',
     'ClusterRoleBinding:gardener.cloud:system:seed-bootstrapper:garden:gardenlet-bootstrap-eu1',
@@ -111,6 +111,21 @@ describe('bootstrapping a ManagedSeed', () => {
   });
 });
 
+describe('bootstrapping a Gardenlet', () => {
+  const gardenlet = (operation) =>
+    object('Gardenlet', 'garden/eu1', {
+      metadata: { annotations: { 'gardener.cloud/operation': operation } },
+      spec: { config: {} },
+    });
+
+  it.each([
+    ['no Seed', [gardenlet()], false],
+    ['a valid certificate', [gardenlet(), expiring(1)], false],
+    ['an expired certificate', [gardenlet(), expiring(-1)], true],
+    ['a renewal', [gardenlet('renew-kubeconfig'), expiring(1)], true],
+  ])('with %s', (_title, objects, want) => expect(graphOf(objects).reaches(vertex(TOKEN), 'eu1')).toBe(want));
+});
+
 describe('after any sequence of events', () => {
   const SEEDS = ['a', 'b', 'c'];
   const name = fc.constantFrom('a', 'b');
@@ -124,7 +139,7 @@ describe('after any sequence of events', () => {
 
   const anyObject = fc.oneof(
     kind('Seed', seedName, {
-      spec: some({ secretRef: ref, backup: some({ credentialsRef }) }),
+      spec: some({ backup: some({ credentialsRef }) }),
       status: some({ clientCertificateExpirationTimestamp: fc.integer({ min: -1, max: 6 }).map(inHours) }),
     }),
     kind('Shoot', local, {
@@ -134,7 +149,7 @@ describe('after any sequence of events', () => {
     kind('SecretBinding', local, { secretRef: ref }),
     kind('CredentialsBinding', local, { credentialsRef }),
     kind('Project', name, { spec: some({ namespace: fc.constantFrom('garden', 'dev', 'seed-a') }) }),
-    kind('BackupBucket', name, { spec: some({ seedName, secretRef: ref }), status: some({ generatedSecretRef: ref }) }),
+    kind('BackupBucket', name, { spec: some({ seedName, credentialsRef }), status: some({ generatedSecretRef: ref }) }),
     kind('BackupEntry', local, {
       metadata: some({ ownerReferences: name.map((owner) => [{ kind: 'Shoot', name: owner }]) }),
       spec: some({ seedName, bucketName: name }),
@@ -147,7 +162,7 @@ describe('after any sequence of events', () => {
         shoot: some({ name }),
         gardenlet: fc.record({
           bootstrap: fc.constantFrom('BootstrapToken', 'ServiceAccount', 'None'),
-          config: fc.record({ seedConfig: some({ spec: some({ secretRef: ref }) }) }),
+          config: fc.record({ seedConfig: some({ spec: some({ backup: some({ credentialsRef }) }) }) }),
         }),
       }),
     }),
@@ -176,7 +191,14 @@ describe('after any sequence of events', () => {
       expect(graph.size).toBe(vertices.length);
 
       const next = new Map(vertices.map((one) => [formatVertex(one), one.outgoing.map(formatVertex)]));
-      const search = (from, seed) => from === `Seed:${seed}` || next.get(from).some((to) => search(to, seed));
+      for (const seed of SEEDS) {
+        if (next.has(`ManagedSeed:garden/${seed}`)) next.get(`Seed:${seed}`)?.push(`ManagedSeed:garden/${seed}`);
+      }
+      const search = (from, seed) => {
+        const seen = new Set([from]);
+        for (const at of seen) for (const to of next.get(at)) seen.add(to);
+        return seen.has(`Seed:${seed}`);
+      };
       expect(vertices.map((one) => SEEDS.filter((seed) => graph.reaches(one, seed)))).toEqual(
         vertices.map((one) => SEEDS.filter((seed) => search(formatVertex(one), seed))),
       );

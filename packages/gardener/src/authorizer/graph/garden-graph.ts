@@ -1,7 +1,8 @@
 import { KeelsonError, type Clock, type Frozen, type KubeObject } from '@keelson/kube';
-import type { Seed } from '../../kinds/index.js';
+import { GARDEN_NAMESPACE } from './names.js';
 import { Reachability, type VertexFilter } from './reachability.js';
-import type { Vertex, VertexEdges, VertexType } from './vertex.js';
+import { TrackedSurroundings } from './surroundings.js';
+import { vertexOf, type Vertex, type VertexEdges } from './vertex.js';
 import { WATCHED } from './watched.js';
 
 /** Which objects of the garden are related to which Seeds. */
@@ -12,6 +13,8 @@ export interface ResourceGraph {
   readonly size: number;
   /** Whether a path leads from a vertex to the Seed. */
   reaches(from: Vertex, seed: string): boolean;
+  /** Whether a vertex has any edge. */
+  has(vertex: Vertex): boolean;
   /** A snapshot of the first `most` by type, namespace and name. What the filter gives must match exactly. */
   vertices(filter?: VertexFilter, most?: number): VertexEdges[];
 }
@@ -24,12 +27,6 @@ export interface GraphTimings {
 
 type Stored = Frozen<KubeObject>;
 
-const vertexOf = ({ kind, metadata }: Stored): Vertex => ({
-  type: kind as VertexType,
-  namespace: metadata.namespace ?? '',
-  name: metadata.name,
-});
-
 /** Depends only on the objects that it now holds and on the time, never on the order in which they came. */
 export class GardenGraph implements ResourceGraph {
   /** Asks whoever feeds the graph whether it holds the garden as that is now. */
@@ -37,16 +34,12 @@ export class GardenGraph implements ResourceGraph {
   readonly #clock: Clock;
   readonly #timings: GraphTimings | undefined;
   readonly #edges = new Reachability();
-  /** When each Seed's certificate expires. */
-  readonly #expiries = new Map<string, number>();
-  /** By name, then namespace. */
-  readonly #managedSeeds = new Map<string, Map<string, Stored>>();
-  /** Until this time, no certificate that was taken as valid expires. */
-  #validUntil = Infinity;
+  readonly #surroundings: TrackedSurroundings;
 
   constructor(clock: Clock, timings?: GraphTimings) {
     this.#clock = clock;
     this.#timings = timings;
+    this.#surroundings = new TrackedSurroundings(clock);
   }
 
   get synced(): boolean {
@@ -59,9 +52,13 @@ export class GardenGraph implements ResourceGraph {
 
   reaches(from: Vertex, seed: string): boolean {
     const began = this.#clock.monotonic();
-    const found = this.#current().reaches(from, seed);
+    const found = this.#current().reaches(from, seed) || this.#reachesManagedBy(from, seed);
     this.#timings?.pathCheck(from.type, 'Seed', this.#secondsSince(began));
     return found;
+  }
+
+  has(vertex: Vertex): boolean {
+    return this.#current().has(vertex);
   }
 
   vertices(filter?: VertexFilter, most?: number): VertexEdges[] {
@@ -71,59 +68,37 @@ export class GardenGraph implements ResourceGraph {
   /** Takes a new object, or a new version of one. */
   put(object: Stored): void {
     const began = this.#clock.monotonic();
-    const { type, namespace, name } = vertexOf(object);
-    this.#declare(object);
-    if (type === 'Seed') {
-      const expiry = Date.parse((object as Frozen<Seed>).status?.clientCertificateExpirationTimestamp ?? '');
-      this.#expiries.set(name, Number.isNaN(expiry) ? Infinity : expiry);
-      this.#reviewBootstrap(name);
-    } else if (type === 'ManagedSeed') {
-      this.#managedSeeds.set(name, (this.#managedSeeds.get(name) ?? new Map<string, Stored>()).set(namespace, object));
-    }
-    const operation = type === 'CertificateSigningRequest' ? 'Create' : 'CreateOrUpdate';
-    this.#timings?.update(type, operation, this.#secondsSince(began));
+    for (const each of [object, ...this.#surroundings.put(object)]) this.#declare(each);
+    const operation = object.kind === 'CertificateSigningRequest' ? 'Create' : 'CreateOrUpdate';
+    this.#timings?.update(object.kind, operation, this.#secondsSince(began));
   }
 
   /** Drops the edges that an object declared. Those that others declared to it stay. */
   remove(object: Stored): void {
     const began = this.#clock.monotonic();
-    const vertex = vertexOf(object);
-    const { type, namespace, name } = vertex;
-    this.#edges.declare(vertex, {});
-    if (type === 'Seed') {
-      this.#expiries.delete(name);
-      this.#reviewBootstrap(name);
-    } else if (type === 'ManagedSeed') {
-      const namesakes = this.#managedSeeds.get(name);
-      if (namesakes?.delete(namespace) && namesakes.size === 0) this.#managedSeeds.delete(name);
+    this.#edges.declare(vertexOf(object), {});
+    for (const each of this.#surroundings.remove(object)) this.#declare(each);
+    this.#timings?.update(object.kind, 'Delete', this.#secondsSince(began));
+  }
+
+  /** A Seed leads on to whichever Seed hosts the Shoot of its ManagedSeed. The search grows with Seeds, and not with Shoots. */
+  #reachesManagedBy(from: Vertex, seed: string): boolean {
+    const found = new Set(this.#edges.seedsOf(from));
+    for (const name of found) {
+      for (const host of this.#edges.seedsOf({ type: 'ManagedSeed', namespace: GARDEN_NAMESPACE, name }))
+        found.add(host);
     }
-    this.#timings?.update(type, 'Delete', this.#secondsSince(began));
+    return found.has(seed);
   }
 
   #declare(object: Stored): void {
     const watched = WATCHED.get(object.kind);
     if (!watched) throw new KeelsonError(`The graph has no edges for kind "${object.kind}". Add it to WATCHED.`);
-    const needsCertificate = object.kind === 'ManagedSeed' && this.#needsCertificate(object.metadata.name);
-    this.#edges.declare(vertexOf(object), watched.edges(object, needsCertificate));
+    this.#edges.declare(vertexOf(object), watched.edges(object, this.#surroundings.of(object)));
   }
 
-  #needsCertificate(seed: string): boolean {
-    const expiry = this.#expiries.get(seed);
-    if (expiry === undefined || expiry < this.#clock.now()) return true;
-    this.#validUntil = Math.min(this.#validUntil, expiry);
-    return false;
-  }
-
-  #reviewBootstrap(seed: string): void {
-    for (const managedSeed of this.#managedSeeds.get(seed)?.values() ?? []) this.#declare(managedSeed);
-  }
-
-  /** Expiry raises no event, so each read looks at the clock. A timer would be late after a jump of the clock. */
   #current(): Reachability {
-    if (this.#clock.now() > this.#validUntil) {
-      this.#validUntil = Infinity;
-      for (const seed of this.#managedSeeds.keys()) this.#reviewBootstrap(seed);
-    }
+    for (const object of this.#surroundings.expired()) this.#declare(object);
     return this.#edges;
   }
 

@@ -82,6 +82,19 @@ export class Reachability {
     return !!target && !!this.#find(from)?.has(target);
   }
 
+  has(vertex: Vertex): boolean {
+    return !!this.#find(vertex);
+  }
+
+  /** The Seeds that a vertex leads to. */
+  seedsOf(vertex: Vertex): string[] {
+    return (
+      this.#find(vertex)
+        ?.members()
+        .map(({ name }) => name) ?? []
+    );
+  }
+
   /** Replaces the edges that an object declares. A vertex lasts as long as it has an edge. */
   declare(owner: Vertex, { from = [], to = [] }: Edges): void {
     for (const vertex of from) assertForward(vertex, owner);

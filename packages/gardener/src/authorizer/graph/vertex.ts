@@ -1,5 +1,9 @@
+import type { Frozen, KubeObject } from '@keelson/kube';
+
 /** Every edge leads from a type to a later one, so the graph has no cycle. `Reachability` depends on that. */
 export const VERTEX_TYPES = [
+  // Stands for an object that a Seed may delete, as long as that object is no vertex itself.
+  'Cleanup',
   'Secret',
   'InternalSecret',
   'WorkloadIdentity',
@@ -21,6 +25,7 @@ export const VERTEX_TYPES = [
   'CredentialsBinding',
   'ServiceAccount',
   'ManagedSeed',
+  'Gardenlet',
   'BackupBucket',
   'BackupEntry',
   'Shoot',
@@ -47,6 +52,12 @@ export interface Edges {
   readonly from?: readonly (Vertex | undefined)[];
   readonly to?: readonly (Vertex | undefined)[];
 }
+
+export const vertexOf = ({ kind, metadata }: Frozen<KubeObject>): Vertex => ({
+  type: kind as VertexType,
+  namespace: metadata.namespace ?? '',
+  name: metadata.name,
+});
 
 export const clusterVertex = (type: VertexType, name: string | undefined): Vertex | undefined =>
   name ? { type, namespace: '', name } : undefined;

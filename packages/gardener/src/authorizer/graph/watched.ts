@@ -1,8 +1,9 @@
 import type { Frozen, Kind, KubeObject } from '@keelson/kube';
-import { CertificateSigningRequest, ServiceAccount } from '@keelson/kube/kinds';
+import { CertificateSigningRequest, Namespace, ServiceAccount } from '@keelson/kube/kinds';
 import * as garden from '../../kinds/index.js';
 import * as edges from './edges.js';
 import { keepFields, type FieldMask } from './fields.js';
+import { ISSUER_ANNOTATION, OPERATION_ANNOTATION, PROJECT_LABEL } from './names.js';
 import type { Edges } from './vertex.js';
 
 export interface WatchedKind {
@@ -11,12 +12,12 @@ export interface WatchedKind {
   readonly optional: boolean;
   /** Keeps the fields that `edges` reads. */
   trim(this: void, object: KubeObject): KubeObject;
-  edges(this: void, object: Frozen<KubeObject>, needsCertificate: boolean): Edges;
+  edges(this: void, object: Frozen<KubeObject>, around: edges.Surroundings): Edges;
 }
 
 function watch<T extends KubeObject>(
   kind: Kind<T>,
-  edgesOf: (object: Frozen<T>, needsCertificate: boolean) => Edges,
+  edgesOf: (object: Frozen<T>, around: edges.Surroundings) => Edges,
   fields: Exclude<FieldMask<NoInfer<T>>, true>,
   { optional = false }: { optional?: boolean } = {},
 ): WatchedKind {
@@ -30,22 +31,27 @@ function watch<T extends KubeObject>(
   };
 }
 
-const credentials = { secretRef: true, credentialsRef: true } as const;
+const credentials = { credentialsRef: true } as const;
 const named = { name: true } as const;
+const resources = { resourceRef: true } as const;
+const helm = { ociRepository: { pullSecretRef: named, caBundleSecretRef: named } } as const;
+const config = { seedConfig: { spec: { backup: credentials, resources } } } as const;
+const operation = { annotations: { [OPERATION_ANNOTATION]: true } } as const;
 
-/** The kinds whose objects declare edges, by name. */
+/** The kinds whose objects declare edges, or that others' edges depend on, by name. */
 export const WATCHED: ReadonlyMap<string, WatchedKind> = new Map(
   [
     watch(garden.Seed, edges.seedEdges, {
       metadata: { uid: true },
       spec: {
-        secretRef: true,
+        resources,
         backup: credentials,
         dns: { provider: credentials, internal: credentials, defaults: credentials },
       },
       status: { clientCertificateExpirationTimestamp: true },
     }),
     watch(garden.Shoot, edges.shootEdges, {
+      metadata: { uid: true, annotations: { [ISSUER_ANNOTATION]: true } },
       spec: {
         seedName: true,
         cloudProfileName: true,
@@ -53,17 +59,24 @@ export const WATCHED: ReadonlyMap<string, WatchedKind> = new Map(
         exposureClassName: true,
         secretBindingName: true,
         credentialsBindingName: true,
-        dns: { providers: { secretName: true, credentialsRef: true } },
-        resources: { resourceRef: true },
-        kubernetes: { kubeAPIServer: { auditConfig: { auditPolicy: { configMapRef: named } } } },
+        dns: { providers: credentials },
+        resources,
+        kubernetes: {
+          kubeAPIServer: {
+            auditConfig: { auditPolicy: { configMapRef: named } },
+            structuredAuthentication: { configMapName: true },
+            structuredAuthorization: { configMapName: true, kubeconfigs: { secretName: true } },
+          },
+        },
       },
       status: { seedName: true },
     }),
+    watch(Namespace, () => ({}), { metadata: { labels: { [PROJECT_LABEL]: true } } }),
     watch(garden.SecretBinding, edges.secretBindingEdges, { secretRef: true }),
     watch(garden.CredentialsBinding, edges.credentialsBindingEdges, { credentialsRef: true }, { optional: true }),
     watch(garden.Project, edges.projectEdges, { spec: { namespace: true } }),
     watch(garden.BackupBucket, edges.backupBucketEdges, {
-      spec: { seedName: true, ...credentials },
+      spec: { seedName: true, shootRef: true, ...credentials },
       status: { generatedSecretRef: true },
     }),
     watch(garden.BackupEntry, edges.backupEntryEdges, {
@@ -73,21 +86,24 @@ export const WATCHED: ReadonlyMap<string, WatchedKind> = new Map(
     }),
     watch(garden.Bastion, edges.bastionEdges, { spec: { seedName: true } }, { optional: true }),
     watch(garden.ControllerInstallation, edges.controllerInstallationEdges, {
-      spec: { seedRef: named, registrationRef: named, deploymentRef: named },
+      spec: { seedRef: named, shootRef: true, registrationRef: named, deploymentRef: named },
     }),
+    watch(garden.ControllerDeployment, edges.controllerDeploymentEdges, { helm, resources }, { optional: true }),
     watch(
       garden.ManagedSeed,
       edges.managedSeedEdges,
-      {
-        metadata: { annotations: { 'gardener.cloud/operation': true } },
-        spec: {
-          shoot: named,
-          gardenlet: { bootstrap: true, config: { seedConfig: { spec: { secretRef: true, backup: credentials } } } },
-        },
-      },
+      { metadata: operation, spec: { shoot: named, gardenlet: { bootstrap: true, config } } },
+      { optional: true },
+    ),
+    watch(
+      garden.Gardenlet,
+      edges.gardenletEdges,
+      { metadata: operation, spec: { config, deployment: { helm } } },
       { optional: true },
     ),
     watch(ServiceAccount, edges.serviceAccountEdges, { secrets: named }),
-    watch(CertificateSigningRequest, edges.signingRequestEdges, { spec: { request: true, usages: true } }),
+    watch(CertificateSigningRequest, edges.signingRequestEdges, {
+      spec: { request: true, usages: true, username: true },
+    }),
   ].map((watched) => [watched.kind.kind, watched]),
 );
