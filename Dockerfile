@@ -15,7 +15,8 @@ RUN mkdir -p /out/lib/keelson /out/bin \
 
 FROM ${NODE_IMAGE}
 COPY --from=build /out/ /usr/local/
-ENV NODE_ENV=production
+# glibc would otherwise keep freed memory for each of Node's threads apart.
+ENV NODE_ENV=production MALLOC_ARENA_MAX=1
 # A number, so that the kubelet can tell that it is not root.
 USER 65532:65532
 EXPOSE 8080 8443

@@ -1,9 +1,11 @@
 import { readdirSync, writeFileSync } from 'node:fs';
-import { availableParallelism, cpus, totalmem } from 'node:os';
+import { availableParallelism, cpus } from 'node:os';
+import { delimiter } from 'node:path';
 import { KeelsonError } from '@keelson/kube';
 import { Argument, Command, InvalidArgumentError } from 'commander';
+import { findNode24, versionOf } from '../scripts/tools.js';
 import { checkDocs, updateDocs } from './harness/docs.js';
-import { findNode24, installClientNode, versionOf } from './harness/peers.js';
+import { buildEtcd, controllerRuntimeVersion, ETCD_VERSION } from './harness/peers.js';
 import { judge, type Results, type SuiteResult } from './harness/results.js';
 import { findControllerManager, runSuite } from './harness/run.js';
 import type { Suite } from './harness/suite.js';
@@ -28,20 +30,20 @@ function parseRuns(text: string): number {
 
 async function describeSetup(node: string): Promise<string> {
   return (
-    `Measured on ${availableParallelism()} cores of ${cpus()[0]?.model} with ${(totalmem() / 2 ** 30).toFixed(0)} GiB, ` +
-    `against ${versionOf(await findControllerManager())}.\nKeelson ran on Node ${versionOf(node)}, ` +
-    `and client-node ${installClientNode()} on Node ${versionOf(findNode24())}.`
+    `${availableParallelism()} cores of ${cpus()[0]?.model}, ${versionOf(await findControllerManager())}, ` +
+    `etcd ${ETCD_VERSION}, Node ${versionOf(node)}, controller-runtime ${controllerRuntimeVersion()}.`
   );
 }
 
 async function measure(names: readonly string[], { runs, node = findNode24(), json, docs }: Options): Promise<void> {
   if (docs) checkDocs(names);
+  process.env['PATH'] = [buildEtcd(), process.env['PATH']].join(delimiter);
   const setup = await describeSetup(node);
   console.log(`${setup}\n`);
   const suites: SuiteResult[] = [];
   for (const name of names) {
     const { default: suite } = (await import(`./${name}.suite.js`)) as { default: Suite };
-    const result = await runSuite(name, suite, runs, node);
+    const result = await runSuite(name, suite, Math.min(runs, suite.mostRuns ?? runs), node);
     console.log(formatSuite(result));
     if (docs) updateDocs(result, setup);
     suites.push(result);
@@ -56,7 +58,7 @@ const command = new Command('npm run bench --')
   .description('Measures Keelson beside its peers on a real API server.')
   .addArgument(new Argument('[suite...]', 'the suites to run; by default all').choices(known))
   .option('--runs <count>', 'runs of each contender', parseRuns, MIN_RUNS)
-  .option('--node <path>', 'the Node that runs Keelson (default: the Node 24 of its peer)')
+  .option('--node <path>', 'the Node that runs Keelson (default: Node 24)')
   .option('--json <file>', "write every run's figures there")
   .option('--docs', 'rewrite the figures of these suites in docs/performance.md')
   .parse();

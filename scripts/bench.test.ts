@@ -1,6 +1,5 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { drawChart } from '../bench/harness/chart.js';
 import { checkDocs, withFigures } from '../bench/harness/docs.js';
 import { judge, median } from '../bench/harness/results.js';
 
@@ -33,7 +32,7 @@ describe('the manual', () => {
     const [before, after] = [`Top\n${place('first', 'kept')}`, `${place('last', 'kept')}End\n`];
     const written = withFigures(before + place('cache', 'stale') + after, suite, 'Two cores.');
     expect([written.startsWith(before), written.endsWith(after)]).toEqual([true, true]);
-    expect(written).toMatch(/2\.00 × Go.*missed[^]*Two cores\.[^]*performance\.cache\.svg/);
+    expect(written).toMatch(/2\.00 × Go.*missed[^]*Two cores\./);
     expect(written).not.toContain('stale');
     expect(withFigures(written, suite, 'Two cores.')).toBe(written);
   });
@@ -48,9 +47,7 @@ describe('the manual', () => {
   it('has a place for every suite', () => {
     const files = readdirSync(new URL('../bench', import.meta.url));
     const suites = files.flatMap((file) => /^(.+)\.suite\.ts$/.exec(file)?.[1] ?? []);
-    expect(suites).toContain('cache');
+    expect(suites).toContain('sites');
     expect(() => checkDocs(suites)).not.toThrow();
   });
-
-  it('has a chart whose titles stay text', () => expect(drawChart(suite)).toContain('CPU &#60;all&#62;'));
 });

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Plugin } from 'esbuild';
 import { bundle } from '../packages/cli/src/build/bundle.js';
-import { readManifest, repository, sourcesIn } from './workspace.js';
+import { repository, sourcesIn } from './workspace.js';
 
 export const binaryNames = (root: string): string[] =>
   sourcesIn(join(root, 'cmd')).map((file) => file.replace(/\.ts$/, ''));
@@ -13,18 +14,24 @@ export function exampleNames(root: string): string[] {
 }
 
 /** Bundles a program from the sources, and returns `out`. */
-export async function buildProgram(entry: string, out: string, external: string[] = []): Promise<string> {
-  for (const warning of await bundle({ entry, out, external, conditions: ['keelson-source'] })) console.warn(warning);
+export async function buildProgram(entry: string, out: string, plugins: Plugin[] = []): Promise<string> {
+  for (const warning of await bundle({ entry, out, plugins, conditions: ['keelson-source'] })) console.warn(warning);
   return out;
 }
 
+const cliFromPackage: Plugin = {
+  name: 'cli-from-package',
+  setup: (build) =>
+    build.onResolve({ filter: /^@keelson\/cli$/ }, () => ({ path: '../packages/cli/index.js', external: true })),
+};
+
 /**
  * Bundles cmd/NAME.ts, and returns the binary's path. A controller must run alone in an image. The `keelson` command
- * always runs inside its package, so it leaves out the dependencies that npm installs with that.
+ * always runs inside its package, so it imports the library from there.
  */
 export function buildBinary(name: string): Promise<string> {
-  const external = name === 'keelson' ? Object.keys(readManifest(repository).dependencies ?? {}) : [];
-  return buildProgram(join(repository, 'cmd', `${name}.ts`), join(repository, 'dist/bin', `${name}.js`), external);
+  const plugins = name === 'keelson' ? [cliFromPackage] : [];
+  return buildProgram(join(repository, 'cmd', `${name}.ts`), join(repository, 'dist/bin', `${name}.js`), plugins);
 }
 
 /** Bundles examples/NAME/main.ts, and returns the bundle's path. */

@@ -69,7 +69,7 @@ export function runVitestOnNode24(config: string): void {
   process.exitCode = status ?? 1;
 }
 
-function toolsFolder(): string {
+export function toolsFolder(): string {
   const { env } = process;
   return join(env['KEELSON_CACHE_DIR'] || join(env['XDG_CACHE_HOME'] || join(homedir(), '.cache'), 'keelson'), 'tools');
 }

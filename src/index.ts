@@ -222,6 +222,7 @@ export {
   validating,
   webhooks,
   type AccessReview,
+  type ResourceAttributes,
   type AccessVerdict,
   type AdmissionRequest,
   type Problem,

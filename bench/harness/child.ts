@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Sandbox, SandboxedProcess } from '../../packages/testing/src/process/sandbox.js';
 
 const TIMEOUT_MS = 120_000;
@@ -65,6 +66,14 @@ export class Child {
       }
     }
     return Math.max(nanoseconds / 1e9, (Number(user) + Number(system)) / 100);
+  }
+
+  /** Resolves once the process has used next to no CPU for a quarter of a second. */
+  async idle(): Promise<void> {
+    for (let before = -1; this.cpuSeconds() - before > 0.01;) {
+      before = this.cpuSeconds();
+      await delay(250);
+    }
   }
 
   peakRssMiB(): number {

@@ -2,14 +2,11 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { KeelsonError } from '@keelson/kube';
 import { repository } from '../../scripts/workspace.js';
-import { drawChart } from './chart.js';
 import type { SuiteResult } from './results.js';
 import { formatSuite } from './table.js';
 
 const PAGE = join(repository, 'docs/performance.md');
 const END = '<!-- end of figures -->';
-
-const chartName = (suite: string): string => `performance.${suite}.svg`;
 
 /** The text of the page before and after the figures of one suite, markers included. */
 function splitAtFigures(page: string, suite: string): [before: string, after: string] {
@@ -26,8 +23,7 @@ function splitAtFigures(page: string, suite: string): [before: string, after: st
 /** Each table names its own setup, since suites can be measured on different days. */
 export function withFigures(page: string, suite: SuiteResult, setup: string): string {
   const [before, after] = splitAtFigures(page, suite.name);
-  const chart = drawChart(suite) ? [`![Medians of Keelson and its peers](${chartName(suite.name)})`] : [];
-  return [before, formatSuite(suite).trimEnd(), setup, ...chart, after].join('\n\n');
+  return [before, formatSuite(suite).trimEnd(), setup, after].join('\n\n');
 }
 
 /** Throws unless the page has a place for each suite, so that no measurement is made in vain. */
@@ -36,9 +32,7 @@ export function checkDocs(suites: readonly string[]): void {
   for (const suite of suites) splitAtFigures(page, suite);
 }
 
-/** Rewrites the table and the chart of one suite, and leaves the rest of the page alone. */
+/** Rewrites the table of one suite, and leaves the rest of the page alone. */
 export function updateDocs(suite: SuiteResult, setup: string): void {
   writeFileSync(PAGE, withFigures(readFileSync(PAGE, 'utf8'), suite, setup));
-  const chart = drawChart(suite);
-  if (chart) writeFileSync(join(repository, 'docs', chartName(suite.name)), chart);
 }

@@ -1,33 +1,33 @@
 import { execFileSync } from 'node:child_process';
-import { copyFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { basename, join } from 'node:path';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { toolsFolder } from '../../scripts/tools.js';
+import { repository } from '../../scripts/workspace.js';
 
-const { env } = process;
-/** Outside the workspace, so that the peer cannot resolve the workspace's client-node 1. */
-const folder = join(
-  env['KEELSON_CACHE_DIR'] || join(env['XDG_CACHE_HOME'] || join(homedir(), '.cache'), 'keelson'),
-  'bench',
-);
-const clientNodeManifest = join(folder, 'peer/node_modules/@kubernetes/client-node/package.json');
+/** An etcd as old as conda-forge's cannot serve streaming lists. */
+export const ETCD_VERSION = 'v3.7.5';
+const PEERS = join(repository, 'bench/go');
 
-export { findNode24, versionOf } from '../../scripts/tools.js';
+const go = (cwd: string, ...args: string[]): void => void execFileSync('go', args, { cwd, stdio: ['ignore', 2, 2] });
 
-/** Returns the version of client-node that the Node peer runs on, after installing it if need be. */
-export function installClientNode(): string {
-  if (!existsSync(clientNodeManifest)) {
-    console.error('Installing client-node 2 for the Node peer. This happens once.');
-    const prefix = join(folder, 'peer');
-    mkdirSync(prefix, { recursive: true });
-    const options = ['--prefix', prefix, '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'];
-    execFileSync('npm', ['install', ...options, '@kubernetes/client-node@2'], { cwd: prefix, stdio: ['ignore', 2, 2] });
-  }
-  return (JSON.parse(readFileSync(clientNodeManifest, 'utf8')) as { version: string }).version;
+export const controllerRuntimeVersion = (): string =>
+  /controller-runtime (\S+)/.exec(readFileSync(join(PEERS, 'go.mod'), 'utf8'))?.[1] ?? '';
+
+/** Builds a program of `bench/go`, and returns its path. */
+export function buildPeer(name: 'site' | 'cache'): string {
+  const out = join(toolsFolder(), 'peers', name);
+  go(PEERS, 'build', '-o', out, `./${name}`);
+  return out;
 }
 
-export function placeBesideClientNode(script: string): string {
-  installClientNode();
-  const copy = join(folder, 'peer', basename(script).replace(/\.m?js$/, '.mjs'));
-  copyFileSync(script, copy);
-  return copy;
+/** Builds etcd from its Go module once, and returns the folder that holds it. */
+export function buildEtcd(): string {
+  const folder = join(toolsFolder(), `etcd-${ETCD_VERSION}`);
+  if (existsSync(join(folder, 'etcd'))) return folder;
+  console.error(`Building etcd ${ETCD_VERSION}. This happens once.`);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, 'go.mod'), 'module etcd\n');
+  go(folder, 'get', `go.etcd.io/etcd/server/v3@${ETCD_VERSION}`);
+  go(folder, 'build', '-mod=mod', '-o', 'etcd', 'go.etcd.io/etcd/server/v3');
+  return folder;
 }

@@ -1,4 +1,4 @@
-import { basename, join, resolve } from 'node:path';
+import { basename, join } from 'node:path';
 import { Cluster, connect } from '@keelson/kube';
 import { startControlPlane, type ControlPlaneOptions } from '@keelson/testing';
 import { Sandbox } from '../../packages/testing/src/process/sandbox.js';
@@ -6,7 +6,6 @@ import { findPrograms } from '../../packages/testing/src/programs/find.js';
 import { buildExample, buildProgram } from '../../scripts/binaries.js';
 import { repository } from '../../scripts/workspace.js';
 import { Child } from './child.js';
-import { findNode24, placeBesideClientNode } from './peers.js';
 import type { Row, SuiteResult } from './results.js';
 import type { Bench, Sample, Server, Suite } from './suite.js';
 
@@ -41,11 +40,7 @@ class Workbench implements Bench {
     return buildProgram(join(repository, entry), join(this.#sandbox.folder, basename(entry).replace(/\.ts$/, '.mjs')));
   }
 
-  nodePeer(script: string): Promise<string[]> {
-    return Promise.resolve([findNode24(), placeBesideClientNode(resolve(repository, script))]);
-  }
-
-  async goPeer(controllers: string): Promise<string[]> {
+  async controllerManager(controllers: string): Promise<string[]> {
     const { plane } = await this.server();
     return [
       await findControllerManager(),
@@ -63,12 +58,16 @@ class Workbench implements Bench {
     return new Child(this.#sandbox, command, { KUBECONFIG: this.#servers[0]?.plane.kubeconfig, ...env });
   }
 
-  async close(): Promise<void> {
-    await this.#sandbox.close();
-    for (const { cluster, plane } of this.#servers) {
+  async stopServers(): Promise<void> {
+    for (const { cluster, plane } of this.#servers.splice(0)) {
       await cluster.close();
       await plane.stop();
     }
+  }
+
+  async close(): Promise<void> {
+    await this.#sandbox.close();
+    await this.stopServers();
   }
 }
 

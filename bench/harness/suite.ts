@@ -1,10 +1,12 @@
 import type { Cluster } from '@keelson/kube';
 import type { ControlPlane, ControlPlaneOptions } from '@keelson/testing';
+import { POD_NODE_OPTIONS } from '../../packages/cli/src/manifests/workload.js';
 import type { Child } from './child.js';
 
 export const KEELSON = 'Keelson';
 export const GO = 'Go';
-export const CLIENT_NODE = 'client-node';
+/** The environment of a Keelson program in its Pod, from the manifests and the image. */
+export const AS_DEPLOYED = { NODE_OPTIONS: POD_NODE_OPTIONS, NODE_ENV: 'production', MALLOC_ARENA_MAX: '1' };
 
 export type Bound = { readonly atMost: number } | { readonly atLeast: number } | { readonly below: number };
 
@@ -14,7 +16,6 @@ export type MetricTarget = Bound & { readonly of?: string; readonly peer?: strin
 export interface Metric {
   readonly title: string;
   readonly unit: string;
-  readonly higherIsBetter?: boolean;
   readonly target?: MetricTarget;
 }
 
@@ -28,6 +29,8 @@ export type Contenders = Readonly<Record<string, () => Promise<Sample>>>;
 export interface Suite {
   readonly title: string;
   readonly metrics: Readonly<Record<string, Metric>>;
+  /** For a suite whose runs take minutes. */
+  readonly mostRuns?: number;
   /** Makes what all runs share. */
   prepare(bench: Bench): Promise<Contenders>;
 }
@@ -46,12 +49,12 @@ export interface Bench {
   server(options?: ControlPlaneOptions): Promise<Server>;
   /** Starts one more, for a contender that must see other objects. */
   anotherServer(options?: ControlPlaneOptions): Promise<Server>;
+  /** Stops all servers, so that the next call of `server` starts an empty one. */
+  stopServers(): Promise<void>;
   /** Bundles a program as `npm run build` does, and returns the path. `entry` is relative to the repository. */
   bundle(entry: string): Promise<string>;
-  /** Puts a plain JavaScript module where it can import client-node 2, and returns a command that runs it on Node 24. */
-  nodePeer(script: string): Promise<string[]>;
   /** Returns a command that runs these controllers of kube-controller-manager, with no election, port or rate limit. */
-  goPeer(controllers: string): Promise<string[]>;
+  controllerManager(controllers: string): Promise<string[]>;
   /** Starts a process, with `KUBECONFIG` set if there is a server. */
   launch(command: readonly string[], env?: NodeJS.ProcessEnv): Child;
 }

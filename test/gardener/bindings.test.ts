@@ -200,7 +200,7 @@ describe.concurrent('with two replicas', () => {
     const settled = async (marks) => {
       await eventually(async () => {
         await manager.pass();
-        expect(await p.marks(Secret, 'key')).toEqual(marks && [...new Set(marks)].toSorted());
+        expect(await p.marks(Secret, 'key')).toEqual(marks && [...new Set<string>(marks)].toSorted());
       });
       const before = manager.writes;
       await manager.pass();

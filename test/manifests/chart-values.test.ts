@@ -121,7 +121,7 @@ it.each([
   [null, ''],
 ])('lets the heap follow a memory limit of %s', async (memory, heap) => {
   const pod = await podWith({ resources: { limits: { memory } }, env: { NODE_OPTIONS: '--enable-source-maps' } });
-  expect(variable(pod, 'NODE_OPTIONS')).toBe(`${heap}--max-semi-space-size=8 --enable-source-maps`);
+  expect(variable(pod, 'NODE_OPTIONS')).toBe(`${heap}--max-semi-space-size=4 --enable-source-maps`);
 });
 
 it('leaves the user to OpenShift, and the rest of the security context as it is', async () => {

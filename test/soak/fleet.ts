@@ -9,7 +9,7 @@ export const REPLICAS = 3;
 
 const heapProbe = pathToFileURL(join(repository, 'bench/heap-probe.mjs'));
 /** The heap limit is that of the shipped Deployment. */
-const NODE_OPTIONS = `--max-old-space-size=384 --max-semi-space-size=8 --import=${heapProbe.href}`;
+const NODE_OPTIONS = `--max-old-space-size=384 --max-semi-space-size=4 --import=${heapProbe.href}`;
 
 async function scrape({ url }: RunningController): Promise<string> {
   const response = await fetch(`${url}/metrics`, { signal: AbortSignal.timeout(60_000) });

@@ -11,7 +11,7 @@
     {{- end }}
     {{- $options = append $options (printf "--max-old-space-size=%d" (mulf $mebibytes 0.75 | int64)) }}
   {{- end }}
-  {{- $options = append $options "--max-semi-space-size=8" }}
+  {{- $options = append $options "--max-semi-space-size=4" }}
   {{- with get (default dict .Values.env) "NODE_OPTIONS" }}{{ $options = append $options . }}{{ end }}
   {{- join " " $options }}
 {{- end }}

@@ -195,7 +195,7 @@ objects:
                       apiVersion: v1
                       fieldPath: metadata.namespace
                 - name: NODE_OPTIONS
-                  value: --max-old-space-size=384 --max-semi-space-size=8
+                  value: --max-old-space-size=384 --max-semi-space-size=4
               ports:
                 - name: http
                   containerPort: 8080

@@ -6,17 +6,24 @@ const DEFAULTS = [
   ['--no-allocation-site-pretenuring'],
   // Optimizing undici's HTTP parser, one huge function in WebAssembly, costs more than it saves.
   ['--no-wasm-dynamic-tiering', '--no-wasm-tier-up'],
+  // V8 would let the old generation reach up to four times what is alive before it collects again.
+  ['--heap-growing-percent=30'],
 ];
+
+/** The young generation's limit can only be set at launch, as the manifests do. Without one it would grow to 128 MiB. */
+const KEEP_YOUNG_GENERATION = '--semi-space-growth-factor=1';
 
 const nameOf = (flag: string): string => flag.replaceAll('_', '-').replace(/^--(no-?)?|=.*/g, '');
 
 /** The V8 flags that suit a controller, except those that Node's own arguments set. */
 export function engineFlags(nodeArguments: readonly string[]): string[] {
   const chosen = new Set(nodeArguments.map(nameOf));
-  return DEFAULTS.filter((flags) => !flags.some((flag) => chosen.has(nameOf(flag)))).flat();
+  const wanted = DEFAULTS.filter((flags) => !flags.some((flag) => chosen.has(nameOf(flag)))).flat();
+  return [...chosen].some((name) => name.includes('semi-space')) ? wanted : [...wanted, KEEP_YOUNG_GENERATION];
 }
 
 /** It changes the whole process, so only `main` calls it. */
 export function tuneEngine(): void {
-  for (const flag of engineFlags(process.execArgv)) setFlagsFromString(flag);
+  const options = process.env['NODE_OPTIONS']?.split(' ') ?? [];
+  for (const flag of engineFlags([...process.execArgv, ...options])) setFlagsFromString(flag);
 }

@@ -30,7 +30,8 @@ const rollOut = () =>
 
 async function followSteps() {
   for (const index of [0, 1]) await shell(plane, await stepsIn(PAGE, 'Install', index));
-  await Promise.all([shell(plane, await stepsIn(PAGE, 'Install', 2)), rollOut()]);
+  const waiting = await stepsIn(PAGE, 'Install', 2);
+  await Promise.all([shell(plane, waiting), rollOut()]);
   await shell(plane, await stepsIn(PAGE, 'Install', 3));
 }
 

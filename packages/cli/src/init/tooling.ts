@@ -61,7 +61,8 @@ RUN npm run build
 
 FROM \${NODE_IMAGE}
 COPY --from=build /src/dist /app
-ENV NODE_ENV=production
+# glibc would otherwise keep freed memory for each of Node's threads apart.
+ENV NODE_ENV=production MALLOC_ARENA_MAX=1
 # A number, so that the kubelet can tell that it is not root.
 USER 65532:65532
 ENTRYPOINT ["node", "/app/main.mjs"]

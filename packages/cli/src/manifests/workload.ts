@@ -14,7 +14,7 @@ const MEMORY_LIMIT_MIB = 512;
 /** The rest is for code, buffers and new objects. A full heap then ends in Node's message, not in a silent kill. */
 export const HEAP_SHARE = 0.75;
 /** New objects take two such spaces. Left to itself, Node 24 grows them to as much as 128 MiB in all. */
-export const SEMI_SPACE_FLAG = '--max-semi-space-size=8';
+export const SEMI_SPACE_FLAG = '--max-semi-space-size=4';
 export const POD_NODE_OPTIONS = `--max-old-space-size=${MEMORY_LIMIT_MIB * HEAP_SHARE} ${SEMI_SPACE_FLAG}`;
 /** After its reconciles, a process needs up to 8 s for Events, Leases and webhooks. */
 export const STOP_MARGIN_S = 10;

@@ -1,6 +1,7 @@
 import { ConnectionError, describeOperation, type ApiOperation } from '../api/errors.js';
 import { parseJson } from '../json/text.js';
 import { isRecord } from '../json/values.js';
+import { parseWithoutManagedFields } from './managed-fields.js';
 import { parseReply } from './requester.js';
 
 // Calling JSON.parse on whole pages would be simpler. In the cache benchmark that takes 23% more CPU and 29% more
@@ -52,28 +53,6 @@ function tryToParse(items: string): unknown[] | undefined {
   }
 }
 
-const MANAGED_FIELDS = ',"managedFields":[';
-/** A quote before a letter opens a string, so a bracket that this follows is not inside one. */
-const AFTER_ARRAY = /\}*(?:,\{?"[a-z]|$)/y;
-
-/** Puts `true` in place of `managedFields`, which take half of the parser's time. They hold no other array. */
-function tryWithoutManagedFields(text: string): unknown[] | undefined {
-  let [shorter, from, cuts] = ['', 0, 0];
-  for (let at = text.indexOf(MANAGED_FIELDS); at >= 0; at = text.indexOf(MANAGED_FIELDS, Math.max(from, at + 1))) {
-    const end = (AFTER_ARRAY.lastIndex = text.indexOf(']', at) + 1);
-    if (end === 0 || !AFTER_ARRAY.test(text)) return undefined;
-    shorter += `${text.slice(from, at)},"managedFields":true`;
-    from = end;
-    cuts++;
-  }
-  const items = tryToParse(shorter + text.slice(from));
-  for (const item of items ?? []) {
-    if (isRecord(item) && isRecord(item['metadata']) && item['metadata']['managedFields'] === true) cuts--;
-  }
-  // A key of that name anywhere else is the object's own content.
-  return cuts === 0 ? items : undefined;
-}
-
 export interface ListMetadata {
   readonly continue?: string;
   readonly resourceVersion?: string;
@@ -86,7 +65,8 @@ export function* parseList(
   ignoreManagedFields = false,
 ): Generator<unknown[], ListMetadata> {
   const parse = (text: string): unknown[] | undefined =>
-    (ignoreManagedFields ? tryWithoutManagedFields(text) : undefined) ?? tryToParse(text);
+    (ignoreManagedFields ? (parseWithoutManagedFields(`[${text}]`) as unknown[] | undefined) : undefined) ??
+    tryToParse(text);
   const start = startOfItems(body);
   // Items begin with the same bytes, so searching for those saves a scan. A match inside an item does not parse.
   const boundary = `},${body.toString('latin1', start, start + 20)}`;

@@ -12,6 +12,7 @@ import { ingest, type InformerOptions } from './ingest.js';
 import { Reflector } from './reflector.js';
 import { ListWatch, type InformerContext } from './list-watch.js';
 import { needsOperator, type InformerStatus } from './status.js';
+import { SimilarObjects } from './similar-objects.js';
 import { Store, type Index, type ListQuery } from './store.js';
 import { ConsistencyChecker } from './consistency-checker.js';
 
@@ -47,7 +48,7 @@ export class Informer<T extends KubeObject> {
   #running: Promise<void> | undefined;
   /** During a relist, the cached objects that the list has not yet returned. */
   #unlisted: Set<Cached> | undefined;
-  #lastAdded: Cached | undefined;
+  readonly #similar = new SimilarObjects();
   #served = true;
 
   /** @internal */
@@ -242,7 +243,7 @@ export class Informer<T extends KubeObject> {
     reportIfSecret(this.kind, received);
     let object: Cached;
     try {
-      object = ingest<KubeObject>(this.kind, this.#options, received, old ?? this.#lastAdded);
+      object = ingest<KubeObject>(this.kind, this.#options, received, old ?? this.#similar.find(received, this.#store));
     } catch (error) {
       // The last good version stays: dropping it would look like a deletion.
       return this.#reportProblem('transform', { metadata: { name, namespace } }, error);
@@ -250,7 +251,7 @@ export class Informer<T extends KubeObject> {
     // An equal resourceVersion is no proof: a CRD's new default changes what is read, and a restored etcd reuses versions.
     if (old && old.metadata.resourceVersion === object.metadata.resourceVersion && jsonEqual(old, object)) return;
     this.#store.set(object);
-    if (!old) this.#lastAdded = object;
+    if (!old) this.#similar.add(object);
     this.#changes.next(old ? { type: 'updated', object, old } : { type: 'added', object });
   }
 

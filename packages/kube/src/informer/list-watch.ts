@@ -48,7 +48,7 @@ export class ListWatch {
     const path = resourcePath(this.kind, operation, query);
     const accept = this.#scope.metadataOnly ? acceptMetadata('PartialObjectMetadata') : undefined;
     const body = await requester.watch({ method: 'GET', path, accept, signal }, operation);
-    return (each) => readEvents(body, operation, clock, each);
+    return (each) => readEvents(body, operation, clock, each, !this.#scope.keepManagedFields);
   }
 
   /** Returns the list's resourceVersion. */

@@ -4,6 +4,7 @@ import { ConnectionError, describeOperation, statusError, type ApiOperation } fr
 import { isRecord } from '../json/values.js';
 import { TimeSlicer } from '../time/time-slicer.js';
 import type { KubeObject } from '../api/object.js';
+import { parseWithoutManagedFields } from '../client/managed-fields.js';
 import { parseReply } from '../client/requester.js';
 
 export interface WatchEvent {
@@ -11,8 +12,8 @@ export interface WatchEvent {
   readonly object: KubeObject;
 }
 
-function parseEvent(line: string, operation: ApiOperation): WatchEvent {
-  const event = parseReply(line, operation);
+function parseEvent(line: string, operation: ApiOperation, ignoreManagedFields: boolean): WatchEvent {
+  const event = (ignoreManagedFields ? parseWithoutManagedFields(line) : undefined) ?? parseReply(line, operation);
   if (isRecord(event) && isRecord(event['object'])) {
     if (event['type'] === 'ERROR') throw statusError(event['object'], operation, { code: 500 });
     if (isRecord(event['object']['metadata'])) return event as unknown as WatchEvent;
@@ -31,6 +32,7 @@ export async function readEvents(
   operation: ApiOperation,
   clock: Clock,
   each: (event: WatchEvent) => Promise<void> | void,
+  ignoreManagedFields = false,
 ): Promise<void> {
   const slicer = new TimeSlicer(clock);
   const decoder = new StringDecoder();
@@ -40,7 +42,7 @@ export async function readEvents(
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? '';
     for (const line of lines) {
-      const pending = line ? each(parseEvent(line, operation)) : undefined;
+      const pending = line ? each(parseEvent(line, operation, ignoreManagedFields)) : undefined;
       if (pending) await pending;
       if (slicer.expired) await slicer.yield();
     }

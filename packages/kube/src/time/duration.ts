@@ -10,7 +10,8 @@ const UNIT_MS: Readonly<Record<string, number>> = {
   m: 60_000,
   h: 3_600_000,
 };
-const PART = /(\d+(?:\.\d*)?|\.\d+)(ns|[uµμ]s|ms|s|m|h)/g;
+// One character beyond Latin-1 in a bundle doubles the memory that its source takes, and esbuild escapes none in a pattern.
+const PART = /(\d+(?:\.\d*)?|\.\d+)(ns|[u\u00b5\u03bc]s|ms|s|m|h)/g;
 const SYNTAX = new RegExp(`^[+-]?(?:0|(?:${PART.source})+)$`);
 
 /** Go counts nanoseconds, so anything smaller is an error of rounding. */

@@ -38,12 +38,13 @@ function lacksField(stored: unknown, desired: unknown): boolean {
   );
 }
 
-function* compareItems(
+function compareItems(
   path: string,
   stored: unknown[],
   desired: unknown[],
   ownership: FieldOwnership,
-): Iterable<Difference> {
+  into: Difference[],
+): void {
   const ours = ownership.items().filter((item) => item.ownership.isOurs);
   const order: number[] = [];
   let previous = -1;
@@ -51,36 +52,37 @@ function* compareItems(
     const owned = ours.find((candidate) => getsKey(item, candidate));
     const found = owned ? stored.filter((candidate) => hasKey(candidate, owned.key)) : stored;
     if (!owned || found.length !== 1) {
-      yield { path: `${path}[${at}]`, stored: found, owned: !!owned };
+      into.push({ path: `${path}[${at}]`, stored: found, owned: !!owned });
       continue;
     }
     const position = stored.indexOf(found[0]);
     if (position < previous) order.push(at);
     previous = position;
-    yield* compare(`${path}[${at}]`, found[0], item, owned.ownership);
+    compare(`${path}[${at}]`, found[0], item, owned.ownership, into);
   }
-  if (order.length > 0) yield { path, stored: order, owned: true };
+  if (order.length > 0) into.push({ path, stored: order, owned: true });
 }
 
-function* compare(path: string, stored: unknown, desired: unknown, ownership: FieldOwnership): Iterable<Difference> {
+function compare(path: string, stored: unknown, desired: unknown, ownership: FieldOwnership, into: Difference[]): void {
   if (desired === undefined || desired === null) return;
   if (ownership.isGranular && isRecord(desired) && isRecord(stored ?? {})) {
-    for (const [key, value] of Object.entries(desired)) {
-      yield* compare(
+    for (const key of Object.keys(desired)) {
+      compare(
         `${path}.${key}`,
         isRecord(stored) ? ownValue(stored, key) : undefined,
-        value,
+        desired[key],
         ownership.field(key),
+        into,
       );
     }
   } else if (ownership.isGranular && Array.isArray(desired) && Array.isArray(stored)) {
-    yield* compareItems(path, stored, desired, ownership);
+    compareItems(path, stored, desired, ownership, into);
   } else if (ownership.isOurs) {
-    if (!contains(stored, desired) || lacksField(stored, desired)) yield { path, stored, owned: true };
+    if (!contains(stored, desired) || lacksField(stored, desired)) into.push({ path, stored, owned: true });
   } else {
     // Applying an empty list of type map or set leaves no entry in `managedFields`, so not owning it is no difference.
     const claimsNothing = Array.isArray(desired) && desired.length === 0 && stored === undefined;
-    if (!claimsNothing) yield { path, stored, owned: false };
+    if (!claimsNothing) into.push({ path, stored, owned: false });
   }
 }
 
@@ -101,13 +103,10 @@ export function differences(stored: Frozen<KubeObject>, desired: KubeObject, man
       ? { ...annotations, [OWNER_ANNOTATION]: undefined }
       : annotations;
   const ownership = FieldOwnership.of(stored, manager);
-  const parts = Object.entries({ labels, annotations: named, finalizers, ownerReferences });
-  return [
-    ...parts.flatMap(([key, value]) => [
-      ...compare(`metadata.${key}`, Reflect.get(stored.metadata, key), value, ownership.field('metadata').field(key)),
-    ]),
-    ...Object.entries(content).flatMap(([key, value]) => [
-      ...compare(key, Reflect.get(stored, key), value, ownership.field(key)),
-    ]),
-  ];
+  const found: Difference[] = [];
+  for (const [key, value] of Object.entries({ labels, annotations: named, finalizers, ownerReferences }))
+    compare(`metadata.${key}`, Reflect.get(stored.metadata, key), value, ownership.field('metadata').field(key), found);
+  for (const [key, value] of Object.entries(content))
+    compare(key, Reflect.get(stored, key), value, ownership.field(key), found);
+  return found;
 }

@@ -74,10 +74,11 @@ describe('the table', () => {
   it.each(rows)('for %s of "%s"', (resource, group, type, ...granted) => {
     const reaches = (from, seed) => from.type === type && from.name === 'own' && seed === 'a';
     const narrowed = resource in OF_EXTENSIONS ? ['', '', OF_EXTENSIONS[resource], ''] : granted;
-    for (const [caller, [always, restricted, related, subresources]] of [
-      [gardenlet('a'), granted],
-      [extension('a'), narrowed],
+    for (const { caller, row } of [
+      { caller: gardenlet('a'), row: granted },
+      { caller: extension('a'), row: narrowed },
     ]) {
+      const [always, restricted, related, subresources] = row;
       const allowed = (attributes, options) =>
         new Set(
           Object.keys(VERBS).filter((letter) => {

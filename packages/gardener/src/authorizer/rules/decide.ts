@@ -39,7 +39,7 @@ function bySelector(
 ): Decision {
   const [key, value] = selector === 'label' ? [`name.seed.gardener.cloud/${seed}`, 'true'] : [selector.field, seed];
   const { requirements = [] } = attributes[selector === 'label' ? 'labelSelector' : 'fieldSelector'] ?? {};
-  const limits = ({ operator, values = [] }: (typeof requirements)[number]): boolean =>
+  const limits = ({ operator, values }: (typeof requirements)[number]): boolean =>
     operator === 'In' ? values.length === 1 && values[0] === value : operator === 'Exists' && selector === 'label';
   if (requirements.some((one) => one.key === key && limits(one))) return ALLOWED;
   return noOpinion(
