@@ -60,7 +60,7 @@ const command = new Command('npm run bench --')
   .option('--runs <count>', 'runs of each contender', parseRuns, MIN_RUNS)
   .option('--node <path>', 'the Node that runs Keelson (default: Node 24)')
   .option('--json <file>', "write every run's figures there")
-  .option('--docs', 'rewrite the figures of these suites in docs/performance.md')
+  .option('--docs', 'rewrite the figures of these suites in docs/performance.md or bench/README.md')
   .parse();
 
 try {

@@ -1,4 +1,5 @@
 // Compiles the manual's snippets, and follows its relative links.
+import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -14,6 +15,10 @@ const CRDS = ['examples/site/site.crd.yaml', 'scripts/check-docs/fixtures'];
 process.chdir(repository);
 const manual = readdirSync('docs').filter((name) => name.endsWith('.md'));
 const pages = ['README.md', 'CONTRIBUTING.md', ...manual.map((name) => `docs/${name}`)];
+/** The links of every page are followed, except in what is generated. */
+const tracked = execFileSync('git', ['ls-files', '*.md', ':!docs/api', ':!api'], { encoding: 'utf8' })
+  .trim()
+  .split('\n');
 const project = mkdtempSync(join(tmpdir(), 'keelson-docs-'));
 try {
   const manifest = JSON.stringify({ type: 'module', version: '0.1.0' });
@@ -27,7 +32,10 @@ try {
   await genCommand()
     .configureOutput(quiet)
     .parseAsync([...CRDS, join(project, 'crds'), '--out', join(project, 'src/generated')], { from: 'user' });
-  report([...linkProblems(repository, pages), ...snippetProblems(repository, pages, project)]);
+  report([
+    ...linkProblems(repository, [...new Set([...pages, ...tracked])]),
+    ...snippetProblems(repository, pages, project),
+  ]);
 } finally {
   rmSync(project, { recursive: true, force: true });
 }

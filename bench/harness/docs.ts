@@ -5,12 +5,16 @@ import { repository } from '../../scripts/workspace.js';
 import type { SuiteResult } from './results.js';
 import { formatSuite } from './table.js';
 
-const PAGE = join(repository, 'docs/performance.md');
+const [MANUAL, BENCHMARKS] = [join(repository, 'docs/performance.md'), join(repository, 'bench/README.md')];
 const END = '<!-- end of figures -->';
+
+const markerOf = (suite: string): string => `<!-- figures: written by \`npm run bench -- ${suite} --docs\` -->`;
+const pageOf = (suite: string): string =>
+  readFileSync(MANUAL, 'utf8').includes(markerOf(suite)) ? MANUAL : BENCHMARKS;
 
 /** The text of the page before and after the figures of one suite, markers included. */
 function splitAtFigures(page: string, suite: string): [before: string, after: string] {
-  const marker = `<!-- figures: written by \`npm run bench -- ${suite} --docs\` -->`;
+  const marker = markerOf(suite);
   const begin = page.indexOf(marker);
   const end = page.indexOf(END, begin);
   // Without this check, a missing end would take the next suite's figures with it.
@@ -28,11 +32,11 @@ export function withFigures(page: string, suite: SuiteResult, setup: string): st
 
 /** Throws unless the page has a place for each suite, so that no measurement is made in vain. */
 export function checkDocs(suites: readonly string[]): void {
-  const page = readFileSync(PAGE, 'utf8');
-  for (const suite of suites) splitAtFigures(page, suite);
+  for (const suite of suites) splitAtFigures(readFileSync(pageOf(suite), 'utf8'), suite);
 }
 
 /** Rewrites the table of one suite, and leaves the rest of the page alone. */
 export function updateDocs(suite: SuiteResult, setup: string): void {
-  writeFileSync(PAGE, withFigures(readFileSync(PAGE, 'utf8'), suite, setup));
+  const page = pageOf(suite.name);
+  writeFileSync(page, withFigures(readFileSync(page, 'utf8'), suite, setup));
 }

@@ -54,6 +54,7 @@ export interface SiteSpecDraft {
   replicas?: number;
 }
 
+/** Names the kind Site to an informer, a client or a reconciler. */
 export const Site = /* @__PURE__ */ defineKind<Site>({
   group: 'example.com',
   version: 'v1',

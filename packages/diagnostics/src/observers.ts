@@ -14,6 +14,10 @@ import { tracing } from './tracing/tracing.js';
 
 /** Takes any number of observers of a program's runs. */
 export interface RunObservers {
+  /**
+   * Has the observer told of every run from now on. Its methods are called synchronously, and what they throw is
+   * logged.
+   */
   add(observer: RunObserver): void;
 }
 
@@ -49,7 +53,17 @@ const observerList: Token<RunObserver[]> = token('', {
   create: (given): RunObserver[] => [given.journal, given.loopReports, given.tracing],
 });
 
-/** Add an observer in `create`, which runs before any controller starts. */
+/**
+ * Add an observer in `create`, which runs before any controller starts.
+ *
+ * @example
+ * ```ts
+ * const audit = provide(token<void>('audit log'), {
+ *   inject: { observers: runObservers, log: logger },
+ *   create: ({ observers, log }) => observers.add({ wrote: (run, { verb }) => log.info('Wrote', { run: run.id, verb }) }),
+ * });
+ * ```
+ */
 export const runObservers: Token<RunObservers> = token('run observers', {
   inject: { observerList },
   create: (given): RunObservers => ({ add: (observer) => void given.observerList.push(observer) }),

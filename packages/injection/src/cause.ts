@@ -1,5 +1,6 @@
 import { changedPaths, type Change, type KubeObject } from '@keelson/kube';
 
+/** Names one object of any kind. */
 export interface ObjectRef {
   readonly apiVersion: string;
   readonly kind: string;

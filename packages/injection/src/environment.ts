@@ -27,10 +27,15 @@ export interface Settings {
   readonly hostname?: string | undefined;
 }
 
+/** The program's name, its namespaces and the other flags that every program has. */
 export const settings: Token<Settings> = token('settings');
+/** The connection to the API server. */
 export const transport: Token<Transport> = token('transport');
+/** The time and timers. Tests and simulations replace it, so use it in place of `Date.now` and `setTimeout`. */
 export const clock: Token<Clock> = token('clock', { value: systemClock });
+/** Random numbers from 0 to 1. Simulations replace it with a seeded source. */
 export const random: Token<Random> = token('random', { value: Math.random });
+/** The program's logger. In a reconcile, prefer the context's `log`, which names the key. */
 export const logger: Token<Logger> = token('logger', { create: (): Logger => new RootLogger() });
 
 /** The namespace that holds the program's own objects. It can stand wherever a token takes a namespace. */

@@ -74,6 +74,7 @@ export interface Instrumentation extends RequestInterceptor {
 
 /** Hears what controllers do. A program behaves the same with any observer, or with none. */
 export interface RunObserver {
+  /** A key was put on the queue, for this cause. */
   enqueued?(controller: string, key: string, cause: Cause): void;
   /** The key will run after a delay: one that it asked for, a back-off, or one that slows a loop. */
   delayed?(controller: string, key: string, delayMs: number, reason: 'timer' | 'retry' | 'loop'): void;
@@ -81,9 +82,13 @@ export interface RunObserver {
   skipped?(controller: string, key: string): void;
   /** The key's object was deleted, or belongs to another replica. */
   forgotten?(controller: string, key: string): void;
+  /** A run has begun. */
   started?(run: ObservedRun): void;
+  /** A run has read an object or a list. */
   read?(run: ObservedRun, read: RunRead): void;
+  /** A run has sent a write. */
   wrote?(run: ObservedRun, write: RunWrite): void;
+  /** A run has ended. */
   finished?(run: ObservedRun, report: RunReport): void;
   /** The key was found to loop, and is slowed down from now on. */
   loopFound?(controller: string, key: string, loop: Loop): void;

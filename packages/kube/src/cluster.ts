@@ -60,6 +60,7 @@ export class Cluster {
     return this.#transport.certificateAuthority;
   }
 
+  /** A client for one kind, with every verb. */
   client<T extends KubeObject>(kind: Kind<T>, context: ClientContext = {}): Client<T> {
     return new Client(this.#shared, kind, context);
   }
@@ -86,6 +87,7 @@ export class Cluster {
     return transport && new Cluster({ transport, clock, random, fieldManager });
   }
 
+  /** Closes the transport. Stop the informers first. */
   close(): Promise<void> {
     return this.#transport.close();
   }

@@ -5,6 +5,7 @@ import { KeelsonError } from '@keelson/kube';
 export interface Bucket {
   /** The name of its Lease. */
   readonly name: string;
+  /** Whether a key belongs to this bucket. */
   covers(key: string): boolean;
 }
 

@@ -10,9 +10,11 @@ import {
 import type { Kind, KubeObject } from '@keelson/kube';
 import { lister, type Lister } from '@keelson/tracker';
 
+/** The tokens that generated code exports for a kind. */
 export interface KindTokens<T extends KubeObject> {
   readonly informer: Token<SharedInformer<T>>;
   readonly lister: Token<Lister<T>>;
+  /** Makes the token of a client with these verbs. */
   readonly client: <V extends Verb>(options: ClientOptions<V>) => Token<ClientWith<T, V>>;
 }
 

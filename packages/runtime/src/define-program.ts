@@ -10,7 +10,14 @@ const INSPECTOR = Symbol.for('keelson.inspector');
 
 type Inspector = (app: Program, args: readonly string[]) => void;
 
-/** Describes a program. Nothing is made or started until it is given to `main` or `start`. */
+/**
+ * Describes a program. Nothing is made or started until it is given to `main` or `start`.
+ *
+ * @example
+ * ```ts
+ * export default program('site-controller', [sites], { version: '1.0.0' });
+ * ```
+ */
 export function program(name: string, parts: Part, { version, description }: ProgramOptions = {}): Program {
   return Object.freeze({
     name,

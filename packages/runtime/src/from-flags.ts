@@ -22,6 +22,19 @@ class PartMaker {
 /**
  * Parts that depend on the command line, such as a watch for each object that it names. `make` runs before anything
  * starts, and for `keelson manifests`, so RBAC follows the flags. Its parts cannot add flags of their own.
+ *
+ * @example
+ * ```ts
+ * const counters = fromFlags({ namespaces: listFlag('--count-in <namespace>', 'where to count') }, ({ namespaces }) =>
+ *   namespaces.map((namespace) =>
+ *     syncController({
+ *       name: `count-${namespace}`,
+ *       inject: { maps: lister(ConfigMap, { namespace }) },
+ *       sync: ({ maps }, { log }) => log.info('Counted', { count: maps.list({ namespace }).length }),
+ *     }),
+ *   ),
+ * );
+ * ```
  */
 export function fromFlags<D extends Dependencies>(flags: D, make: (values: Injected<D>) => Part): Provision {
   const values = combineTokens(flags);

@@ -101,6 +101,11 @@ async function exit(code: number): Promise<never> {
  *
  * The exit code is 0 after an orderly stop, 1 after a failure, and 2 for arguments that cannot be read. A second
  * SIGTERM or SIGINT ends the process at once.
+ *
+ * @example
+ * ```ts
+ * main(program('site-controller', [sites]));
+ * ```
  */
 export function main(app: Program, args: readonly string[] = process.argv.slice(2)): void {
   const inspect = inspector();

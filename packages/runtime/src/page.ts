@@ -48,7 +48,18 @@ export const PAGE_HEADERS = {
   'cache-control': 'no-store',
 };
 
-/** A read-only page on `--port`, for callers on loopback only. It answers 503 until what it injects has started. */
+/**
+ * A read-only page on `--port`, for callers on loopback only. It answers 503 until what it injects has started.
+ *
+ * @example
+ * ```ts
+ * const count = page({
+ *   path: '/debug/namespaces',
+ *   inject: { namespaces: informer(Namespace) },
+ *   render: (_query, { namespaces }) => `${namespaces.list().length} namespaces`,
+ * });
+ * ```
+ */
 export function page<D extends Dependencies = NoDependencies>(options: PageOptions<D>): Part {
   const { type = 'text/plain', enabled = token('', { value: true }), inject, render } = options;
   const declared = new Page(options.path);

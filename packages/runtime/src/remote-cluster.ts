@@ -13,6 +13,12 @@ export interface RemoteCluster extends Token<Cluster> {
 /**
  * Declares a cluster besides the program's own, with the flags `--<name>-kubeconfig` and `--<name>-context`. The program
  * starts only if it answers. Its requests are counted in `/metrics`, and its connections close when the program stops.
+ *
+ * @example
+ * ```ts
+ * const edge = remoteCluster('edge');
+ * const inject = { copies: lister(Namespace, { cluster: edge }) };
+ * ```
  */
 export function remoteCluster(name: string): RemoteCluster {
   if (!/^[a-z][a-z\d]*(-[a-z\d]+)*$/.test(name)) {

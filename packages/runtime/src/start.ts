@@ -21,6 +21,7 @@ import { planOf, type Program } from './program.js';
 import { Readiness } from './readiness.js';
 import { stopInTime } from './stop-deadline.js';
 
+/** The options of `start`. Most do what the flag of the same name does. */
 export interface StartOptions extends EnvironmentOptions {
   /** Provisions that replace the program's own, and ours. */
   readonly overrides?: Part | undefined;
@@ -35,6 +36,7 @@ export interface StartOptions extends EnvironmentOptions {
   readonly onFailure?: (() => void) | undefined;
 }
 
+/** A program that `start` has started. */
 export interface RunningProgram {
   /** Where the probes are served, if they are. */
   readonly port: number | undefined;
@@ -140,6 +142,12 @@ export function planFor(app: Program, options: StartOptions): Plan {
  * Runs a program inside this process, and resolves once it is ready. If it cannot start, nothing is left running.
  *
  * Unlike `main`, it reads no arguments, handles no signals and never ends the process.
+ *
+ * @example
+ * ```ts
+ * const running = await start(app, { kubeconfig: plane.kubeconfig, local: true });
+ * await running.stop();
+ * ```
  */
 export async function start(app: Program, options: StartOptions = {}): Promise<RunningProgram> {
   options.signal?.throwIfAborted();

@@ -15,7 +15,15 @@ const LABEL = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const NAME_OPTIONS = ['group', 'kind', 'plural', 'scope', 'shortNames', 'categories'];
 const VERSION_OPTIONS = ['spec', 'status', 'conditions', 'description', 'columns', 'deprecated', 'served'];
 
-/** Declares a kind with zod. The result has its type and its CRD. */
+/**
+ * Declares a kind with zod. The result has its type and its CRD.
+ *
+ * @example
+ * ```ts
+ * const spec = z.object({ host: z.string() });
+ * const Site = customKind({ group: 'example.com', version: 'v1', kind: 'Site', plural: 'sites', spec });
+ * ```
+ */
 export function customKind<const D extends OneVersion>(declaration: D): KindOf<D, D, D['version']>;
 export function customKind(declaration: OneVersion): Kind | undefined {
   const { version, kind } = declaration;

@@ -13,6 +13,7 @@ export interface KindNames {
   readonly categories?: readonly string[];
 }
 
+/** A column of `kubectl get`. */
 export interface PrinterColumn {
   readonly name: string;
   readonly jsonPath: string;
@@ -23,6 +24,7 @@ export interface PrinterColumn {
   readonly priority?: number;
 }
 
+/** The schemas and options of one version of a kind. */
 export interface VersionDeclaration {
   readonly spec: ZodSchema<object>;
   /** Your fields of status, beside `observedGeneration` and `conditions`. `false` for a kind without status. */

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 
+/** How long `eventually` goes on trying. */
 export interface EventuallyOptions {
   /** How long the check may keep failing. Default: 30 s. */
   readonly timeoutMs?: number;

@@ -10,6 +10,7 @@ export interface Duck<T extends KubeObject = KubeObject> {
   readonly [duckType]?: T;
 }
 
+/** Makes a duck type, with which a `lookup` reads any kind that has this shape. */
 export function defineDuck<T extends KubeObject>(name: string): Duck<T> {
   return Object.freeze({ duck: name });
 }
@@ -24,4 +25,5 @@ export type Reference = KindName & { readonly namespace?: string | undefined } &
 export interface PodSpecable extends KubeObject {
   spec?: { template?: { metadata?: Partial<ObjectMeta>; spec?: PodSpec } };
 }
+/** The duck type of any kind that has `spec.template`. */
 export const PodSpecable: Duck<PodSpecable> = defineDuck('PodSpecable');

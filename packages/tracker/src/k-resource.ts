@@ -5,6 +5,7 @@ import { defineDuck, type Duck } from './duck.js';
 export interface KResource extends KubeObject {
   status?: { observedGeneration?: number; conditions?: Condition[]; annotations?: Record<string, string> };
 }
+/** The duck type of any kind that has `status.conditions`. */
 export const KResource: Duck<KResource> = defineDuck('KResource');
 
 /**

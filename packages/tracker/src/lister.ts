@@ -44,9 +44,11 @@ export type Indexes<T, Name extends string> = Readonly<Record<Name, Index<T>>>;
 
 /** Reads of a cache that make the key being reconciled run again when their answer changes, even from "none". */
 export interface Lister<T extends KubeObject, IndexName extends string = never> {
+  /** The cached object, or `undefined`. The key runs again when it appears, changes or goes. */
   get<Part = Frozen<T>>(key: ObjectKey, options?: ReadOptions<T, Part>): Part | undefined;
   /** Sorted by namespace and name. */
   list<Part = Frozen<T>>(query?: ListQuery, options?: ReadOptions<T, Part>): Part[];
+  /** The objects that have this value in one of the `indexes` that the token declares. */
   byIndex<Part = Frozen<T>>(index: IndexName, value: string, options?: ReadOptions<T, Part>): Part[];
   /** Depends on objects without reading them. Later runs need not repeat it: the dependency lasts for `leaseMs`. */
   track(target: ObjectKey | ListQuery, options: TrackOptions): void;
@@ -164,7 +166,15 @@ export type ListerOptions<T extends KubeObject, View extends KubeObject, Name ex
   readonly indexes?: Indexes<NoInfer<View>, Name>;
 };
 
-/** Synchronous tracked reads of a kind, which is watched from start-up. */
+/**
+ * Synchronous tracked reads of a kind, which is watched from start-up.
+ *
+ * @example
+ * ```ts
+ * // With `inject: { maps: lister(ConfigMap) }`:
+ * const theme = maps.get({ namespace, name: 'theme' });
+ * ```
+ */
 export function lister<
   T extends KubeObject,
   Only extends boolean = false,

@@ -39,6 +39,7 @@ type InNamespace = Pick<ListQuery, 'namespace'>;
  * A read rejects if the kind is missing, forbidden or slow. The key then runs again once it can be read.
  */
 export interface Lookup<T extends KubeObject, IndexName extends string = never, Where = unknown> {
+  /** One object, or `undefined`. The key runs again when that changes. */
   get<Part = Frozen<T>>(key: Where & ObjectKey, options?: ReadOptions<T, Part>): Promise<Part | undefined>;
   /** Sorted by namespace and name. */
   list<Part = Frozen<T>>(query: Where & ListQuery, options?: ReadOptions<T, Part>): Promise<Part[]>;
@@ -105,6 +106,7 @@ class TrackedLookup implements DuckLookup<KubeObject, string> {
     this.#options = options;
   }
 
+  /** The object that a reference names, or `undefined`. The key runs again when that changes. */
   get<Part>(key: ObjectKey, options?: ReadOptions<KubeObject, Part>): Promise<Part | undefined> {
     return this.#read(key, (cache) => cache.get(key, options));
   }
@@ -215,7 +217,15 @@ class TrackedLookup implements DuckLookup<KubeObject, string> {
   }
 }
 
-/** Asynchronous tracked reads, which watch only what is asked for, and only while some key depends on it. */
+/**
+ * Asynchronous tracked reads, which watch only what is asked for, and only while some key depends on it.
+ *
+ * @example
+ * ```ts
+ * // With `inject: { secrets: lookup(Secret) }`:
+ * const login = await secrets.get({ namespace, name: 'login' });
+ * ```
+ */
 export function lookup<T extends KubeObject>(kind: Kind<T>): Token<Lookup<T>>;
 export function lookup<
   T extends KubeObject,

@@ -3,7 +3,7 @@ import type { ControlPlane } from '@keelson/testing';
 /** The value of a variable that names something of Knative's, which this repository neither holds nor builds. */
 export function given(name: string): string {
   const value = process.env[name];
-  if (!value) throw new Error(`Set ${name}. docs/kafka-install.md says to what.`);
+  if (!value) throw new Error(`Set ${name}. test/kafka/README.md says to what.`);
   return value;
 }
 

@@ -38,14 +38,17 @@ async function tokens<const Key extends string>(
   return Object.fromEntries(entries) as Record<Key, string>;
 }
 
+/** Reads `accessToken` from a GithubBinding's Secret. */
 export async function githubToken(options?: ClientOptions): Promise<string> {
   return (await tokens('GithubBinding', ['accessToken'], options)).accessToken;
 }
 
+/** Reads `token` from a SlackBinding's Secret. */
 export async function slackToken(options?: ClientOptions): Promise<string> {
   return (await tokens('SlackBinding', ['token'], options)).token;
 }
 
+/** Reads `connectionstr` from an SQLBinding's Secret. */
 export async function sqlConnectionString(options?: ClientOptions): Promise<string> {
   return (await tokens('SQLBinding', ['connectionstr'], options)).connectionstr;
 }
@@ -53,10 +56,12 @@ export async function sqlConnectionString(options?: ClientOptions): Promise<stri
 const appKeys = ['consumerKey', 'consumerSecretKey'] as const;
 const userKeys = [...appKeys, 'accessToken', 'accessSecret'] as const;
 
+/** Reads `consumerKey` and `consumerSecretKey` from a TwitterBinding's Secret. */
 export function twitterApp(options?: ClientOptions): Promise<Record<(typeof appKeys)[number], string>> {
   return tokens('TwitterBinding', appKeys, options);
 }
 
+/** Reads what `twitterApp` does, with `accessToken` and `accessSecret`. */
 export function twitterUser(options?: ClientOptions): Promise<Record<(typeof userKeys)[number], string>> {
   return tokens('TwitterBinding', userKeys, options);
 }

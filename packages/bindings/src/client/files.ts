@@ -2,6 +2,7 @@ import { readdir, readFile, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BindingError } from './error.js';
 
+/** Replaces the file system root and the environment, as in a test. */
 export interface ClientOptions {
   /** Stands for `/`, outside a pod. */
   readonly root?: string;
@@ -41,6 +42,7 @@ export class BindingFiles {
     this.#kind = kind;
   }
 
+  /** The names of the keys. */
   async keys(): Promise<string[]> {
     const keys = await namesIn(this.directory);
     if (keys) return keys;

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { BindingError } from './error.js';
 import { BindingFiles, namesIn, type ClientOptions } from './files.js';
 
+/** Where a SinkBinding says to send CloudEvents, and how. */
 export interface Sink {
   readonly url: string;
   /** Attributes to set on each CloudEvent. */

@@ -37,6 +37,13 @@ const extensibleRole = provide(token<void>('aggregated role of bindings'), {
 /**
  * Makes a binding kind of a CRD that has `spec.subject`: its controller, its defaulting and validation, and its share
  * of the one webhook that binds workloads. Hand the result to `program`.
+ *
+ * @example
+ * ```ts
+ * const greetings = defineBinding(GreetingBinding, {
+ *   project: ({ spec }) => ({ env: [{ name: 'GREETING', value: spec.greeting }] }),
+ * });
+ * ```
  */
 export function defineBinding<
   T extends BindingObject,
@@ -45,6 +52,11 @@ export function defineBinding<
 >(kind: Kind<T>, definition: BindingDefinition<T, D, Type>): Part {
   if (!kind.namespaced) {
     throw new KeelsonError(`${kind.kind} cannot be a binding kind. Give its CRD "scope: Namespaced".`);
+  }
+  if (kind.status && !kind.status.subresource) {
+    throw new KeelsonError(
+      `${kind.kind} cannot be a binding kind, since whoever writes one could write its status. Give its CRD "subresources: { status: {} }".`,
+    );
   }
   const bindingKind = new BindingKind(kind, definition as unknown as AnyDefinition);
   const { name = kind.kind.toLowerCase(), shapes } = definition;

@@ -39,6 +39,7 @@ export interface ClusterWorkloadResourceMappingSpecVersionsItemContainersItem {
   volumeMounts?: string;
 }
 
+/** Names the kind ClusterWorkloadResourceMapping to an informer, a client or a reconciler. */
 export const ClusterWorkloadResourceMapping = /* @__PURE__ */ defineKind<ClusterWorkloadResourceMapping>({
   group: 'servicebinding.io',
   version: 'v1',

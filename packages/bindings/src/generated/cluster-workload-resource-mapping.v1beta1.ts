@@ -39,6 +39,7 @@ export interface ClusterWorkloadResourceMappingV1beta1SpecVersionsItemContainers
   volumeMounts?: string;
 }
 
+/** Names the kind ClusterWorkloadResourceMappingV1beta1 to an informer, a client or a reconciler. */
 export const ClusterWorkloadResourceMappingV1beta1 = /* @__PURE__ */ defineKind<ClusterWorkloadResourceMappingV1beta1>({
   group: 'servicebinding.io',
   version: 'v1beta1',

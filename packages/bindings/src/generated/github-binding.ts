@@ -111,6 +111,7 @@ export interface GithubBindingStatusSubjectsUnboundItem {
   reason?: string;
 }
 
+/** Names the kind GithubBinding to an informer, a client or a reconciler. */
 export const GithubBinding = /* @__PURE__ */ defineKind<GithubBinding>({
   group: 'bindings.mattmoor.dev',
   version: 'v1alpha1',

@@ -151,6 +151,7 @@ export interface GoogleCloudSQLBindingStatusSubjectsUnboundItem {
   reason?: string;
 }
 
+/** Names the kind GoogleCloudSQLBinding to an informer, a client or a reconciler. */
 export const GoogleCloudSQLBinding = /* @__PURE__ */ defineKind<GoogleCloudSQLBinding>({
   group: 'bindings.mattmoor.dev',
   version: 'v1alpha1',

@@ -138,6 +138,7 @@ export interface ServiceBindingStatusSubjectsUnboundItem {
   reason?: string;
 }
 
+/** Names the kind ServiceBinding to an informer, a client or a reconciler. */
 export const ServiceBinding = /* @__PURE__ */ defineKind<ServiceBinding>({
   group: 'servicebinding.io',
   version: 'v1',

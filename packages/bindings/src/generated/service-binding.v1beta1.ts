@@ -138,6 +138,7 @@ export interface ServiceBindingV1beta1StatusSubjectsUnboundItem {
   reason?: string;
 }
 
+/** Names the kind ServiceBindingV1beta1 to an informer, a client or a reconciler. */
 export const ServiceBindingV1beta1 = /* @__PURE__ */ defineKind<ServiceBindingV1beta1>({
   group: 'servicebinding.io',
   version: 'v1beta1',

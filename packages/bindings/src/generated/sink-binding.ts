@@ -166,6 +166,7 @@ export interface SinkBindingStatusSubjectsUnboundItem {
   reason?: string;
 }
 
+/** Names the kind SinkBinding to an informer, a client or a reconciler. */
 export const SinkBinding = /* @__PURE__ */ defineKind<SinkBinding>({
   group: 'sources.knative.dev',
   version: 'v1',

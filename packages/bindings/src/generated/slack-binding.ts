@@ -111,6 +111,7 @@ export interface SlackBindingStatusSubjectsUnboundItem {
   reason?: string;
 }
 
+/** Names the kind SlackBinding to an informer, a client or a reconciler. */
 export const SlackBinding = /* @__PURE__ */ defineKind<SlackBinding>({
   group: 'bindings.mattmoor.dev',
   version: 'v1alpha1',

@@ -111,6 +111,7 @@ export interface SQLBindingStatusSubjectsUnboundItem {
   reason?: string;
 }
 
+/** Names the kind SQLBinding to an informer, a client or a reconciler. */
 export const SQLBinding = /* @__PURE__ */ defineKind<SQLBinding>({
   group: 'bindings.mattmoor.dev',
   version: 'v1alpha1',

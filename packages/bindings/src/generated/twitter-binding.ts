@@ -111,6 +111,7 @@ export interface TwitterBindingStatusSubjectsUnboundItem {
   reason?: string;
 }
 
+/** Names the kind TwitterBinding to an informer, a client or a reconciler. */
 export const TwitterBinding = /* @__PURE__ */ defineKind<TwitterBinding>({
   group: 'bindings.mattmoor.dev',
   version: 'v1alpha1',

@@ -52,6 +52,7 @@ export function kindModule(
   const { group, kind, plural, namespaced } = crd;
   const fields = { group, version: version.name, kind, plural, namespaced, status: statusSupport(version).shape };
   const values = [
+    `/** Names the kind ${name} to an informer, a client or a reconciler. */`,
     `export const ${name} = /* @__PURE__ */ defineKind${js ? '' : `<${name}>`}({`,
     ...Object.entries(fields).flatMap(([key, value]) => (value === undefined ? [] : `  ${key}: ${literal(value)},`)),
     '  crd,',

@@ -10,6 +10,7 @@ import {
 import { freePort, loggerTo, type ControlPlane } from '@keelson/testing';
 import { prepare } from './installation.js';
 
+/** The options of `installProgram`. */
 export interface InstallOptions {
   /** The flags that the manifests are derived with, and that every replica gets. */
   readonly args?: readonly string[];

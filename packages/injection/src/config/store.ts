@@ -20,6 +20,11 @@ export interface ConfigStore<T> {
  * Content that `parse` refuses is reported in the log and in an Event, and the last good value stays. At start-up there
  * is none, and the defaults may allow what the operator has forbidden. So unless the store is `bestEffort`, it does not
  * start, and nor does anything that injects it, until the ConfigMap can be read and is valid.
+ *
+ * @example
+ * ```ts
+ * const banner = configStore({ name: 'config-banner', parse: ({ text = 'Welcome' }) => text });
+ * ```
  */
 export function configStore<T>(options: ConfigOptions<T>): Token<ConfigStore<T>> {
   const { name, parse, keys = [], required = false, bestEffort = false } = options;

@@ -16,11 +16,14 @@ export interface Token<T> {
   readonly [valueType]?: T;
 }
 
+/** An `@injectable()` class, which is its own token. */
 export type Class<T> = new (...args: never[]) => T;
 
 /** A token, or an `@injectable()` class, which stands for its own instance. */
 export type Dependency<T = unknown> = Token<T> | Class<T>;
+/** The type of an `inject` object: names, each with a token or a class. */
 export type Dependencies = Readonly<Record<string, Dependency>>;
+/** The type of an empty `inject` object. */
 export type NoDependencies = Record<never, never>;
 
 /** The values of some dependencies, under the same names. */
@@ -127,7 +130,14 @@ export function identityOf(object: object | undefined): string {
   return `#${identities.get(object)}`;
 }
 
-/** Makes a token that equals no other. Without a provider here, each program that needs it must `provide` it. */
+/**
+ * Makes a token that equals no other. Without a provider here, each program that needs it must `provide` it.
+ *
+ * @example
+ * ```ts
+ * const visits = token('visits', { create: () => new Map<string, number>() });
+ * ```
+ */
 export function token<T, D extends Dependencies = NoDependencies>(name: string, fallback?: Provider<T, D>): Token<T> {
   return sharedToken(name, [{}], fallback);
 }
@@ -141,6 +151,18 @@ function formatKeyItem(item: unknown): string {
 /**
  * Makes a token that equals every other with this name and key, so that a function such as `lister(Kind)` can be called
  * wherever its value is needed. Tokens, arrays and primitives in the key are compared by value, all else by identity.
+ *
+ * @example
+ * ```ts
+ * // However often this is called with one kind, the program makes one counter for it.
+ * function counter(kind: Kind): Token<() => number> {
+ *   const cache = informer(kind, { metadataOnly: true });
+ *   return sharedToken(`counter(${kind.plural})`, [cache], {
+ *     inject: { cache },
+ *     create: (given) => () => given.cache.size,
+ *   });
+ * }
+ * ```
  */
 export function sharedToken<T, D extends Dependencies = NoDependencies>(
   name: string,

@@ -4,13 +4,20 @@ import { errorText, redactValue } from '../redaction/log-values.js';
 import { redactor } from '../redaction/redactor.js';
 
 const LOG_LEVELS = ['error', 'warn', 'info', 'debug'] as const;
+/** The least severe level that is logged. */
 export type LogLevel = (typeof LOG_LEVELS)[number];
+/** Values that a log line has beside its message. */
 export type LogFields = Readonly<Record<string, unknown>>;
 
+/** Writes structured log lines, in which the values of Secrets are masked. */
 export interface Logger {
+  /** Logs a detail that is hidden by default. */
   debug(message: string, fields?: LogFields): void;
+  /** Logs something that happened as expected. */
   info(message: string, fields?: LogFields): void;
+  /** Logs a problem that the program works around. */
   warn(message: string, fields?: LogFields): void;
+  /** Logs a failure. */
   error(message: string, fields?: LogFields): void;
   /**
    * A logger that adds these fields to every line. `redact: false` leaves them unmasked. It is for names that identify

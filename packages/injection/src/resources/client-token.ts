@@ -37,6 +37,10 @@ interface Methods {
   token: 'createSubresource';
 }
 
+/**
+ * What a `client` may be allowed to do. `patch` includes `jsonPatch`, `status` gives `updateStatus` and `patchStatus`,
+ * and `token` gives `createSubresource` on a ServiceAccount.
+ */
 export type Verb = keyof Methods;
 
 /** A client with only the methods of some verbs. */
@@ -170,7 +174,15 @@ export function clientToken<Value extends object>(
   });
 }
 
-/** Live reads and writes of a kind. The verbs decide both its methods and the program's RBAC rules. */
+/**
+ * Live reads and writes of a kind. The verbs decide both its methods and the program's RBAC rules.
+ *
+ * @example
+ * ```ts
+ * // With `inject: { pods: client(Pod, { verbs: ['delete'] }) }`:
+ * await pods.delete({ namespace, name });
+ * ```
+ */
 export function client<T extends KubeObject, V extends Verb>(
   kind: Kind<T>,
   options: ClientOptions<V>,

@@ -11,6 +11,7 @@ interface Methods {
   exec: 'exec';
 }
 
+/** What a `podClient` may be allowed to do. */
 export type PodVerb = keyof Methods;
 
 /** A `PodClient` with only the methods of some verbs. */

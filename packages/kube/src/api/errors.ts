@@ -85,12 +85,16 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** Whether the API server answered 403, as RBAC, a quota or admission can make it. */
 export const isForbidden = (error: unknown): boolean => findCause(error, ApiError)?.code === 403;
+/** Whether the API server answered 404. */
 export const isNotFound = (error: unknown): boolean => findCause(error, ApiError)?.code === 404;
+/** Whether the API server refused a field's value with 422. */
 export const isInvalid = (error: unknown): boolean => findCause(error, ApiError)?.code === 422;
 export const isGone = (error: unknown): boolean => findCause(error, ApiError)?.code === 410;
 /** Any 409 Conflict. To decide whether reading again and retrying can help, use `isVersionConflict`. */
 export const isConflict = (error: unknown): boolean => findCause(error, ApiError)?.reason === 'Conflict';
+/** Whether a create failed because the name is taken. */
 export const isAlreadyExists = (error: unknown): boolean => findCause(error, ApiError)?.reason === 'AlreadyExists';
 
 /** Whether an eviction was refused because of a PodDisruptionBudget. */

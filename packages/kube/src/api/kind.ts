@@ -33,6 +33,7 @@ export interface Kind<T extends KubeObject = KubeObject> extends KindDefinition 
   readonly [objectType]?: T;
 }
 
+/** Describes a kind that has no generated code, such as another project's custom resource. */
 export function defineKind<T extends KubeObject>(definition: KindDefinition): Kind<T> {
   const { group, version } = definition;
   return Object.freeze({ ...definition, apiVersion: group ? `${group}/${version}` : version });

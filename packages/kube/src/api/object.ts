@@ -1,3 +1,4 @@
+/** An entry of `metadata.ownerReferences`. */
 export interface OwnerReference {
   apiVersion: string;
   kind: string;
@@ -17,6 +18,7 @@ export interface ManagedFields {
   fieldsV1?: Record<string, unknown>;
 }
 
+/** An object's `metadata`. */
 export interface ObjectMeta {
   name: string;
   namespace?: string;
@@ -77,6 +79,7 @@ export function formatKey({ namespace, name }: ObjectKey): string {
   return namespace ? `${namespace}/${name}` : name;
 }
 
+/** Splits `namespace/name`, or a bare `name`, into its parts. */
 export function parseKey(key: string): ObjectKey {
   const slash = key.indexOf('/');
   return slash < 0 ? { name: key } : { namespace: key.slice(0, slash), name: key.slice(slash + 1) };
@@ -87,6 +90,7 @@ export function controllerOf(object: Frozen<KubeObject>): Frozen<OwnerReference>
   return object.metadata.ownerReferences?.find((owner) => owner.controller);
 }
 
+/** An entry of `status.conditions`, in Knative's shape or that of `metav1`. */
 export interface Condition {
   type: string;
   status: 'True' | 'False' | 'Unknown';

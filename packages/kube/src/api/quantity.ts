@@ -34,6 +34,7 @@ export class Quantity {
     this.#notation = notation;
   }
 
+  /** Reads a quantity such as `1.5Gi` or `500m`, or a number. Throws if it is not valid. */
   static parse(text: QuantityLike): Quantity {
     const quantity = Quantity.tryParse(text);
     if (quantity) return quantity;
@@ -64,11 +65,13 @@ export class Quantity {
     return Math.sign(Number(this.#nanos - Quantity.parse(other).#nanos));
   }
 
+  /** The sum of the two. */
   plus(other: QuantityLike): Quantity {
     const added = Quantity.parse(other);
     return new Quantity(this.#nanos + added.#nanos, this.#nanos === 0n ? added.#notation : this.#notation);
   }
 
+  /** This quantity multiplied by a number. */
   times(factor: number): Quantity {
     return new Quantity(divide(this.#nanos * Quantity.parse(factor).#nanos, NANOS), this.#notation);
   }
@@ -92,6 +95,7 @@ export class Quantity {
     return `${amount}${hasSuffix || exponent === 0 ? DECIMAL_SUFFIXES[steps] : `e${exponent}`}`;
   }
 
+  /** The same text as `toString` gives. */
   toJSON(): string {
     return this.toString();
   }

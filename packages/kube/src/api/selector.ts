@@ -77,6 +77,7 @@ export function formatSelector(selector: LabelSelector = {}): string {
   return requirementsOf(selector).map(formatRequirement).toSorted().join(',');
 }
 
+/** Whether labels meet every requirement of a label selector. */
 export function matchesSelector(selector: LabelSelector | undefined, labels: Labels | undefined): boolean {
   for (const key in selector?.matchLabels) if (ownValue(labels, key) !== selector.matchLabels[key]) return false;
   return (selector?.matchExpressions ?? []).every(({ key, operator, values = [] }) => {

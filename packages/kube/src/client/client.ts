@@ -124,6 +124,7 @@ export class Client<T extends KubeObject> {
     return results;
   }
 
+  /** Creates an object, and returns it as stored. Fails if the name is taken. */
   async create(object: Draft<T>, options?: WriteOptions): Promise<T> {
     const operation = this.#operation('create', object.metadata);
     return await this.#write('POST', operation, JSON_TYPE, this.#objectBody(object), this.#query(options));
@@ -151,6 +152,7 @@ export class Client<T extends KubeObject> {
     return await this.#write('PUT', operation, JSON_TYPE, body, this.#query(options));
   }
 
+  /** Replaces the status. A `resourceVersion` makes the write conditional. */
   async updateStatus(object: Draft<T>, options?: WriteOptions): Promise<T> {
     const operation = this.#operation('update', object.metadata, this.#statusSubresource);
     return await this.#write('PUT', operation, JSON_TYPE, this.#objectBody(object), this.#query(options));
@@ -190,11 +192,13 @@ export class Client<T extends KubeObject> {
     return await this.#write('PATCH', operation, MERGE_PATCH, this.#patchBody(patch), this.#query(options));
   }
 
+  /** Sends a JSON merge patch to the `status` subresource. */
   async patchStatus(key: ObjectKey, patch: MergePatch<T>, options?: WriteOptions): Promise<T> {
     const operation = this.#operation('patch', key, this.#statusSubresource);
     return await this.#write('PATCH', operation, MERGE_PATCH, this.#patchBody(patch), this.#query(options));
   }
 
+  /** Sends a JSON Patch. With the option `resourceVersion`, it is conditional. */
   async jsonPatch(key: ObjectKey, patch: JsonPatch, options?: JsonPatchOptions): Promise<T> {
     const version = options?.resourceVersion;
     // A "replace" with an old version fails with 409 Conflict, whereas a "test" would fail with 422 Invalid.

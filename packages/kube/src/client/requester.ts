@@ -36,6 +36,7 @@ export interface OutgoingRequest {
 
 /** Wraps each try of a request, as a tracer does. It must call `send`, and may add headers to the request first. */
 export interface RequestInterceptor {
+  /** Is called around each request. */
   intercept(
     outgoing: OutgoingRequest,
     send: (request: ApiRequest) => Promise<ApiResponse<Buffer>>,

@@ -10,6 +10,14 @@ export interface RetryOptions {
 /**
  * Calls `write` again, at once, when someone else changed the object first. Attempts count from 1: the first may start
  * from a cached copy, and each later one must read the object again. The last attempt's error is thrown as it is.
+ *
+ * @example
+ * ```ts
+ * await retryOnConflict(async () => {
+ *   const map = await maps.get(key);
+ *   if (map) await maps.update({ ...map, data: { ...map.data, seen: 'yes' } });
+ * });
+ * ```
  */
 export async function retryOnConflict<T>(
   write: (attempt: number) => Promise<T>,

@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import { KeelsonError } from '../api/errors.js';
 
+/** One HTTP request to the API server. */
 export interface ApiRequest {
   readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   /** Starts at `/api` or `/apis`, and includes the query. */
@@ -33,6 +34,7 @@ export interface OpenConnection {
   readonly headers: Readonly<Record<string, string | string[]>>;
 }
 
+/** The API server's answer, whatever its status. */
 export interface ApiResponse<Body> {
   readonly status: number;
   /** Names are in lower case. */
@@ -52,6 +54,7 @@ export interface Transport {
   readonly server: string;
   /** The certificates, in PEM, that the server's own is checked against, unless they are the system's. */
   readonly certificateAuthority?: string | undefined;
+  /** Sends one request and reads the whole answer. */
   request(request: ApiRequest): Promise<ApiResponse<Buffer>>;
   /**
    * Opens a watch. The body ends when the server ends it, and throws when the connection breaks or goes silent.
@@ -60,6 +63,7 @@ export interface Transport {
   watch(request: ApiRequest): Promise<ApiResponse<AsyncIterable<Buffer>>>;
   /** @internal A new connection with the same credentials: to `host:port`, one of the API servers, or else to `server`. */
   to?(address: string | undefined): Transport;
+  /** Closes all connections, and fails the requests that are under way. */
   close(): Promise<void>;
 }
 

@@ -9,6 +9,7 @@ export type MergePatch<T> = T extends readonly unknown[]
     ? { readonly [K in keyof T]?: MergePatch<T[K]> | null }
     : T;
 
+/** The operations of a JSON Patch (RFC 6902). */
 export type JsonPatch = readonly (
   | { readonly op: 'add' | 'replace' | 'test'; readonly path: string; readonly value: unknown }
   | { readonly op: 'remove'; readonly path: string }

@@ -31,7 +31,13 @@ export interface ConnectOptions {
    * A path, or a `KubeConfig` of `@kubernetes/client-node` 1 or 2. Without it: the files in `KUBECONFIG`, or else
    * `~/.kube/config`, or else the pod's service account.
    */
-  readonly kubeconfig?: string | { exportConfig(): string } | undefined;
+  readonly kubeconfig?:
+    | string
+    | {
+        /** Returns the kubeconfig as text. */
+        exportConfig(): string;
+      }
+    | undefined;
   /** The default is the kubeconfig's `current-context`. */
   readonly context?: string | undefined;
   readonly userAgent?: string | undefined;

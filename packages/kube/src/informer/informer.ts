@@ -125,6 +125,7 @@ export class Informer<T extends KubeObject> {
     return this.#store.size;
   }
 
+  /** The cached object, or `undefined` if there is none. */
   get(key: ObjectKey): Frozen<T> | undefined {
     if (this.kind.namespaced && !key.namespace) {
       throw new KeelsonError(`Cannot get ${resourceName(this.kind)} "${key.name}" without a namespace.`);
@@ -173,6 +174,7 @@ export class Informer<T extends KubeObject> {
     }).finally(() => subscription?.unsubscribe());
   }
 
+  /** Ends the watch. */
   async stop(): Promise<void> {
     this.#reflector.stop();
     this.consistency.close();

@@ -14,6 +14,7 @@ export class SelectorIndex<V> {
     return this.#entries.size;
   }
 
+  /** Every value in the index. */
   values(): Iterable<V> {
     return this.#entries.keys();
   }
@@ -34,11 +35,13 @@ export class SelectorIndex<V> {
     for (const bucket of buckets) this.#buckets.add(bucket, value);
   }
 
+  /** Removes a value with its selector. */
   delete(value: V): void {
     for (const bucket of this.#entries.get(value)?.buckets ?? []) this.#buckets.delete(bucket, value);
     this.#entries.delete(value);
   }
 
+  /** The values whose selectors match an object. */
   matching({ namespace, labels }: Pick<Frozen<ObjectMeta>, 'namespace' | 'labels'>): V[] {
     const found: V[] = [];
     if (this.#entries.size === 0) return found;

@@ -1,6 +1,7 @@
 import { copyDigits, digitsDiffer, isLargeInteger } from './integers.js';
 import type { Frozen } from '../api/object.js';
 
+/** Whether a value is a JSON object, and not an array or `null`. */
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

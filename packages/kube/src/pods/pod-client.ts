@@ -30,6 +30,7 @@ export interface PodKey extends ObjectKey {
 /** `blocked`: a PodDisruptionBudget does not allow it now. `gone`: the Pod no longer exists. */
 export type Eviction = 'evicted' | 'blocked' | 'gone';
 
+/** Which container's log to read, and how much of it. */
 export interface LogOptions {
   /** Needed if the Pod has more than one. */
   readonly container?: string | undefined;
@@ -41,6 +42,7 @@ export interface LogOptions {
   readonly timestamps?: boolean | undefined;
 }
 
+/** Where and with what input a command runs. */
 export interface ExecOptions {
   /** Needed if the Pod has more than one. */
   readonly container?: string | undefined;
@@ -48,6 +50,7 @@ export interface ExecOptions {
   readonly stdin?: string | undefined;
 }
 
+/** What a command printed, up to 16 MiB on each stream, and how it ended. */
 export interface ExecResult {
   readonly stdout: string;
   readonly stderr: string;

@@ -13,6 +13,12 @@ export interface Deadline {
 /**
  * Runs `work` with a signal that aborts when the time is up, or when the given signal does. It rejects at that moment,
  * even if the work ignores its signal. Once it has settled, it holds no timer and no listener.
+ *
+ * @example
+ * ```ts
+ * const error = () => new KeelsonError(`${url} did not answer in 5 s.`);
+ * const reply = await withDeadline({ clock, ms: 5000, error, signal }, (limit) => fetch(url, { signal: limit }));
+ * ```
  */
 export async function withDeadline<T>(
   { clock, ms, error, signal }: Deadline,

@@ -42,7 +42,15 @@ export interface ChildrenOptions extends Pick<ResourceScope, 'cluster'> {
 
 const noClient: Token<ChildrenContext['dependents']> = token('', { value: undefined });
 
-/** Makes and repairs the objects of a kind that the reconciled object owns. Only those are watched. */
+/**
+ * Makes and repairs the objects of a kind that the reconciled object owns. Only those are watched.
+ *
+ * @example
+ * ```ts
+ * // With `inject: { maps: children(ConfigMap) }`:
+ * await maps.apply({ metadata: { name: 'settings' }, data: { mode: 'on' } });
+ * ```
+ */
 export function children<T extends KubeObject>(kind: Kind<T>, options?: ChildrenOptions): Token<Children<T>>;
 export function children(
   kind: Kind,

@@ -1,5 +1,6 @@
 import type { Draft, Frozen, KubeObject, ObjectKey } from '@keelson/kube';
 
+/** Options for writing a child. */
 export interface ChildOptions<T> {
   /**
    * Decides whether to take over an object that has the child's name and is not this owner's, such as one that a Helm chart

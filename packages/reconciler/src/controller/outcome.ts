@@ -12,6 +12,7 @@ export class StaleReadError extends ApiError {
   }
 }
 
+/** Asks for another run after a delay. `requeueAfter` makes it. */
 export class Requeue {
   readonly afterMs: number;
 
@@ -20,10 +21,18 @@ export class Requeue {
   }
 }
 
-/** Return this to run again after a delay at the latest. From `finalize`, it also keeps the finalizer. */
+/**
+ * Return this to run again after a delay at the latest. From `finalize`, it also keeps the finalizer.
+ *
+ * @example
+ * ```ts
+ * if (!reply.ok) return requeueAfter(5000);
+ * ```
+ */
 export function requeueAfter(ms: number): Requeue {
   if (!(ms >= 0)) throw new KeelsonError(`requeueAfter needs a number of milliseconds from 0 up, and got ${ms}.`);
   return new Requeue(ms);
 }
 
+/** What a run returns: nothing, or the result of `requeueAfter`. */
 export type Outcome = void | Requeue;

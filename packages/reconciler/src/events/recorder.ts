@@ -29,7 +29,9 @@ import { EventCorrelator, type EventOccurrence, type EventSeries } from './corre
 
 /** Records Kubernetes Events about the object being reconciled. It never waits and never throws. */
 export interface Events {
+  /** Sends an Event of the type Normal in the background. */
   normal(reason: string, message: string): void;
+  /** Sends an Event of the type Warning in the background. */
   warning(reason: string, message: string): void;
   /** The same, about another object. */
   about(object: Frozen<KubeObject>): Events;

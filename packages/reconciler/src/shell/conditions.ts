@@ -8,8 +8,11 @@ export type { Condition };
  * generation those that decide readiness go back to Unknown.
  */
 export interface Conditions<Type extends string> {
+  /** Says that the condition holds for this generation. */
   markTrue(type: Type, reason?: string, message?: string): void;
+  /** Says that the condition does not hold. The reason is one CamelCase word, and the message is shown as it is. */
   markFalse(type: Type, reason: string, message: string): void;
+  /** Says that the work is still under way. */
   markUnknown(type: Type, reason: string, message: string): void;
   /** Marks a condition with the result of `healthOf`, or as a condition of another object is. */
   mark(type: Type, from: Pick<Condition, 'status' | 'reason' | 'message'>): void;

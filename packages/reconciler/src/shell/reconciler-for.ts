@@ -54,7 +54,18 @@ type Options = ShellOptions<WithStatus, string, string, string> & (Functions | R
 
 const always: Token<Observable<boolean>> = token('', { value: of(true) });
 
-/** The reconciler shell of a kind. `keelson gen` calls this for each kind of a CRD. */
+/**
+ * The reconciler shell of a kind. `keelson gen` calls this for each kind of a CRD.
+ *
+ * @example
+ * ```ts
+ * const replicas = reconcilerFor(Deployment)({
+ *   reconcile({ spec }, _injected, { log }) {
+ *     log.info('Seen', { replicas: spec?.replicas });
+ *   },
+ * });
+ * ```
+ */
 export function reconcilerFor<T extends KubeObject>(kind: Kind<T>): ControllerFactory<T> {
   return (options) => controllerOf(kind as Kind<WithStatus>, options as unknown as Options);
 }

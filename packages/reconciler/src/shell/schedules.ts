@@ -7,6 +7,7 @@ import { ActiveRun } from '../controller/run.js';
 /** Users write these schedules, so one object must not keep a worker busy. */
 const MIN_INTERVAL_MS = 60_000;
 
+/** An object's cron schedule, and when it last ran. */
 export interface Schedule {
   /** Five fields, `@daily` or `@every 90m`. */
   readonly cron: string;

@@ -9,7 +9,10 @@ import { map, mergeMap, type Observable } from 'rxjs';
 export type Wake<T extends KubeObject = KubeObject> =
   | string
   | (ObjectKey & { readonly apiVersion?: string; readonly kind?: string })
-  | { all(object: Frozen<T>): boolean };
+  | {
+      /** Runs every object that passes this test. */
+      all(object: Frozen<T>): boolean;
+    };
 
 export type WakeKey = Exclude<Wake, { all: unknown }>;
 type Keys = Token<Observable<WakeKey>>;

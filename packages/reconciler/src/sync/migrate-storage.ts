@@ -16,6 +16,7 @@ import { syncController } from './sync-controller.js';
 
 const DAY_MS = 86_400_000;
 
+/** The options of `migrateStorage`. */
 export interface MigrationOptions {
   /** How long every API server has to learn of the new storage version before objects are rewritten. Default: a minute. */
   readonly delayMs?: number;

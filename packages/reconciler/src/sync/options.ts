@@ -13,6 +13,7 @@ export interface SyncContext extends RunContext {
   readonly events: Events;
 }
 
+/** The options of `syncController`. */
 export interface SyncOptions<D extends Dependencies> extends ControllerOptions {
   /** Names the controller in logs, metrics, Leases, Events and `--disable-controllers`. */
   readonly name: string;

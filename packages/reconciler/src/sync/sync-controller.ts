@@ -17,7 +17,18 @@ import { operatorOf } from './operator.js';
 import type { SyncOptions } from './options.js';
 import { SyncRunner } from './sync-runner.js';
 
-/** Describes a controller that is one function, and belongs to no kind. It runs at once, and whenever what it read changes. */
+/**
+ * Describes a controller that is one function, and belongs to no kind. It runs at once, and whenever what it read changes.
+ *
+ * @example
+ * ```ts
+ * const census = syncController({
+ *   name: 'census',
+ *   inject: { nodes: lister(Node) },
+ *   sync: ({ nodes }, { log }) => log.info('Counted', { nodes: nodes.list().length }),
+ * });
+ * ```
+ */
 export function syncController<D extends Dependencies = NoDependencies>(options: SyncOptions<D>): Provision {
   const { name, operator, degraded } = options;
   checkControllerOptions(name, options);

@@ -14,12 +14,14 @@ export interface CheckOptions<Outside = undefined> extends Omit<
   readonly seed?: number | undefined;
 }
 
+/** What a check that passed has covered. */
 export interface CheckResult {
   readonly histories: number;
   /** How many runs had faults. */
   readonly runs: number;
 }
 
+/** How far a check has come. */
 export interface CheckProgress extends CheckResult {
   readonly of: number;
   /** A failure has been found, and a shorter history of it is being looked for. */

@@ -8,6 +8,7 @@ import { planControllerManager } from './controller-manager.js';
 import { planEtcd } from './etcd.js';
 import { writeKubeconfig } from './kubeconfig.js';
 
+/** The options of `startControlPlane`. */
 export interface ControlPlaneOptions {
   /**
    * Also runs kube-controller-manager with these controllers, such as `deployment`, `replicaset`, `garbage-collector`
@@ -22,6 +23,7 @@ export interface ControlPlaneOptions {
   readonly version?: string;
 }
 
+/** A running etcd and kube-apiserver on loopback. */
 export interface ControlPlane {
   /** The path of an admin's kubeconfig. */
   readonly kubeconfig: string;
@@ -59,6 +61,13 @@ export interface ControlPlane {
 /**
  * Starts a real etcd and kube-apiserver on loopback, fetching them on first use. There are no nodes, so Pods stay
  * Pending. Nothing outlives the calling process, even if it is killed.
+ *
+ * @example
+ * ```ts
+ * const plane = await startControlPlane();
+ * console.log(await plane.kubectl(['get', 'namespaces']));
+ * await plane.stop();
+ * ```
  */
 export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
   const sandbox = await Sandbox.open();

@@ -12,11 +12,13 @@ import { matches, type ProxiedRequest, type ProxyFault, type RequestMatch } from
 import { forward } from './forward.js';
 import { listenOnLoopback, TcpRelay } from './tcp-relay.js';
 
+/** The options of `startFaultProxy`. */
 export interface FaultProxyOptions {
   /** With `false` the proxy offers only HTTP/1.1, as some load balancers do. */
   readonly http2?: boolean;
 }
 
+/** A proxy in front of an API server that delays, changes and breaks requests on demand. */
 export interface FaultProxy {
   /** The path of a kubeconfig that leads through the proxy, with the target's token. */
   readonly kubeconfig: string;
@@ -65,6 +67,13 @@ function checked(rule: Rule): Rule {
 /**
  * Puts a proxy on loopback before an API server, such as a `ControlPlane`. It passes everything on until told otherwise.
  * It ends TLS, so bearer tokens get through and client certificates do not.
+ *
+ * @example
+ * ```ts
+ * const proxy = await startFaultProxy(plane);
+ * const running = await start(app, { kubeconfig: proxy.kubeconfig, local: true });
+ * await proxy.once({ method: 'PATCH', path: '/deployments/' }, { reset: 'before-reply' });
+ * ```
  */
 export async function startFaultProxy(
   target: { readonly server: string; readonly ca: string; readonly token: string },

@@ -7,6 +7,7 @@ import { run } from '../process/run.js';
 import { Sandbox } from '../process/sandbox.js';
 import { writeNodeImage } from './base-images.js';
 
+/** The options of `buildImage`. */
 export interface ImageOptions {
   /** The folder that has the Dockerfile. */
   readonly context: string;

@@ -171,6 +171,7 @@ export class MemoryServer {
     return seed(this.#state, object) as T;
   }
 
+  /** Reads a stored object without a request. */
   get<T extends KubeObject>(kind: Kind<T>, { namespace, name }: ObjectKey): Frozen<T> | undefined {
     const found = this.#state.store.get(resourceName(kind), {
       namespace: kind.namespaced ? namespace : undefined,

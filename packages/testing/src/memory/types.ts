@@ -81,6 +81,7 @@ export interface Review {
   readonly body: Readonly<Record<string, unknown>>;
 }
 
+/** Names the container whose log or command is asked for. */
 export interface ContainerRequest {
   readonly pod: Frozen<Pod>;
   readonly container: string;
@@ -88,6 +89,7 @@ export interface ContainerRequest {
   readonly user: string;
 }
 
+/** A command that the program runs in a container. */
 export interface ExecRequest extends ContainerRequest {
   readonly command: readonly string[];
   readonly stdin: string | undefined;
@@ -101,6 +103,7 @@ export interface Containers<More extends unknown[] = []> {
   exec?(request: ExecRequest, ...more: More): Partial<ExecResult>;
 }
 
+/** The options of `MemoryServer`. */
 export interface MemoryServerOptions {
   /** Answers requests for logs, and commands. Without it, they are not modelled. */
   readonly containers?: Containers | undefined;

@@ -16,6 +16,7 @@ import { relayInto } from './relay.js';
 import { nodeRequirements, type NodeRequirements } from './requirements.js';
 import { PAUSE_IMAGE, writeContainerdConfig, writeKubeletConfig } from './runtime-config.js';
 
+/** The options of `startNode`. */
 export interface NodeOptions {
   /** More flags for kube-apiserver. They come after the defaults. */
   readonly apiServerFlags?: readonly string[];

@@ -26,11 +26,14 @@ export const FAULT_KINDS = [
   'pod-eviction',
 ] as const;
 
+/** A kind of fault that a simulation can inject. */
 export type FaultKind = (typeof FAULT_KINDS)[number];
 
 /** The truth at one moment: what the API server holds, and what lies outside it. */
 export interface SimulatedState<Outside = undefined> {
+  /** The stored object at this moment, or `undefined`. */
   get<T extends KubeObject>(this: void, kind: Kind<T>, key: ObjectKey): Frozen<T> | undefined;
+  /** The stored objects of a kind at this moment. */
   list<T extends KubeObject>(this: void, kind: Kind<T>, namespace?: string): Frozen<T>[];
   /** The processes that are ready now, to look at their singletons. */
   running(this: void): Pick<RunningProgram, 'get'>[];
@@ -64,6 +67,7 @@ export interface OutsideOptions<Outside> {
   state?(outside: Outside, cluster: Pick<SimulatedState, 'get' | 'list' | 'clock'>): unknown;
 }
 
+/** The options of `simulate`. */
 export interface SimulateOptions<Outside = undefined> extends Pick<
   StartOptions,
   'overrides' | 'disableControllers' | 'namespace' | 'systemNamespace' | 'workers'
@@ -108,12 +112,16 @@ export interface SimulateOptions<Outside = undefined> extends Pick<
   /** Steers the Pods of Deployments, StatefulSets and Jobs. With `false` these get no Pods and no status. */
   readonly workloads?:
     | false
-    | { pod?(pod: Frozen<Pod>, state: SimulatedState<NoInfer<Outside>>): PodBehavior | undefined }
+    | {
+        /** Says what becomes of each Pod. It is asked again after each change, and `undefined` means `healthy`. */
+        pod?(pod: Frozen<Pod>, state: SimulatedState<NoInfer<Outside>>): PodBehavior | undefined;
+      }
     | undefined;
   /** Answers requests for logs, and commands in Pods. A command that changes the state of `outside` counts as a write. */
   readonly containers?: Containers<[state: SimulatedState<NoInfer<Outside>>]> | undefined;
 }
 
+/** What a simulation that passed has covered. */
 export interface SimulationResult {
   /** One for each seed. */
   readonly runs: number;

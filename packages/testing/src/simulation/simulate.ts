@@ -25,6 +25,18 @@ async function assertPassed<Outside>(outcome: TrialResult, runner: TrialRunner<O
 /**
  * Plays a scenario against real controllers on an API server in memory: once undisturbed, and then once for each seed,
  * with faults and in another order. Rejects with a `SimulationError` for the first seed that fails a check.
+ *
+ * @example
+ * ```ts
+ * await simulate({
+ *   controllers: app,
+ *   async scenario({ client, settle }) {
+ *     await client(Site).create(site);
+ *     await settle();
+ *     await client(Site).delete(site.metadata);
+ *   },
+ * });
+ * ```
  */
 export async function simulate<Outside = undefined>(options: SimulateOptions<Outside>): Promise<SimulationResult> {
   const seeds = seedsOf(options);

@@ -17,6 +17,7 @@ export interface ExpectedChange {
   readonly fields: Frozen<KubeObject>;
 }
 
+/** An Event that a run must send. */
 export interface ExpectedEvent {
   readonly type?: 'Normal' | 'Warning';
   readonly reason: string;
@@ -50,6 +51,7 @@ export interface InjectedFailure {
   readonly times?: number;
 }
 
+/** One case of a table test: the objects that exist, and what a run must do to them. */
 export interface Row extends Pick<StartOptions, 'overrides' | 'namespace' | 'systemNamespace'> {
   /** For your test runner. */
   readonly title?: string;

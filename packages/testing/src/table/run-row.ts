@@ -48,6 +48,11 @@ async function settle(harness: RowHarness): Promise<void> {
  * row wants. Then it runs the key again, which must write nothing.
  *
  * A run that met an injected failure or returned `requeueAfter(0)` has work left, so it may finish that first.
+ *
+ * @example
+ * ```ts
+ * await runRow(app, { objects: [site, content], want: { changes: [created(Deployment, { metadata })] } });
+ * ```
  */
 export async function runRow(controllers: Program | Part, row: Row): Promise<void> {
   const [first, ...later] = wantsOf(row);

@@ -17,6 +17,7 @@ export const WORKLOAD_KINDS: readonly Kind[] = [
   PersistentVolumeClaim,
 ];
 
+/** Steers what becomes of Pods. */
 export interface WorkloadOptions {
   /** Says what becomes of each Pod. It is asked again after each change, and `undefined` means `healthy`. */
   pod?(this: void, pod: Frozen<Pod>): PodBehavior | undefined;

@@ -13,7 +13,9 @@ import { WORKLOAD_KINDS, workloadActions, type WorkloadOptions } from './plan.js
 /** It looks at its caches this often, so a change of what `pod` returns needs no event. */
 const INTERVAL_MS = 50;
 
+/** The running stand-in for workload controllers and the kubelet. */
 export interface RunningWorkloads {
+  /** Stops it. The Pods stay. */
   stop(this: void): Promise<void>;
 }
 

@@ -15,4 +15,5 @@ export interface Address {
 export interface Addressable extends KubeObject {
   status?: { address?: Partial<Address>; addresses?: Partial<Address>[] };
 }
+/** The duck type of any kind that has `status.address`. */
 export const Addressable: Duck<Addressable> = defineDuck('Addressable');

@@ -1,6 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { isDnsSubdomain } from '@keelson/kube';
 
+/** Names the Service or Addressable that a destination leads to. */
 export interface DestinationRef {
   readonly apiVersion: string;
   readonly kind: string;

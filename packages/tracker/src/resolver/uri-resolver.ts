@@ -18,6 +18,7 @@ export class DestinationError extends KeelsonError {
   }
 }
 
+/** Turns Knative's `Destination` into an address, and runs the key again when that changes. */
 export interface UriResolver {
   /**
    * The address of a destination that `parent` holds. The key runs again when the address appears, changes or goes.
@@ -143,7 +144,15 @@ class TrackedResolver implements UriResolver {
   }
 }
 
-/** Turns destinations into addresses, by tracked reads that watch only the objects that are named. */
+/**
+ * Turns destinations into addresses, by tracked reads that watch only the objects that are named.
+ *
+ * @example
+ * ```ts
+ * // With `inject: { uris: uriResolver({ kinds: [{ group: 'eventing.knative.dev', plural: 'brokers' }] }) }`:
+ * const { url } = await uris.resolve({ ref: { apiVersion: 'eventing.knative.dev/v1', kind: 'Broker', name } }, parent);
+ * ```
+ */
 export function uriResolver(options: UriResolverOptions = {}): Token<UriResolver> {
   const { kinds = [], resolvers = [], crossNamespace, ...reading } = options;
   const custom = token('', {

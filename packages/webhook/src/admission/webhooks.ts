@@ -5,7 +5,18 @@ import { patchResponse, validationResponse } from './review.js';
 import { AdmissionWebhook } from '../declarations.js';
 import type { AdmissionRequest, DefaultingOptions, MutatingOptions, ValidatingOptions } from './types.js';
 
-/** Fills in fields of a kind when its objects are created or updated. */
+/**
+ * Fills in fields of a kind when its objects are created or updated.
+ *
+ * @example
+ * ```ts
+ * const teams = defaulting(ConfigMap, {
+ *   default({ metadata }) {
+ *     metadata.labels = { team: 'unassigned', ...metadata.labels };
+ *   },
+ * });
+ * ```
+ */
 export function defaulting<T extends KubeObject, D extends Dependencies = NoDependencies>(
   kind: Kind<T>,
   options: DefaultingOptions<T, D>,
@@ -21,7 +32,16 @@ export function defaulting<T extends KubeObject, D extends Dependencies = NoDepe
   });
 }
 
-/** Refuses objects of a kind that have problems. */
+/**
+ * Refuses objects of a kind that have problems.
+ *
+ * @example
+ * ```ts
+ * const owners = validating(ConfigMap, {
+ *   validate: ({ data }) => (data?.['owner'] ? [] : [{ path: 'data.owner', message: 'is required' }]),
+ * });
+ * ```
+ */
 export function validating<T extends KubeObject, D extends Dependencies = NoDependencies>(
   kind: Kind<T>,
   options: ValidatingOptions<T, D>,

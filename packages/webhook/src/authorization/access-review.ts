@@ -43,6 +43,7 @@ export interface AccessReview {
   readonly log: Logger;
 }
 
+/** An authorization webhook's answer. */
 export interface AccessVerdict {
   /** With `no opinion` the API server asks its next authorizer. The other two are final. */
   readonly decision: 'allow' | 'deny' | 'no opinion';

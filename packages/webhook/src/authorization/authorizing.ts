@@ -37,7 +37,23 @@ interface RunningWebhook {
   stop(): Promise<void>;
 }
 
-/** Answers the API server's SubjectAccessReviews. The API server's own configuration points it here. */
+/**
+ * Answers the API server's SubjectAccessReviews. The API server's own configuration points it here.
+ *
+ * @example
+ * ```ts
+ * const owners = authorizing({
+ *   path: '/authorize',
+ *   inject: { namespaces: informer(Namespace) },
+ *   whileStarting: 'no opinion',
+ *   authorize({ user, resourceAttributes: asked }, { namespaces }) {
+ *     const owner = asked && namespaces.get({ name: asked.namespace })?.metadata.annotations?.['example.com/owner'];
+ *     const reads = asked?.verb === 'get' && asked.group === '' && asked.resource === 'configmaps';
+ *     return { decision: reads && owner === user ? 'allow' : 'no opinion' };
+ *   },
+ * });
+ * ```
+ */
 export function authorizing<D extends Dependencies = NoDependencies>(options: AuthorizingOptions<D>): Part {
   const { inject, whileStarting = 'wait', authorize } = options;
   const webhook = new AuthorizationWebhook(options.path);

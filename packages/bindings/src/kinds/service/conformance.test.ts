@@ -5,12 +5,11 @@ import { ServiceBinding } from '../../generated/service-binding.js';
 
 const read = (path: string) => readFileSync(new URL(path, import.meta.url), 'utf8');
 
-it('has each test that the manual names for a requirement', () => {
+it('has each test that the conformance table names for a requirement', () => {
   const root = '../../../../..';
   const files = ['conformance.test.ts', 'mapping.test.ts', 'service.test.ts', `${root}/test/bindings/service.test.ts`];
   const titles = files.flatMap((file) => [...read(file).matchAll(/^ *it\((['"])(.+?)\1,/gm)].map((match) => match[2]));
-  const [, table] = read(`${root}/docs/service-binding.md`).split('## Conformance');
-  const rows = table
+  const rows = read('conformance.md')
     .split('\n')
     .filter((line) => line.startsWith('|'))
     .slice(2);
