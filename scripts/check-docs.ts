@@ -1,4 +1,4 @@
-// Compiles the manual's snippets, and follows its relative links.
+// Compiles the snippets of today's manual and of the released one, and follows relative links.
 import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { genCommand } from '../packages/cli/src/gen/command.js';
 import { sourceFiles } from '../packages/cli/src/init/sources.js';
 import { linkProblems } from './check-docs/links.js';
+import { releasedPages } from './check-docs/released.js';
 import { snippetProblems } from './check-docs/snippets.js';
 import { report, repository } from './workspace.js';
 
@@ -20,6 +21,7 @@ const tracked = execFileSync('git', ['ls-files', '*.md', ':!docs/api', ':!api'],
   .trim()
   .split('\n');
 const project = mkdtempSync(join(tmpdir(), 'keelson-docs-'));
+const released = mkdtempSync(join(tmpdir(), 'keelson-released-'));
 try {
   const manifest = JSON.stringify({ type: 'module', version: '0.1.0' });
   for (const [path, text] of Object.entries({ ...sourceFiles('greeter', 'example.com'), 'package.json': manifest })) {
@@ -35,7 +37,8 @@ try {
   report([
     ...linkProblems(repository, [...new Set([...pages, ...tracked])]),
     ...snippetProblems(repository, pages, project),
+    ...snippetProblems(released, releasedPages(released), project),
   ]);
 } finally {
-  rmSync(project, { recursive: true, force: true });
+  for (const folder of [project, released]) rmSync(folder, { recursive: true, force: true });
 }
