@@ -14,7 +14,7 @@ export function checkPackages(folder: string): void {
     listed.map(({ name }) => name).toSorted(),
     ['keelson', ...packages.map(({ name }) => name)].toSorted(),
   );
-  run(repository, 'npm', 'pack', '--workspaces', '--pack-destination', tarballs);
+  run(repository, 'npm', 'pack', '--workspace=packages', '--pack-destination', tarballs);
 
   const { version } = readManifest(repository);
   // These stand in for a registry: they say where a package is, and add none.
