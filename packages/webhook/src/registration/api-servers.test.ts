@@ -72,3 +72,9 @@ it.each([
   expect(await allUse()).toBe(expected);
   expect(new Set(asked)).toEqual(new Set([undefined]));
 });
+
+it('asks once for a burst of admissions', async () => {
+  const { asked, allUse } = clusterOf({ '10.1.0.1': 7 }, [7]);
+  expect(new Set(await Promise.all(Array.from({ length: 80 }, () => allUse())))).toEqual(new Set([true]));
+  expect(asked).toHaveLength(24);
+});
