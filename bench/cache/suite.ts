@@ -3,14 +3,13 @@ import type { Kind } from '@keelson/kube';
 import { CustomResourceDefinition, Deployment, Namespace } from '@keelson/kube/kinds';
 import type { Child } from '../harness/child.js';
 import { buildPeer } from '../harness/peers.js';
-import { sideBySide } from '../harness/side-by-side.js';
+import { sideBySide, upTo } from '../harness/side-by-side.js';
 import { AS_DEPLOYED, GO, KEELSON, type Sample, type Server, type Suite } from '../harness/suite.js';
 import { ROLLOUT_CRD } from './kinds.js';
 import { NAMESPACES, workload } from './workloads.js';
 
 const COUNT = 10_000;
 const UPDATES = 2000;
-const upTo = (length: number): number[] => Array.from({ length }, (_, index) => index);
 
 async function populate({ cluster, plane }: Server, kind: Kind<Deployment>): Promise<Deployment['metadata'][]> {
   await cluster.client(CustomResourceDefinition).create(ROLLOUT_CRD);

@@ -9,3 +9,6 @@ export async function sideBySide<T>(
   };
   await Promise.all(Array.from({ length: workers }, worker));
 }
+
+/** The numbers from 0 to `length - 1`. */
+export const upTo = (length: number): number[] => Array.from({ length }, (_, index) => index);

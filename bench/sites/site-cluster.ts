@@ -8,7 +8,7 @@ import { Site } from '../../examples/site/generated/site.js';
 import { DEFAULTS } from '../../packages/runtime/src/environment.js';
 import { repository } from '../../scripts/workspace.js';
 import type { Child } from '../harness/child.js';
-import { sideBySide } from '../harness/side-by-side.js';
+import { sideBySide, upTo } from '../harness/side-by-side.js';
 import type { Bench, Server } from '../harness/suite.js';
 import { watchFor } from '../harness/watch-for.js';
 
@@ -17,7 +17,6 @@ const READERS = 500;
 const namespace = 'default';
 const DEPLOYMENTS = '/apis/apps/v1/deployments';
 
-const upTo = (length: number): number[] => Array.from({ length }, (_, index) => index);
 const isReady = ({ status }: Site): boolean =>
   !!status?.conditions?.some((one) => one.type === 'Ready' && one.status === 'True');
 const secondsUntil = async (end: Promise<number>, start: number): Promise<number> => ((await end) - start) / 1000;

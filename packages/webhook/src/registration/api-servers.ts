@@ -19,7 +19,7 @@ export class ApiServers {
   readonly #context: WebhookContext;
   /** No API server goes back to an earlier revision, and one that starts reads the latest. */
   readonly #inUse = new WeakSet<ScopeRevision>();
-  /** By revision. A burst of admissions shares one round of questions, so none of their signals may end it. */
+  /** The checks under way, by revision. Concurrent admissions share one, so it does not end with any one's signal. */
   readonly #asking = new Map<number, Promise<boolean>>();
 
   constructor(context: WebhookContext) {
