@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { Cluster, connect, type KubeObject } from '@keelson/kube';
-import { Pod, type Container } from '@keelson/kube/kinds';
+import { Pod, Service, type Container } from '@keelson/kube/kinds';
 import { startNode, type TestNode } from '@keelson/testing';
-import { beforeAll, beforeEach } from 'vitest';
+import { beforeAll, beforeEach, expect } from 'vitest';
 import { manifestsCommand } from '../../../packages/cli/src/manifests/command.js';
 import { listOf, repository, shell } from '../../support/index.js';
 import { fixturesImage, type Image } from './images.js';
@@ -39,11 +39,28 @@ export class Administrator {
     return out;
   }
 
-  /** Waits until each Deployment has only Pods of its present template, all Ready. */
+  /** Waits until each Deployment has only Pods of its present template, all Ready, and Services lead to them. */
   async rolledOut(namespace: string, ...names: string[]): Promise<void> {
     for (const name of names) {
       await this.node.kubectl(['rollout', 'status', `deployment/${name}`, `--namespace=${namespace}`, '--timeout=3m']);
     }
+    await expect.poll(() => this.#unrouted(namespace)).toEqual([]);
+  }
+
+  /** kube-proxy refuses calls to a Service for a moment after its first Pod is Ready. It has a chain for each endpoint. */
+  async #unrouted(namespace: string): Promise<string[]> {
+    const rules = await this.node.run('nft', ['list', 'table', 'ip', 'kube-proxy']);
+    const unrouted: string[] = [];
+    for (const { metadata, spec } of await this.cluster.client(Service).list({ namespace })) {
+      if (!spec?.selector || spec.clusterIP === 'None') continue;
+      for (const pod of await this.cluster.client(Pod).list({ namespace, selector: { matchLabels: spec.selector } })) {
+        const isReady = pod.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
+        const chain = new RegExp(`chain endpoint-\\w+-${namespace}/${metadata.name}/\\S*__${pod.status?.podIP}/`);
+        if (isReady && !pod.metadata.deletionTimestamp && !chain.test(rules))
+          unrouted.push(`${metadata.name} to ${pod.metadata.name}`);
+      }
+    }
+    return unrouted;
   }
 
   /** Those that are not being deleted. */
