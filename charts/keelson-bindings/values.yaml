@@ -107,11 +107,11 @@ grants:
   # Lets SinkBindings copy the trust bundles of the system namespace to their own. RBAC cannot limit it to those ConfigMaps.
   trust-bundles: false
 
-# The CRDs are upgraded with the release, and outlive it. Those of other projects are left alone.
+# A Job installs or upgrades the CRDs before each release. It leaves other projects' alone.
 crds:
   # Whether the chart installs any.
   enabled: true
-  # CRDs to leave out, by name. "helm template" and Argo CD cannot see which belong to others.
+  # CRDs to leave out, by name, such as those that another project will install.
   skip: []
 
 # Whether Kubernetes' view, edit and admin roles cover the program's kinds.

@@ -37,7 +37,7 @@ state_of() {
   owners=$(kubectl get crd "$1" --ignore-not-found --show-managed-fields --output=go-template='{{- $crd := . }}{{ range .metadata.managedFields }}{{ $fields := .fieldsV1 }}
   {{- with index $fields "f:spec" }}{{ range $field, $_ := . }}{{ if eq $field "f:versions" }}
     {{- with index $fields "f:metadata" }}{{ with index . "f:annotations" }}{{ range $key, $_ := . }}
-      {{- if eq $key "f:keelson.dev/installed-by" "f:keelson.dev/installed-by-chart" }}{{ index $crd.metadata.annotations (slice $key 2) }} {{ end }}
+      {{- if eq $key "f:keelson.dev/installed-by" }}{{ index $crd.metadata.annotations (slice $key 2) }} {{ end }}
     {{- end }}{{ end }}{{ end }}
   {{- end }}{{ end }}{{ end }}
 {{- end }}.') || exit
@@ -55,6 +55,10 @@ apply_crd() {
   if [ "$2" = missing ]; then
     force=false
   elif ! printf '%s\n' "$manifest" | grep -q '^  conversion:'; then
+    for version in $(kubectl get crd "$1" --output='jsonpath={.status.storedVersions[*]}'); do
+      printf '%s\n' "$manifest" | grep -Eq "^    [- ] name: $version$" ||
+        fail "Objects of $1 may be stored as $version, which this program lacks. Install one that has $version." 1
+    done
     # The program writes part of a conversion webhook, so an apply alone would not remove it.
     kubectl patch crd "$1" --type=merge --patch='{"spec":{"conversion":null}}' >/dev/null
   fi

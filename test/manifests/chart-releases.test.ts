@@ -1,27 +1,20 @@
 // Releases of the charts on a real API server. `test/node/chart.test.ts` has those with running Pods.
-import { cp, readFile, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { defineKind, thaw } from '@keelson/kube';
 import { CustomResourceDefinition } from '@keelson/kube/kinds';
-import { afterEach, expect, it } from 'vitest';
+import { afterEach, beforeAll, expect, it } from 'vitest';
 import { deployment } from '../bindings/fixtures/objects.js';
 import { helm } from '../support/helm.js';
-import {
-  freshNamespace,
-  listOf,
-  repository,
-  scratchFolder,
-  shell,
-  stepsIn,
-  useControlPlane,
-} from '../support/index.js';
+import { freshNamespace, listOf, shell, stepsIn, useControlPlane } from '../support/index.js';
+import { runJobs } from './fixtures/hook-jobs.js';
 
 const CHART = 'charts/keelson-bindings';
 const SQL = 'sqlbindings.bindings.mattmoor.dev';
 const SINKS = 'sinkbindings.sources.knative.dev';
 const WEBHOOKS = 'mutatingwebhookconfigurations,validatingwebhookconfigurations';
 
-let plane, admin;
+let plane, admin, jobs;
 useControlPlane((started) => ({ plane, admin } = started));
+beforeAll(async () => (jobs = await runJobs(plane, admin, 'keelson-bindings')).stop);
 
 const run = (commands) => shell(plane, commands);
 const crd = (name) => admin.client(CustomResourceDefinition).get({ name });
@@ -29,18 +22,17 @@ const helmIn = (namespace, ...args) => helm([...args, `--namespace=${namespace}`
 
 afterEach(() => run(`kubectl delete crds,${WEBHOOKS} --all`));
 
-/** A later version of the chart, in which each CRD describes its kind in other words. */
-async function laterChart() {
-  const chart = await scratchFolder();
-  await cp(join(repository, CHART), chart, { recursive: true });
-  for (const name of [SQL, SINKS]) {
-    const file = join(chart, `files/crds/${name}.yaml`);
-    await writeFile(file, (await readFile(file, 'utf8')).replace(/description: .*/, 'description: Later.'));
-  }
-  return chart;
+/** Leaves the CRD of SQLBinding as another version of the program would have installed it, with one more field. */
+async function installAnotherVersion() {
+  const { metadata, spec } = thaw(await crd(SQL));
+  const { openAPIV3Schema: schema } = spec.versions[0].schema;
+  schema.description = 'Other words.';
+  schema.properties.spec.properties.later = { type: 'string' };
+  const other = { metadata: { name: SQL, annotations: metadata.annotations }, spec };
+  await admin.client(CustomResourceDefinition).apply(other, { fieldManager: 'keelson', force: true });
 }
 
-const isLater = async (name) => JSON.stringify((await crd(name)).spec).includes('"Later."');
+const isOtherVersion = async () => JSON.stringify((await crd(SQL)).spec).includes('"Other words."');
 
 /** Another project's definition of SinkBinding. */
 async function installForeign(verb) {
@@ -72,19 +64,22 @@ it("upgrades our CRDs, keeps them at the uninstall with no webhook, and never to
   const [namespace, expectUntouched] = [await freshNamespace(plane), await installForeign('create')];
   const before = await crd(SINKS);
 
-  const notes = await helmIn(namespace, 'install', 'any.name-1', CHART);
-  expect(notes).toMatch(/left as they are.*\n +sinkbindings\.sources\.knative\.dev/);
-  await helmIn(namespace, 'upgrade', 'any.name-1', await laterChart());
-  expect(await isLater(SQL)).toBe(true);
+  await helmIn(namespace, 'install', 'any.name-1', CHART);
+  expect(jobs.logs.at(-1)).toMatch(/another project installed","name":"sinkbindings\.sources\.knative\.dev/);
+  await installAnotherVersion();
+  await helmIn(namespace, 'upgrade', 'any.name-1', CHART);
+  expect(await isOtherVersion()).toBe(false);
   await helmIn(namespace, 'uninstall', 'any.name-1');
 
   expect(await run(`kubectl get ${WEBHOOKS} --output=name`)).toBe('');
+  expect(await run('kubectl get clusterroles,clusterrolebindings --output=name')).not.toContain(namespace);
   expect(await admin.client(CustomResourceDefinition).list()).toHaveLength(8);
   await expectUntouched();
   expect(await crd(SINKS)).toEqual(before);
-  // Under another name, a release takes the kept CRDs over. setup.sh still knows them, for a full removal.
-  await helmIn(namespace, 'install', 'another', CHART, '--take-ownership');
-  expect(await isLater(SQL)).toBe(false);
+  // A release of another name upgrades the kept CRDs, and setup.sh knows them, for a full removal.
+  await installAnotherVersion();
+  await helmIn(namespace, 'install', 'another', CHART);
+  expect(await isOtherVersion()).toBe(false);
   await run('sh config/bindings/setup.sh delete-crds');
   expect(await run('kubectl get crds --output=name')).toBe(`customresourcedefinition.apiextensions.k8s.io/${SINKS}\n`);
 });
@@ -93,17 +88,42 @@ it.each(['apply', 'replace'])('lets go of a CRD that another project installs ov
   const namespace = await freshNamespace(plane);
   await helmIn(namespace, 'install', 'ours', CHART);
   const expectUntouched = await installForeign(verb);
-  const upgrade = async () => await helmIn(namespace, 'upgrade', 'ours', await laterChart());
 
-  if (verb === 'replace') {
-    const refusal = await upgrade().then(String, ({ message }) => message);
-    await run(/First run: (kubectl annotate .*=keep)/.exec(refusal)[1]);
-  }
-  await upgrade();
+  await helmIn(namespace, 'upgrade', 'ours', CHART);
+  await helmIn(namespace, 'uninstall', 'ours');
 
   await expectUntouched();
-  expect(await isLater(SQL)).toBe(true);
-  await helmIn(namespace, 'uninstall', 'ours');
+});
+
+it("keeps a later version's field through a rollback, and through an upgrade to the earlier chart", async () => {
+  const namespace = await freshNamespace(plane);
+  await helmIn(namespace, 'install', 'ours', CHART);
+  await helmIn(namespace, 'upgrade', 'ours', CHART, '--set=image.tag=later');
+  await installAnotherVersion();
+  const names = { group: 'bindings.mattmoor.dev', version: 'v1alpha1', kind: 'SQLBinding', plural: 'sqlbindings' };
+  const bindings = admin.client(defineKind({ ...names, namespaced: true }));
+  const subject = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'orders' };
+  const object = { metadata: { namespace, name: 'a' }, spec: { subject, secret: { name: 'a' }, later: 'kept' } };
+  await run(`kubectl delete ${WEBHOOKS} --all`);
+  await expect.poll(async () => (await bindings.apply(object)).spec.later).toBe('kept');
+
+  await helmIn(namespace, 'rollback', 'ours');
+  expect(await isOtherVersion()).toBe(true);
+  await helmIn(namespace, 'upgrade', 'ours', CHART);
+
+  expect(await isOtherVersion()).toBe(false);
+  expect((await crd(SQL)).spec.versions[0].schema.openAPIV3Schema.properties.spec.properties).toHaveProperty('later');
+  expect((await bindings.get(object.metadata)).spec.later).toBe('kept');
+});
+
+it("spares another project's CRD when the chart is rendered with no cluster, as Argo CD does", async () => {
+  const [namespace, expectUntouched] = [await freshNamespace(plane), await installForeign('create')];
+
+  const input = await helm(['template', 'ours', CHART, `--namespace=${namespace}`]);
+  await plane.kubectl(['apply', '--server-side', '--force-conflicts', '-f', '-'], { input });
+
+  await run(`kubectl wait --for=condition=Complete --namespace=${namespace} job/keelson-bindings-crds`);
+  expect(await admin.client(CustomResourceDefinition).list()).toHaveLength(8);
   await expectUntouched();
 });
 
@@ -151,13 +171,9 @@ it("takes over from the kustomization by the manual's step, and goes on upgradin
     .split(/\s+/);
 
   await helm(move, { kubeconfig: plane.kubeconfig });
-  for (const [chart, later] of [
-    [await laterChart(), true],
-    [CHART, false],
-  ]) {
-    await helmIn('keelson-system', 'upgrade', 'keelson-bindings', chart, `--set=image.tag=${later}x`);
-    expect([await isLater(SQL), (await crd(SQL)).metadata.uid]).toEqual([later, uid]);
-  }
+  await installAnotherVersion();
+  await helmIn('keelson-system', 'upgrade', 'keelson-bindings', CHART, '--set=image.tag=later');
+  expect([await isOtherVersion(), (await crd(SQL)).metadata.uid]).toEqual([false, uid]);
 
   await run('sh config/bindings/setup.sh delete-crds');
   expect(await run('kubectl get crds --output=name')).toBe('');

@@ -28,12 +28,8 @@ it.each(['bindings', 'gardener', 'kafka', 'secrets', 'seed-authorizer'])(
   "gives by default the objects of config/%s, with Helm's marks",
   async (name) => {
     const chart = `charts/keelson-${name}`;
-    const files = [
-      join(repository, `config/${name}/program.yaml`),
-      ...(name === 'bindings' ? [join(repository, 'config/bindings/crds.yaml')] : []),
-    ];
-    const marks =
-      /^app\.kubernetes\.io\/(instance|managed-by)$|^helm\.sh\/|^keelson\.dev\/(release-crds|installed-by-chart)$/;
+    const files = [join(repository, `config/${name}/program.yaml`)];
+    const marks = /^app\.kubernetes\.io\/(instance|managed-by)$/;
     const unmarked = (fields = {}) => Object.fromEntries(Object.entries(fields).filter(([key]) => !marks.test(key)));
     const byName = (objects) =>
       Object.fromEntries(
@@ -43,7 +39,9 @@ it.each(['bindings', 'gardener', 'kafka', 'secrets', 'seed-authorizer'])(
         ]),
       );
 
-    expect(byName(await render(chart))).toEqual(byName((await readManifests(files)).map(({ object }) => object)));
+    expect(byName(await render(chart, {}, '--no-hooks'))).toEqual(
+      byName((await readManifests(files)).map(({ object }) => object)),
+    );
     expect(await helm(['lint', '--strict', chart])).toContain('0 chart(s) failed');
   },
 );
@@ -160,17 +158,10 @@ it("keeps users' and authors' text as text", async () => {
   expect(ofKind(objects, 'Oops')).toEqual([]);
 });
 
-it("keeps the digits of a CRD's default above 2^53", async () => {
-  expect(await helm(['template', await shopChart()])).toContain('default: 9007199254740993\n');
-});
-
-it('adds a grant, and leaves out CRDs and the roles of users, on request', async () => {
+it('adds a grant, and leaves out the roles of users, on request', async () => {
   const namesWith = async (values) => (await render(BINDINGS, values)).map(({ metadata }) => metadata.name);
   const [usual, changed] = await Promise.all(
-    [
-      {},
-      { grants: { 'oidc-tokens': true }, userRoles: false, crds: { skip: ['sinkbindings.sources.knative.dev'] } },
-    ].map(namesWith),
+    [{}, { grants: { 'oidc-tokens': true }, userRoles: false }].map(namesWith),
   );
   expect(new Set(changed.filter((name) => !usual.includes(name)))).toEqual(
     new Set(['keelson-system:keelson-bindings:optional:oidc-tokens']),
@@ -178,9 +169,42 @@ it('adds a grant, and leaves out CRDs and the roles of users, on request', async
   expect(usual.filter((name) => !changed.includes(name)).toSorted()).toEqual([
     'keelson-system:keelson-bindings:edit',
     'keelson-system:keelson-bindings:view',
-    'sinkbindings.sources.knative.dev',
   ]);
-  expect(ofKind(await render(BINDINGS, { crds: { enabled: false } }), 'CustomResourceDefinition')).toEqual([]);
+});
+
+describe('the Job that installs the CRDs', () => {
+  const jobsWith = async (values) => ofKind(await render(BINDINGS, values), 'Job');
+
+  it('leaves out some or all on request', async () => {
+    const [job] = await jobsWith({ crds: { skip: ['sinkbindings.sources.knative.dev'] } });
+    const [flag] = job.spec.template.spec.containers[0].args;
+    expect(flag.split(',')).toHaveLength(7);
+    expect(flag).not.toContain('sinkbindings');
+    expect(await jobsWith({ crds: { enabled: false } })).toEqual([]);
+  });
+
+  it('runs where the program may, and waits for nothing that the release makes', async () => {
+    const nodeAffinity = { preferredDuringSchedulingIgnoredDuringExecution: [] };
+    const shared = { tolerations: [{ operator: 'Exists' }], imagePullSecrets: [{ name: 'pull' }] };
+    const [job] = await jobsWith({
+      ...shared,
+      image: { repository: 'shop', tag: '2' },
+      affinity: { nodeAffinity, podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [] } },
+      env: { HTTPS_PROXY: 'proxy', FROM: { valueFrom: { secretKeyRef: { name: 'a', key: 'b' } } } },
+      volumes: [{ name: 'a', secret: { secretName: 'a' } }],
+      certManager: { enabled: true },
+    });
+
+    const { metadata, spec } = job.spec.template;
+    expect(metadata).toEqual({ labels: { 'app.kubernetes.io/name': 'keelson-bindings-crds' } });
+    expect(spec).toMatchObject({
+      ...shared,
+      containers: [{ image: 'shop:2' }],
+      securityContext: { runAsNonRoot: true },
+    });
+    expect([spec.affinity, spec.volumes]).toEqual([{ nodeAffinity }, undefined]);
+    expect(spec.containers[0].env.map(({ name }) => name)).toEqual(['SYSTEM_NAMESPACE', 'NODE_OPTIONS', 'HTTPS_PROXY']);
+  });
 });
 
 describe('the optional objects', () => {

@@ -15,6 +15,7 @@ import { SYSTEM, useNode } from './support/use-node.js';
 
 const PROGRAM = 'keelson-bindings';
 const CHART = `charts/${PROGRAM}`;
+const UNUSED_CRD = 'twitterbindings.bindings.mattmoor.dev';
 
 const admin = useNode(keelsonImage);
 const open = useBrowser();
@@ -120,8 +121,12 @@ it("carries on when installed again, serves cert-manager's certificate, and surv
     input: listOf([secretOf(spec.secretName, { 'ca.crt': ca, 'tls.crt': cert, 'tls.key': key })]),
   });
 
+  await admin.shell(`kubectl delete crd ${UNUSED_CRD}`);
+
   await release(['install', PROGRAM, CHART, '--wait'], values);
 
+  await settled();
+  await admin.shell(`kubectl wait --for=condition=Established --timeout=0 crd/${UNUSED_CRD}`);
   const meanwhile = async () =>
     JSON.parse(await admin.shell('kubectl get deployment while-removed --namespace=shop --output=json'));
   await expect.poll(async () => isBound(await meanwhile())).toBe(true);

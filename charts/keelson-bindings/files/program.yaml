@@ -4,6 +4,7 @@ fixedFlags:
   - --context
   - --conversion-only
   - --disable-ha
+  - --install-crds
   - --kubeconfig
   - --local
   - --port
@@ -21,6 +22,115 @@ crds:
   - slackbindings.bindings.mattmoor.dev
   - sqlbindings.bindings.mattmoor.dev
   - twitterbindings.bindings.mattmoor.dev
+crdHook:
+  - apiVersion: v1
+    kind: ServiceAccount
+    metadata:
+      name: keelson-bindings-crds
+      namespace: helm-release-namespace
+      annotations:
+        helm.sh/hook: pre-install,pre-upgrade
+        helm.sh/hook-weight: "-1"
+        helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRole
+    metadata:
+      name: helm-release-namespace:keelson-bindings-crds
+      annotations:
+        helm.sh/hook: pre-install,pre-upgrade
+        helm.sh/hook-weight: "-1"
+        helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    rules:
+      - apiGroups:
+          - apiextensions.k8s.io
+        resources:
+          - customresourcedefinitions
+        resourceNames:
+          - clusterworkloadresourcemappings.servicebinding.io
+          - githubbindings.bindings.mattmoor.dev
+          - googlecloudsqlbindings.bindings.mattmoor.dev
+          - servicebindings.servicebinding.io
+          - sinkbindings.sources.knative.dev
+          - slackbindings.bindings.mattmoor.dev
+          - sqlbindings.bindings.mattmoor.dev
+          - twitterbindings.bindings.mattmoor.dev
+        verbs:
+          - create
+          - get
+          - patch
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRoleBinding
+    metadata:
+      name: helm-release-namespace:keelson-bindings-crds
+      annotations:
+        helm.sh/hook: pre-install,pre-upgrade
+        helm.sh/hook-weight: "-1"
+        helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    roleRef:
+      apiGroup: rbac.authorization.k8s.io
+      kind: ClusterRole
+      name: helm-release-namespace:keelson-bindings-crds
+    subjects:
+      - kind: ServiceAccount
+        name: keelson-bindings-crds
+        namespace: helm-release-namespace
+  - apiVersion: batch/v1
+    kind: Job
+    metadata:
+      name: keelson-bindings-crds
+      namespace: helm-release-namespace
+      annotations:
+        helm.sh/hook: pre-install,pre-upgrade
+        helm.sh/hook-weight: "0"
+        helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+        helm.sh/hook-output-log-policy: hook-succeeded,hook-failed
+    spec:
+      backoffLimit: 2
+      activeDeadlineSeconds: 600
+      ttlSecondsAfterFinished: 300
+      template:
+        metadata:
+          labels:
+            app.kubernetes.io/name: keelson-bindings-crds
+        spec:
+          serviceAccountName: keelson-bindings-crds
+          enableServiceLinks: false
+          terminationGracePeriodSeconds: 30
+          nodeSelector:
+            kubernetes.io/os: linux
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65532
+            runAsGroup: 65532
+            seccompProfile:
+              type: RuntimeDefault
+          containers:
+            - name: keelson-bindings-crds
+              image: keelson:0.1.0
+              command:
+                - keelson-bindings
+              env:
+                - name: SYSTEM_NAMESPACE
+                  valueFrom:
+                    fieldRef:
+                      apiVersion: v1
+                      fieldPath: metadata.namespace
+                - name: NODE_OPTIONS
+                  value: --max-old-space-size=384 --max-semi-space-size=4
+              resources:
+                requests:
+                  cpu: 100m
+                  memory: 128Mi
+                limits:
+                  memory: 512Mi
+              securityContext:
+                allowPrivilegeEscalation: false
+                readOnlyRootFilesystem: true
+                capabilities:
+                  drop:
+                    - ALL
+              terminationMessagePolicy: FallbackToLogsOnError
+          restartPolicy: Never
 objects:
   - apiVersion: v1
     kind: ServiceAccount

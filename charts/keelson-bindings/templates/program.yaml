@@ -20,11 +20,9 @@
   {{- if eq .kind "Deployment" }}
     {{- include "keelson-bindings.workload" (list $ .) }}
   {{- else if eq .kind "ServiceAccount" }}
-    {{- $annotations := deepCopy (default dict $.Values.serviceAccountAnnotations) }}
-    {{- with (include "keelson-bindings.crds" $ | fromJson).installed }}
-      {{- $_ := set $annotations "keelson.dev/release-crds" (join "," .) }}
+    {{- if $.Values.serviceAccountAnnotations }}
+      {{- $_ := set .metadata "annotations" (deepCopy $.Values.serviceAccountAnnotations) }}
     {{- end }}
-    {{- if $annotations }}{{ $_ := set .metadata "annotations" $annotations }}{{ end }}
   {{- end }}
   {{- if or $.Values.userRoles (not (hasKey .metadata.labels "rbac.authorization.k8s.io/aggregate-to-admin")) }}
     {{- include "keelson-bindings.document" (list $ .) }}

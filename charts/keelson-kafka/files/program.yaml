@@ -4,6 +4,7 @@ fixedFlags:
   - --context
   - --conversion-only
   - --disable-ha
+  - --install-crds
   - --kubeconfig
   - --local
   - --port
@@ -13,6 +14,7 @@ fixedFlags:
   - --webhook-port
 skipsSystemNamespace: false
 crds: []
+crdHook: []
 objects:
   - apiVersion: v1
     kind: ServiceAccount

@@ -70,7 +70,7 @@
   {{- end }}
 {{- end }}
 
-{{- /* Lays the values over a Deployment. Takes the chart's context and the Deployment, and prints nothing. */}}
+{{- /* Lays the values over a Deployment or Job. Takes the chart's context and that object, and prints nothing. */}}
 {{- define "keelson-kafka.workload" }}
   {{- $chart := first . }}
   {{- $values := $chart.Values }}
@@ -79,7 +79,9 @@
   {{- $pod := $spec.template.spec }}
   {{- if hasKey $values "replicas" }}{{ $_ := set $spec "replicas" $values.replicas }}{{ end }}
   {{- $_ := set $metadata "labels" (merge dict $metadata.labels (default dict $values.podLabels) (default dict $values.commonLabels)) }}
-  {{- $_ := set $metadata "annotations" (merge dict (default dict $values.podAnnotations) $metadata.annotations) }}
+  {{- with merge dict (default dict $values.podAnnotations) (default dict $metadata.annotations) }}
+    {{- $_ := set $metadata "annotations" . }}
+  {{- end }}
   {{- if (default dict $values.certManager).enabled }}{{ include "keelson-kafka.mountCertificate" $pod }}{{ end }}
   {{- include "keelson-kafka.container" (list $chart (first $pod.containers)) }}
 

@@ -5,6 +5,7 @@ fixedFlags:
   - --conversion-only
   - --disable-ha
   - --from-secret
+  - --install-crds
   - --kubeconfig
   - --local
   - --port
@@ -15,6 +16,7 @@ fixedFlags:
   - --webhook-port
 skipsSystemNamespace: false
 crds: []
+crdHook: []
 objects:
   - apiVersion: v1
     kind: ServiceAccount

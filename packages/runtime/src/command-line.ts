@@ -6,6 +6,10 @@ import { Flag } from './flag.js';
 import { controllersOf, planOf, type Program } from './program.js';
 import type { StartOptions } from './start.js';
 
+export interface CommandLine extends StartOptions {
+  readonly installCrds?: readonly string[] | undefined;
+}
+
 function port(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
   throw new InvalidArgumentError('Give a port up to 65535, or 0 for any free one.');
@@ -64,6 +68,7 @@ function commandOf(app: Program): Command {
     .option('--webhook-cert-dir <folder>', 'serve tls.crt and tls.key from here, not a self-made certificate')
     .option('--webhook-client-ca <file>', 'authorization webhooks answer only callers with a certificate from this CA')
     .addOption(new Option('--conversion-only', 'serve conversion webhooks, and run nothing else').conflicts('local'))
+    .option('--install-crds <names>', "create or upgrade these of the program's CRDs, and exit", names)
     .option('--disable-ha', 'run as the only replica, without leader election')
     .option('--disable-controllers <names>', `controllers to leave out, with commas between (${controllers})`, names)
     .option('--workers <count>', 'how many keys each controller reconciles at once', count, DEFAULTS.workers)
@@ -107,7 +112,7 @@ function addFlag(command: Command, { syntax, help, parse, fallback, repeats }: F
 }
 
 /** Throws a `CommanderError` once it has printed the help, the version, or what is wrong with the arguments. */
-export function parseCommandLine(app: Program, args: readonly string[]): StartOptions {
+export function parseCommandLine(app: Program, args: readonly string[]): CommandLine {
   const command = commandOf(app);
   // Every controller counts here, so that disabling one does not make its flags an error.
   const declared = planOf(app, { environment: environmentOf(app, {}), beforeFlags: true }).declared(Flag);
@@ -122,7 +127,7 @@ export function parseCommandLine(app: Program, args: readonly string[]): StartOp
     kubeApiQps,
     shutdownTimeout = 0,
     ...options
-  }: StartOptions & { kubeApiQps?: number; shutdownTimeout?: number } = Object.fromEntries(standard);
+  }: CommandLine & { kubeApiQps?: number; shutdownTimeout?: number } = Object.fromEntries(standard);
   return {
     ...options,
     namespace: options.namespace || undefined,

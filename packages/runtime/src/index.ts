@@ -10,7 +10,7 @@ export { AggregatedRole, OptionalGrant, UserAccess } from './roles.js';
 export { start, type RunningProgram, type StartOptions } from './start.js';
 
 /** @internal */
-export { INSTALLED_BY } from './local.js';
+export { crdsOf, INSTALLED_BY, NEVER_PRUNED } from './crds.js';
 /** @internal */
 export { outlineFor, type Outline, type OutlinedRule } from './outline.js';
 /** @internal */

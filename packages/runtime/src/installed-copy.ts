@@ -3,7 +3,7 @@ import { flattenParts, provide, token, type Part, type Plan, type Provision, typ
 import { isForbidden, isNotFound, KeelsonError, sleep, systemClock, type Frozen } from '@keelson/kube';
 import { Deployment, Lease } from '@keelson/kube/kinds';
 import { AdmissionWebhook } from '@keelson/webhook';
-import type { LocalContext } from './local.js';
+import type { InstallContext } from './served.js';
 
 const POLL_MS = 500;
 /** A Lease whose last renewal is this old has expired, even if this machine's clock is somewhat wrong. */
@@ -47,9 +47,9 @@ export class InstalledCopy {
   readonly #leasePrefixes: readonly string[];
   readonly #hasWebhooks: boolean;
   readonly #key: { readonly namespace: string; readonly name: string };
-  readonly #context: LocalContext;
+  readonly #context: InstallContext;
 
-  constructor(plan: Plan, { program, systemNamespace }: Settings, context: LocalContext) {
+  constructor(plan: Plan, { program, systemNamespace }: Settings, context: InstallContext) {
     this.#leasePrefixes = plan.declared(ControllerName).map(({ name }) => `${program}.${name}.`);
     this.#hasWebhooks = plan.declared(AdmissionWebhook).length > 0;
     this.#key = { namespace: systemNamespace, name: program };

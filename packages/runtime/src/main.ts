@@ -6,6 +6,7 @@ import { config } from 'rxjs';
 import { parseCommandLine } from './command-line.js';
 import { inspector } from './define-program.js';
 import { tuneEngine } from './engine.js';
+import { installCrds } from './install-crds.js';
 import type { Program } from './program.js';
 import { closeLostTerminalAtExit, flushStandardStreams, logStream } from './standard-streams.js';
 import { start, type StartOptions } from './start.js';
@@ -79,9 +80,11 @@ async function run(app: Program, args: readonly string[]): Promise<number> {
   const stream = logStream((lines) => log.warn('Dropped lines while the log was not being read', { lines }));
   const log: RootLogger = new RootLogger({ stream });
   try {
-    const options = parseCommandLine(app, args);
+    const { installCrds: crds, ...options } = parseCommandLine(app, args);
     if (options.logLevel) log.setLevel(options.logLevel);
-    return await serve(app, options, log);
+    if (!crds) return await serve(app, options, log);
+    await installCrds(app, crds, options, log);
+    return 0;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
     log.error(messageOf(error), error instanceof KeelsonError ? {} : { error });

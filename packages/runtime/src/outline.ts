@@ -93,7 +93,9 @@ function eventsInDefault(permissions: readonly Permission[]): OutlinedRule[] {
 
 /** Reads what a program declares, without starting it. Throws as `parseCommandLine` does for arguments. */
 export function outlineOf(app: Program, args: readonly string[]): Outline {
-  return outlineFor(app, parseCommandLine(app, args));
+  const { installCrds, ...options } = parseCommandLine(app, args);
+  if (installCrds) throw new KeelsonError('A chart gives --install-crds to the Job that needs it. Leave it out.');
+  return outlineFor(app, options);
 }
 
 /** The same, for the options of `start`. */

@@ -1,5 +1,5 @@
 import type { KubeObject } from '@keelson/kube';
-import { INSTALLED_BY, type Outline } from '@keelson/runtime';
+import { crdsOf, NEVER_PRUNED, type Outline } from '@keelson/runtime';
 import { flowControlOf } from './flow-control.js';
 import { accessOf, grantsOf, type Grant } from './rbac.js';
 import { userRolesOf } from './user-roles.js';
@@ -18,12 +18,6 @@ export interface Manifests {
   readonly grants: Grant[];
 }
 
-/** Tells Argo CD and Flux never to delete an object. */
-const NEVER_PRUNED = {
-  'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
-  'kustomize.toolkit.fluxcd.io/prune': 'disabled',
-};
-
 const USER_ROLES = "Adds the program's kinds to Kubernetes' view, edit and admin roles.";
 
 /** It is the same for every program, so that those that share it do not fight over it. */
@@ -34,18 +28,6 @@ function namespaceOf(name: string): KubeObject[] {
   return [
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name, ...(labels && { labels }), annotations: NEVER_PRUNED } },
   ];
-}
-
-function crdsOf({ name: program, crds, webhooks }: Outline): KubeObject[] {
-  const byName = new Map(crds.map((crd) => [crd.metadata.name, crd as KubeObject & { spec: object }]));
-  return [...byName]
-    .toSorted(([a], [b]) => (a < b ? -1 : 1))
-    .map(([name, crd]) => {
-      const conversion = webhooks.conversions[name];
-      const annotations = { ...NEVER_PRUNED, ...crd.metadata.annotations, [INSTALLED_BY]: program };
-      const spec = { ...crd.spec, ...(conversion && { conversion }) };
-      return { ...crd, metadata: { ...crd.metadata, annotations }, spec };
-    });
 }
 
 export function deriveManifests(outline: Outline, launch: Launch): Manifests {

@@ -4,19 +4,13 @@ import type { Manifests } from './derive.js';
 const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
 /**
- * Stands for `INSTALLED_BY` on a chart's CRD. When Helm takes a CRD over without server-side apply, it comes to manage
- * only the fields that it changes, so it needs an annotation that is new to the CRD.
- */
-export const INSTALLED_BY_CHART = 'keelson.dev/installed-by-chart';
-
-/**
  * Prints the program that a CRD belongs to, if any. Another project that installs over a CRD may leave our annotation
  * in place, but takes over `spec.versions`, which is atomic. So one field manager must hold both.
  */
 const OWNER_TEMPLATE = `{{- $crd := . }}{{ range .metadata.managedFields }}{{ $fields := .fieldsV1 }}
   {{- with index $fields "f:spec" }}{{ range $field, $_ := . }}{{ if eq $field "f:versions" }}
     {{- with index $fields "f:metadata" }}{{ with index . "f:annotations" }}{{ range $key, $_ := . }}
-      {{- if eq $key "f:${INSTALLED_BY}" "f:${INSTALLED_BY_CHART}" }}{{ index $crd.metadata.annotations (slice $key 2) }} {{ end }}
+      {{- if eq $key "f:${INSTALLED_BY}" }}{{ index $crd.metadata.annotations (slice $key 2) }} {{ end }}
     {{- end }}{{ end }}{{ end }}
   {{- end }}{{ end }}{{ end }}
 {{- end }}.`;
@@ -64,6 +58,10 @@ apply_crd() {
   if [ "$2" = missing ]; then
     force=false
   elif ! printf '%s\\n' "$manifest" | grep -q '^  conversion:'; then
+    for version in $(kubectl get crd "$1" --output='jsonpath={.status.storedVersions[*]}'); do
+      printf '%s\\n' "$manifest" | grep -Eq "^    [- ] name: $version$" ||
+        fail "Objects of $1 may be stored as $version, which this program lacks. Install one that has $version." 1
+    done
     # The program writes part of a conversion webhook, so an apply alone would not remove it.
     kubectl patch crd "$1" --type=merge --patch='{"spec":{"conversion":null}}' >/dev/null
   fi

@@ -74,7 +74,7 @@ function containerOf(outline: Outline, launch: Launch): Container {
   };
 }
 
-function podOf(outline: Outline, launch: Launch): PodSpec {
+export function podOf(outline: Outline, launch: Launch): PodSpec {
   const { name, podLabels } = outline;
   const volumes = mountsOf(outline).map(({ volume }) => volume);
   return {

@@ -1,13 +1,12 @@
-import type { KubeObject } from '@keelson/kube';
 import type { Deployment } from '@keelson/kube/kinds';
 import type { Outline } from '@keelson/runtime';
 import type { Writer } from '../../gen/output.js';
 import { alertRules } from '../alerts.js';
 import { deriveManifests, type Manifests } from '../derive.js';
 import { toYaml } from '../files.js';
-import { INSTALLED_BY_CHART } from '../setup-script.js';
 import type { Launch } from '../workload.js';
-import { KEEP, RELEASE_NAMESPACE } from './names.js';
+import { crdHookOf } from './crd-hook.js';
+import { RELEASE_NAMESPACE } from './names.js';
 import { templatesOf } from './templates/index.js';
 import { valuesOf } from './values.js';
 import { schemaFile, valuesFile } from './values-files.js';
@@ -18,7 +17,7 @@ import { schemaFile, valuesFile } from './values-files.js';
 export const chartWriter: Writer = {
   command: 'keelson manifests',
   extension: /\.(ya?ml|json|tpl|txt)$/i,
-  subfolders: ['files', 'files/crds', 'templates'],
+  subfolders: ['files', 'templates'],
   withHeader(header, body, name) {
     if (name.startsWith('templates/')) return `{{- /* ${header} */ -}}\n${body}`;
     return name.endsWith('.json') ? `{ "$comment": "${header}",${body.slice(1)}` : `# ${header}\n${body}`;
@@ -31,6 +30,7 @@ const STRUCTURAL_FLAGS = [
   '--context',
   '--conversion-only',
   '--disable-ha',
+  '--install-crds',
   '--kubeconfig',
   '--local',
   '--port',
@@ -53,22 +53,18 @@ function chartOf({ name, version }: Outline): object {
   };
 }
 
-function keptByHelm(program: string, crd: KubeObject): KubeObject {
-  const annotations = { ...crd.metadata.annotations, [INSTALLED_BY_CHART]: program, [KEEP]: 'keep' };
-  return { ...crd, metadata: { ...crd.metadata, annotations } };
-}
-
 const deploymentsOf = ({ program }: Manifests): Deployment[] =>
   program.filter((object): object is Deployment => object.kind === 'Deployment');
 
 /** What the templates read. */
-function descriptionOf(outline: Outline, { args }: Launch, manifests: Manifests): object {
-  const given = args.flatMap((arg) => /^--[^=]+/.exec(arg) ?? []);
+function descriptionOf(outline: Outline, launch: Launch, manifests: Manifests): object {
+  const given = launch.args.flatMap((arg) => /^--[^=]+/.exec(arg) ?? []);
   const jobs = deploymentsOf(manifests).map(({ metadata }) => metadata.name);
   return {
     fixedFlags: [...new Set([...STRUCTURAL_FLAGS, ...given])].toSorted(),
     skipsSystemNamespace: !!outline.webhooks.skipsSystemNamespace,
     crds: manifests.crds.map(({ metadata }) => metadata.name),
+    crdHook: crdHookOf(outline, launch),
     objects: manifests.program,
     grants: Object.fromEntries(manifests.grants.map(({ name, objects }) => [name, objects])),
     alerts: alertRules(`namespace="${RELEASE_NAMESPACE}",job=~"${jobs.join('|')}"`),
@@ -79,16 +75,11 @@ function descriptionOf(outline: Outline, { args }: Launch, manifests: Manifests)
 export function chartFiles(outline: Outline, launch: Launch): Map<string, string> {
   const manifests = deriveManifests(outline, launch);
   const values = valuesOf(outline, deploymentsOf(manifests)[0] as Deployment, manifests.grants);
-  const crds = manifests.crds.map((crd): [string, string] => [
-    `files/crds/${crd.metadata.name}.yaml`,
-    toYaml([keptByHelm(outline.name, crd)]),
-  ]);
   return new Map([
     ['Chart.yaml', toYaml([chartOf(outline)])],
     ['values.yaml', valuesFile(values)],
     ['values.schema.json', schemaFile(values)],
     ['files/program.yaml', toYaml([descriptionOf(outline, launch, manifests)])],
-    ...crds,
     ...templatesOf(outline.name),
   ]);
 }

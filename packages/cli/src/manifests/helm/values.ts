@@ -106,13 +106,9 @@ function programValues({ settings = [] }: Outline, grants: readonly Grant[]): Va
 }
 
 const kindValues: Values = {
-  crds: group('The CRDs are upgraded with the release, and outlive it. Those of other projects are left alone.', {
+  crds: group("A Job installs or upgrades the CRDs before each release. It leaves other projects' alone.", {
     enabled: toggle('Whether the chart installs any.', true),
-    skip: value(
-      'CRDs to leave out, by name. "helm template" and Argo CD cannot see which belong to others.',
-      [],
-      listOf(TEXT),
-    ),
+    skip: value('CRDs to leave out, by name, such as those that another project will install.', [], listOf(TEXT)),
   }),
   userRoles: toggle("Whether Kubernetes' view, edit and admin roles cover the program's kinds.", true),
 };

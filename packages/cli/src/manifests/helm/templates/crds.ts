@@ -1,64 +1,31 @@
-import { INSTALLED_BY } from '@keelson/runtime';
-import { INSTALLED_BY_CHART } from '../../setup-script.js';
-import { KEEP, RELEASE_CRDS, RELEASE_NAMESPACE } from '../names.js';
-
-export const CRD_HELPERS: string = `
-{{- /*
-Prints "true" for a CRD of this program. Another project that installs over a CRD may leave our annotation in place, but
-takes over spec.versions. So one field manager must hold both.
-*/}}
-{{- define "@PROGRAM.isOwnCrd" }}
-  {{- $annotations := default dict .metadata.annotations }}
-  {{- range $manager := .metadata.managedFields }}
-    {{- range list "${INSTALLED_BY}" "${INSTALLED_BY_CHART}" }}
-      {{- $holdsMark := hasKey (dig "fieldsV1" "f:metadata" "f:annotations" dict $manager) (print "f:" .) }}
-      {{- $holdsVersions := hasKey (dig "fieldsV1" "f:spec" dict $manager) "f:versions" }}
-      {{- if and $holdsMark $holdsVersions (eq (get $annotations .) "@PROGRAM") }}true{{ end }}
-    {{- end }}
+export const CRD_HOOK: string = `
+{{- $description := include "@PROGRAM.description" . | fromJson }}
+{{- $values := default dict .Values.crds }}
+{{- $names := $description.crds }}
+{{- range $values.skip }}
+  {{- if not (has . $description.crds) }}
+    {{- fail (printf "crds.skip has %s. Choose among %s." . (join ", " $description.crds)) }}
   {{- end }}
+  {{- $names = without $names . }}
 {{- end }}
 
-{{- /* The CRDs that the release has "installed", and the "foreign" ones that it leaves alone, as JSON. */}}
-{{- define "@PROGRAM.crds" }}
-  {{- $installed := list }}
-  {{- $foreign := list }}
-  {{- $all := (include "@PROGRAM.description" . | fromJson).crds }}
-  {{- $values := default dict .Values.crds }}
-  {{- range $values.skip }}
-    {{- if not (has . $all) }}{{ fail (printf "crds.skip has %s. Choose among %s." . (join ", " $all)) }}{{ end }}
+{{- if and $values.enabled $names }}
+  {{- /* The Job runs before the release's other objects exist, and beside its Pods, so it takes only these values. */}}
+  {{- $forJob := pick .Values "image" "imagePullSecrets" "resources" "nodeSelector" "tolerations" "priorityClassName"
+    "podLabels" "podAnnotations" "commonLabels" "podSecurityContext" "securityContext" "openShift" }}
+  {{- $_ := set $forJob "affinity" (pick (default dict .Values.affinity) "nodeAffinity") }}
+  {{- $_ := set $forJob "flags" (list (print "--install-crds=" (join "," $names))) }}
+  {{- $env := dict }}
+  {{- range $name, $value := .Values.env }}
+    {{- if not (kindIs "map" $value) }}{{ $_ := set $env $name $value }}{{ end }}
   {{- end }}
-  {{- $account := lookup "v1" "ServiceAccount" .Release.Namespace "@PROGRAM" }}
-  {{- $before := dig "metadata" "annotations" "${RELEASE_CRDS}" "" $account | splitList "," }}
+  {{- $_ := set $forJob "env" $env }}
 
-  {{- range $name := $all }}
-    {{- $wanted := and $values.enabled (not (has $name (default list $values.skip))) }}
-    {{- $live := dict }}
-    {{- if or $wanted (has $name $before) }}
-      {{- $live = lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name }}
+  {{- range $description.crdHook }}
+    {{- if eq .kind "Job" }}
+      {{- include "@PROGRAM.workload" (list (dict "Values" $forJob "Capabilities" $.Capabilities) .) }}
     {{- end }}
-    {{- $annotations := dig "metadata" "annotations" dict $live }}
-
-    {{- /* A release of this program in another namespace keeps the CRDs that it installed, while it lasts. */}}
-    {{- $home := get $annotations "meta.helm.sh/release-namespace" }}
-    {{- $taken := and $home (ne $home $.Release.Namespace) (lookup "v1" "ServiceAccount" $home "@PROGRAM") }}
-
-    {{- if and $wanted (or (not $live) (and (include "@PROGRAM.isOwnCrd" $live) (not $taken))) }}
-      {{- $installed = append $installed $name }}
-    {{- else if $live }}
-      {{- if $wanted }}{{ $foreign = append $foreign $name }}{{ end }}
-      {{- if and (has $name $before) (ne (get $annotations "${KEEP}") "keep") }}
-        {{- fail (printf "The CRD %s leaves this release, and has lost the annotation that keeps Helm from deleting it with all its objects. First run: kubectl annotate crd %s ${KEEP}=keep" $name $name) }}
-      {{- end }}
-    {{- end }}
+    {{- include "@PROGRAM.document" (list $ .) }}
   {{- end }}
-  {{- dict "installed" $installed "foreign" $foreign | toJson }}
-{{- end }}
-`;
-
-/** The files are not parsed, since Helm would round an integer above 2^53. */
-export const CRDS: string = `
-{{- range (include "@PROGRAM.crds" . | fromJson).installed }}
----
-{{ $.Files.Get (printf "files/crds/%s.yaml" .) | replace "namespace: ${RELEASE_NAMESPACE}" (printf "namespace: %q" $.Release.Namespace) }}
 {{- end }}
 `;

@@ -1,16 +1,15 @@
 import { CHECKS } from './checks.js';
-import { CRD_HELPERS, CRDS } from './crds.js';
+import { CRD_HOOK } from './crds.js';
 import { CERTIFICATE, MONITORING, NETWORK_POLICY, SETTINGS } from './optional.js';
 import { HELPERS, NOTES, PROGRAM } from './program.js';
 import { WORKLOAD } from './workload.js';
 
 const TEMPLATES = {
   '_checks.tpl': CHECKS,
-  '_crds.tpl': CRD_HELPERS,
   '_helpers.tpl': HELPERS,
   '_workload.tpl': WORKLOAD,
   'certificate.yaml': CERTIFICATE,
-  'crds.yaml': CRDS,
+  'crds.yaml': CRD_HOOK,
   'monitoring.yaml': MONITORING,
   'network-policy.yaml': NETWORK_POLICY,
   'NOTES.txt': NOTES,

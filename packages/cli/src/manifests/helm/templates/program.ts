@@ -1,5 +1,5 @@
 import { AGGREGATE_TO } from '../../user-roles.js';
-import { RELEASE_CRDS, RELEASE_NAMESPACE } from '../names.js';
+import { RELEASE_NAMESPACE } from '../names.js';
 
 export const HELPERS: string = `
 {{- /* files/program.yaml as JSON, for the namespace of the release. */}}
@@ -69,11 +69,9 @@ export const PROGRAM: string = `
   {{- if eq .kind "Deployment" }}
     {{- include "@PROGRAM.workload" (list $ .) }}
   {{- else if eq .kind "ServiceAccount" }}
-    {{- $annotations := deepCopy (default dict $.Values.serviceAccountAnnotations) }}
-    {{- with (include "@PROGRAM.crds" $ | fromJson).installed }}
-      {{- $_ := set $annotations "${RELEASE_CRDS}" (join "," .) }}
+    {{- if $.Values.serviceAccountAnnotations }}
+      {{- $_ := set .metadata "annotations" (deepCopy $.Values.serviceAccountAnnotations) }}
     {{- end }}
-    {{- if $annotations }}{{ $_ := set .metadata "annotations" $annotations }}{{ end }}
   {{- end }}
   {{- if or $.Values.userRoles (not (hasKey .metadata.labels "${AGGREGATE_TO}admin")) }}
     {{- include "@PROGRAM.document" (list $ .) }}
@@ -97,13 +95,6 @@ Its Pods wait until you create the ConfigMap {{ .configMap.name }}.
   {{- else if not $.Values.certManager.enabled }}
 
 Its Pods wait until you create the Secret {{ .secret.secretName }}.
-  {{- end }}
-{{- end }}
-{{- with (include "@PROGRAM.crds" . | fromJson).foreign }}
-
-These CRDs were left as they are, since another project or release installed them:
-  {{- range . }}
-  {{ . }}
   {{- end }}
 {{- end }}
 `;

@@ -1,0 +1,24 @@
+import type { KubeObject } from '@keelson/kube';
+import type { Outline } from './outline.js';
+
+/** On a CRD, the name of the program that installed it, and so may upgrade and delete it. */
+export const INSTALLED_BY = 'keelson.dev/installed-by';
+
+/** Tells Argo CD and Flux never to delete an object. */
+export const NEVER_PRUNED = {
+  'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+  'kustomize.toolkit.fluxcd.io/prune': 'disabled',
+} as const;
+
+/** A program's CRDs as they are installed, in the order of their names. */
+export function crdsOf({ name: program, crds, webhooks }: Outline): KubeObject[] {
+  const byName = new Map(crds.map((crd) => [crd.metadata.name, crd as KubeObject & { spec: object }]));
+  return [...byName]
+    .toSorted(([a], [b]) => (a < b ? -1 : 1))
+    .map(([name, crd]) => {
+      const conversion = webhooks.conversions[name];
+      const annotations = { ...NEVER_PRUNED, ...crd.metadata.annotations, [INSTALLED_BY]: program };
+      const spec = { ...crd.spec, ...(conversion && { conversion }) };
+      return { ...crd, metadata: { ...crd.metadata, annotations }, spec };
+    });
+}
