@@ -1,8 +1,10 @@
 import {
   controllerOf,
   isNotFound,
+  jsonEqual,
   ownValue,
   resourceName,
+  retryOnConflict,
   thaw,
   type Kind,
   type LabelSelector,
@@ -24,23 +26,40 @@ const CONTROLLED: Readonly<Record<string, Kind>> = {
 export const controlledKindOf = (kind: Kind): Kind | undefined => ownValue(CONTROLLED, resourceName(kind));
 
 /**
- * Makes the child's owner a second owner of what the child controls. If that owner is deleted before a new child has
- * adopted the orphans, they then go with it, and do not run on for ever.
+ * Deletes a child and keeps what it controls, which gets the child's owner as an owner. If that owner is deleted before a new
+ * child has adopted the orphans, they then go with it, and do not run on for ever.
  */
-export async function shareDependents(
-  { dependents }: ChildrenContext,
+export async function deleteAndKeepDependents(
+  { client, dependents }: ChildrenContext,
   child: StoredObject,
   owner: StoredObject,
 ): Promise<void> {
   const { selector } = (Reflect.get(child, 'spec') ?? {}) as { selector?: LabelSelector };
-  const { name, uid = '' } = owner.metadata;
-  const reference = { apiVersion: owner.apiVersion, kind: owner.kind, name, uid };
-  for (const found of (await dependents?.list({ namespace: child.metadata.namespace, selector })) ?? []) {
-    const { ownerReferences = [], resourceVersion } = found.metadata;
-    if (controllerOf(found)?.uid !== child.metadata.uid || ownerReferences.some((one) => one.uid === uid)) continue;
-    const metadata = { resourceVersion, ownerReferences: [...thaw<OwnerReference[]>(ownerReferences), reference] };
-    await dependents
-      ?.patch(found.metadata, { metadata })
-      .catch((error: unknown) => isNotFound(error) || Promise.reject(error));
+  const { namespace, uid, resourceVersion } = child.metadata;
+  const {
+    apiVersion,
+    kind,
+    metadata: { name, uid: ownerUid = '' },
+  } = owner;
+  const shared = new Set<string | undefined>();
+
+  async function addOwner(isChildDeleted: boolean): Promise<void> {
+    for (const found of (await dependents?.list({ namespace, selector })) ?? []) {
+      if (controllerOf(found)?.uid !== uid && !shared.has(found.metadata.uid)) continue;
+      shared.add(found.metadata.uid);
+      const before = thaw<OwnerReference[]>(found.metadata.ownerReferences ?? []);
+      const ownerReferences = before.filter((one) => !isChildDeleted || one.uid !== uid);
+      if (!before.some((one) => one.uid === ownerUid)) ownerReferences.push({ apiVersion, kind, name, uid: ownerUid });
+      if (jsonEqual(before, ownerReferences)) continue;
+      await dependents
+        ?.patch(found.metadata, { metadata: { resourceVersion: found.metadata.resourceVersion, ownerReferences } })
+        .catch((error: unknown) => isNotFound(error) || Promise.reject(error));
+    }
   }
+
+  await addOwner(false);
+  await client.delete(child.metadata, { preconditions: { uid, resourceVersion }, propagationPolicy: 'Orphan' });
+  // If the owner is deleted just now, the garbage collector takes it from each dependent that still has the child, and
+  // then takes the child too. So it may write each twice, and leave it with no owner.
+  await retryOnConflict(() => addOwner(true), { attempts: 2 * shared.size + 3 });
 }

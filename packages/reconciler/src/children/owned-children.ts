@@ -14,7 +14,7 @@ import { ChildWriter } from './child-writer.js';
 import type { ChildOptions, Children } from './children.js';
 import { isControlledBy, isListed, isUnclaimed, mayAdopt, ownerIndexValue, type ChildOwner } from './annotations.js';
 import { ImmutableFieldError } from './immutable.js';
-import { shareDependents } from './orphans.js';
+import { deleteAndKeepDependents } from './orphans.js';
 import { keyOf, desiredChild } from './desired.js';
 
 type Options = ChildOptions<KubeObject>;
@@ -183,10 +183,9 @@ export class OwnedChildren implements Children<KubeObject> {
     }
     await writer.assertCreatable();
     await this.#assertOwnerExists();
-    await shareDependents(this.#context, child, this.#parent.owner);
     const { uid, resourceVersion } = child.metadata;
-    const propagationPolicy = replace === 'orphan' ? 'Orphan' : 'Background';
-    await client.delete(child.metadata, { preconditions: { uid, resourceVersion }, propagationPolicy });
+    if (replace === 'orphan') await deleteAndKeepDependents(this.#context, child, this.#parent.owner);
+    else await client.delete(child.metadata, { preconditions: { uid, resourceVersion } });
     const left = await client.get(child.metadata);
     return left && left.metadata.uid === uid ? left : await writer.create();
   }
