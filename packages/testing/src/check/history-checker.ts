@@ -13,7 +13,7 @@ import { setUp, type Setup } from '../simulation/setup.js';
 import { play, TrialRunner, type TrialResult } from '../simulation/trial-runner.js';
 import { HistoryBuilder, type Draw } from './history.js';
 import { firstSamples, twinsOf, withReferenced, type Sample } from './samples.js';
-import { scenarioOf, type Step } from './steps.js';
+import { namesDeletedObject, scenarioOf, type Step } from './steps.js';
 
 export interface Finding<Outside> {
   readonly steps: readonly Step[];
@@ -24,6 +24,10 @@ export interface Finding<Outside> {
 
 /** With a drawn spec, a `PermanentError` of the program's own is its way of refusing that spec. */
 const isDeliberate = (error: unknown): boolean => !!findCause(error, PermanentError) && !findCause(error, ApiError);
+
+/** In another order of events than the undisturbed run's, a webhook may refuse a step, or a finalizer hold what is in use. */
+const isRightInAnotherOrder = ({ check, cause }: Failure, steps: readonly Step[]): boolean =>
+  cause instanceof ApiError || (check === 'no-stuck-finalizer' && namesDeletedObject(steps));
 
 /** While a sample is not Ready, what was made for an earlier spec may rightly stay. Then only readiness is compared. */
 function onlyWhatIsDecided(samples: readonly Sample[]): (snapshot: Snapshot) => Snapshot {
@@ -118,8 +122,7 @@ export class HistoryChecker<Outside> {
     if (failure) return { steps, runner, outcome: runner.undisturbed, failure };
     for (const seed of seedsFor(runner.counts)) {
       const outcome = await runner.try(drawTrial(seed, this.#setup.faults, runner.counts));
-      // In another order, a webhook may rightly refuse a step.
-      if (outcome.failure && !(outcome.failure.cause instanceof ApiError))
+      if (outcome.failure && !isRightInAnotherOrder(outcome.failure, steps))
         return { steps, runner, outcome, failure: outcome.failure };
     }
     return undefined;

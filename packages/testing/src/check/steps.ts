@@ -30,6 +30,26 @@ export const scenarioOf =
     for (const step of steps) await take(user, step);
   };
 
+/** Whether a write names an object whose deletion may not have ended. A finalizer may then rightly hold that as in use. */
+export function namesDeletedObject(steps: readonly Step[]): boolean {
+  let deleted: Extract<Step, { verb: 'delete' }>[] = [];
+  for (const step of steps) {
+    if (step.verb === 'settle') deleted = [];
+    else if (step.verb === 'delete') deleted.push(step);
+    else {
+      const { metadata: _metadata, ...content } = (
+        step.verb === 'create' ? step.object : step.patch
+      ) as Partial<Stored>;
+      const text = stringifyJson(content);
+      const created = step.verb === 'create' && step.object.metadata.name;
+      // Its creation has waited for the earlier object to go.
+      deleted = deleted.filter(({ kind, key }) => kind !== step.kind || key.name !== created);
+      if (deleted.some(({ key }) => text.includes(JSON.stringify(key.name)))) return true;
+    }
+  }
+  return false;
+}
+
 function linesOf(step: Step): string[] {
   if (step.verb === 'settle') return ['await user.settle();'];
   const call = (...args: unknown[]): string =>
