@@ -26,6 +26,8 @@ it('makes one executable file that runs without node_modules, and prints no warn
   }
   expect(await build(cwd, 'my main.ts', '--conditions=keelson-source')).toMatchObject({ code: 0, stderr: '' });
   expect(await readdir(join(cwd, 'dist'))).toEqual(['my main.mjs', 'my main.mjs.map']);
+  // Node would keep the whole source at two bytes for each character.
+  expect(/\P{ASCII}/u.exec(await readFile(join(cwd, 'dist/my main.mjs'), 'utf8'))?.[0]).toBeUndefined();
   const { sources } = JSON.parse(await readFile(join(cwd, 'dist/my main.mjs.map'), 'utf8'));
   expect(sources).toContainEqual(expect.stringContaining('undici/lib/dispatcher/pool.js'));
   expect(sources).not.toContainEqual(expect.stringContaining('undici/index.js'));

@@ -96,6 +96,11 @@ const undiciForTransport: Plugin = {
 
 const SHEBANG = '#!/usr/bin/env node\n';
 
+/** esbuild escapes all else. One other character would make Node keep the whole source at two bytes for each. */
+const LICENSES = /^\/\*! Bundled license information:.*/ms;
+const inAscii = (text: string): string =>
+  text.replaceAll(/\P{ASCII}/gu, (one) => `\\u{${one.codePointAt(0)?.toString(16)}}`);
+
 /** Bundles a program into one executable ES module, and returns warnings. A reader never sees a half-written file. */
 export async function bundle({
   entry,
@@ -143,7 +148,7 @@ export async function bundle({
   // Our #! line replaces the entry's own or else adds a line, which a source map skips with one `;`.
   const added = !code.startsWith('#!');
   await write(`${out}.map`, added ? map.replace(/^ {2}"mappings": "/m, '$&;') : map, 0o644);
-  await write(out, SHEBANG + code.replace(/^#!.*\n/, ''), 0o755);
+  await write(out, SHEBANG + code.replace(/^#!.*\n/, '').replace(LICENSES, inAscii), 0o755);
   return warnings.map(describe);
 }
 
