@@ -55,8 +55,9 @@ export class Diagnostics {
     this.#exporter = new MetricsExporter(container);
   }
 
-  /** Starts the timer that measures event-loop lag. */
-  start(): void {
+  /** Starts the timer that measures event-loop lag. With `debug`, it also records the runs for `/debug/`. */
+  start({ debug }: { readonly debug: boolean }): void {
+    if (debug) this.#program.container.get(journal).record();
     this.#exporter.eventLoopLag.start();
   }
 

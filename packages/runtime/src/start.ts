@@ -81,8 +81,8 @@ class ProgramInstance implements RunningProgram {
   async start(options: StartOptions): Promise<void> {
     const { signal = this.#stopping.signal } = options;
     if (options.port !== undefined) {
-      this.#diagnostics.start();
       const debug = options.debug ?? this.get(settings).local;
+      this.#diagnostics.start({ debug });
       mountDebug(this.#probes, this.#diagnostics, debug);
       this.port = await this.#probes.listen(options.port, hostOf(options));
     }

@@ -46,7 +46,7 @@ const map = (name, data = {}, labels) => ({
 });
 const widgets = (options) => reconcilerFor(Widget)({ reconcile() {}, ...options });
 
-async function setUp(part, objects = []) {
+async function setUp(part, objects = [], { records = true } = {}) {
   const clock = new ManualClock();
   const widget = { apiVersion: Widget.apiVersion, kind: 'Widget', metadata: key('w'), spec: { size: 1 } };
   const server = new MemoryServer({ kinds: [Widget], objects: [widget, ...objects], clock });
@@ -60,6 +60,7 @@ async function setUp(part, objects = []) {
     ]),
   );
   onTestFinished(() => container.stop());
+  if (records) container.get(journal).record();
   await container.start();
   const user = new Cluster({ transport: server.transport('user') });
   const [kept] = container.get(journal).controllers;
@@ -298,4 +299,13 @@ it('tells what a key depends on, and which keys depend on an object', async () =
   const dependants = (name) => dependantsOf(t.container.get(tracker), map(name));
   const widget = { controller: 'widget', key: KEY };
   expect(['missing', 'm3', 'other'].map(dependants)).toEqual([[widget], [widget], []]);
+});
+
+it('keeps nothing until it is asked to record', async () => {
+  let runs = 0;
+  const { kept } = await setUp(widgets({ reconcile: () => (++runs < 3 ? requeueAfter(0) : undefined) }), [], {
+    records: false,
+  });
+  await eventually(() => expect(runs).toBe(3));
+  expect([kept.runs(KEY), kept.status(KEY)]).toEqual([[], { state: 'idle', failures: 0 }]);
 });

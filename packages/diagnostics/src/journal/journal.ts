@@ -26,11 +26,17 @@ export class Journal implements RunObserver {
   readonly #histories = { healthy: new RunHistory(), failing: new RunHistory() };
   readonly #journals = new Map<string, ControllerJournal>();
   readonly #recorders = new Map<ObservedRun, RunRecorder>();
+  #isRecording = false;
 
   constructor(time: Clock, registry: ControllerRegistry, tracking: Tracker) {
     this.#clock = time;
     this.#registry = registry;
     this.#tracker = tracking;
+  }
+
+  /** Until this is called nothing is recorded, since most programs run with no way to read it. */
+  record(): void {
+    this.#isRecording = true;
   }
 
   get controllers(): ControllerJournal[] {
@@ -47,11 +53,11 @@ export class Journal implements RunObserver {
   }
 
   enqueued(controller: string, key: string, cause: Cause): void {
-    this.of(controller)?.enqueued(key, cause);
+    if (this.#isRecording) this.of(controller)?.enqueued(key, cause);
   }
 
   delayed(controller: string, key: string, delayMs: number, reason: DelayReason): void {
-    this.of(controller)?.delayed(key, delayMs, reason);
+    if (this.#isRecording) this.of(controller)?.delayed(key, delayMs, reason);
   }
 
   skipped(controller: string, key: string): void {
@@ -63,7 +69,7 @@ export class Journal implements RunObserver {
   }
 
   started(run: ObservedRun): void {
-    const recorder = this.of(run.controller)?.begin(run.key);
+    const recorder = this.#isRecording && this.of(run.controller)?.begin(run.key);
     if (recorder) this.#recorders.set(run, recorder);
   }
 

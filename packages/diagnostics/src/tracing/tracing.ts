@@ -37,6 +37,8 @@ export class Tracing implements RunObserver {
     const registered = Reflect.get(globalThis, REGISTRY) as { version?: string; trace?: unknown } | undefined;
     // A program that is not traced does not even load the API.
     if (!registered?.trace) return;
+    // A span names the causes of its run.
+    this.#journal.record();
     const api = await import('@opentelemetry/api');
     if (api.trace.getTracerProvider() === registered.trace) this.tracer = new Tracer(api, this.#clock);
     else {
