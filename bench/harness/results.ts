@@ -43,8 +43,7 @@ export function judge({ target, values, unit }: Row): TargetCheck | undefined {
     return { figure, bound, held, wanted: `${sign} ${bound} ${peer ? `× ${peer}` : unit}` };
   };
   if ('atMost' in target) return check('≤', target.atMost, figure <= target.atMost);
-  if ('below' in target) return check('<', target.below, figure < target.below);
-  return check('≥', target.atLeast, figure >= target.atLeast);
+  return check('<', target.below, figure < target.below);
 }
 
 /** Three significant digits. */

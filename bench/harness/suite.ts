@@ -8,7 +8,7 @@ export const GO = 'Go';
 /** The environment of a Keelson program in its Pod, from the manifests and the image. */
 export const AS_DEPLOYED = { NODE_OPTIONS: POD_NODE_OPTIONS, NODE_ENV: 'production', MALLOC_ARENA_MAX: '1' };
 
-export type Bound = { readonly atMost: number } | { readonly atLeast: number } | { readonly below: number };
+export type Bound = { readonly atMost: number } | { readonly below: number };
 
 /** Bounds the median of `of`, by default the first contender: as a ratio to that of `peer`, or else as it is. */
 export type MetricTarget = Bound & { readonly of?: string; readonly peer?: string };

@@ -143,7 +143,7 @@ it.each([
   { args: ['--system-namespace=Ops'], says: 'lower-case letters' },
   { args: ['--', '--nonsense'], says: "unknown option '--nonsense'" },
   { args: ['--', '--conversion-only'], says: 'to the pods that need it' },
-  { args: ['--', '--install-crds=carts.example.com'], says: 'to the Job that needs it' },
+  { args: ['--', '--crds-only=carts.example.com'], says: 'to the Job that needs it' },
   { args: ['--', '--local'], says: '--local does not suit a pod' },
   { args: ['--', '--bind-address=127.0.0.1'], says: '--bind-address does not suit a pod' },
 ])('refuses $args', ({ args, says }) => expect(shop(...args)).rejects.toThrow(says));

@@ -1,4 +1,4 @@
-// `--install-crds`, which a chart's Job runs. `chart-releases.test.ts` has it under Helm.
+// `--crds-only`, which a chart's Job runs. `chart-releases.test.ts` has it under Helm.
 import { CustomResourceDefinition } from '@keelson/kube/kinds';
 import { stringifyJson, thaw } from '@keelson/kube';
 import { afterEach, expect, it } from 'vitest';
@@ -14,7 +14,7 @@ afterEach(() => shell(plane, 'kubectl delete crds --all'));
 
 const crds = () => admin.client(CustomResourceDefinition);
 const install = (binary, ...names) =>
-  runBinary(binary, { args: [`--kubeconfig=${plane.kubeconfig}`, `--install-crds=${names}`] });
+  runBinary(binary, { args: [`--kubeconfig=${plane.kubeconfig}`, `--crds-only=${names.join()}`] });
 
 /** Leaves a CRD as another version of its program would have installed it. */
 async function asAnotherVersion(name, edit) {
@@ -88,7 +88,7 @@ it('removes a conversion webhook that the program no longer has, with the CA tha
 });
 
 it.each([
-  ['--install-crds', async () => (await install('keelson-bindings', SQL)).stderr],
+  ['--crds-only', async () => (await install('keelson-bindings', SQL)).stderr],
   ['setup.sh', () => shell(plane, 'sh config/bindings/setup.sh').then(String, ({ stderr }) => stderr)],
 ])('%s leaves a CRD and its conversion alone if it stores a version that the program lacks', async (_, run) => {
   await install('keelson-bindings', SQL);

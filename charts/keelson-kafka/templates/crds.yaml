@@ -14,7 +14,7 @@
   {{- $forJob := pick .Values "image" "imagePullSecrets" "resources" "nodeSelector" "tolerations" "priorityClassName"
     "podLabels" "podAnnotations" "commonLabels" "podSecurityContext" "securityContext" "openShift" }}
   {{- $_ := set $forJob "affinity" (pick (default dict .Values.affinity) "nodeAffinity") }}
-  {{- $_ := set $forJob "flags" (list (print "--install-crds=" (join "," $names))) }}
+  {{- $_ := set $forJob "flags" (list (print "--crds-only=" (join "," $names))) }}
   {{- $env := dict }}
   {{- range $name, $value := .Values.env }}
     {{- if not (kindIs "map" $value) }}{{ $_ := set $env $name $value }}{{ end }}

@@ -3,9 +3,9 @@ fixedFlags:
   - --bind-address
   - --context
   - --conversion-only
+  - --crds-only
   - --disable-ha
   - --from-secret
-  - --install-crds
   - --kubeconfig
   - --local
   - --port

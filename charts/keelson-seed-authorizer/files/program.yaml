@@ -3,8 +3,8 @@ fixedFlags:
   - --bind-address
   - --context
   - --conversion-only
+  - --crds-only
   - --disable-ha
-  - --install-crds
   - --kubeconfig
   - --local
   - --port

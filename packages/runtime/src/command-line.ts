@@ -7,7 +7,7 @@ import { controllersOf, planOf, type Program } from './program.js';
 import type { StartOptions } from './start.js';
 
 export interface CommandLine extends StartOptions {
-  readonly installCrds?: readonly string[] | undefined;
+  readonly crdsOnly?: readonly string[] | undefined;
 }
 
 function port(text: string): number {
@@ -68,7 +68,7 @@ function commandOf(app: Program): Command {
     .option('--webhook-cert-dir <folder>', 'serve tls.crt and tls.key from here, not a self-made certificate')
     .option('--webhook-client-ca <file>', 'authorization webhooks answer only callers with a certificate from this CA')
     .addOption(new Option('--conversion-only', 'serve conversion webhooks, and run nothing else').conflicts('local'))
-    .option('--install-crds <names>', "create or upgrade these of the program's CRDs, and exit", names)
+    .option('--crds-only <names>', "create or upgrade these of the program's CRDs, and exit", names)
     .option('--disable-ha', 'run as the only replica, without leader election')
     .option('--disable-controllers <names>', `controllers to leave out, with commas between (${controllers})`, names)
     .option('--workers <count>', 'how many keys each controller reconciles at once', count, DEFAULTS.workers)

@@ -1,5 +1,4 @@
 import type { KubeObject } from '@keelson/kube';
-import type { Outline } from './outline.js';
 
 /** On a CRD, the name of the program that installed it, and so may upgrade and delete it. */
 export const INSTALLED_BY = 'keelson.dev/installed-by';
@@ -10,8 +9,15 @@ export const NEVER_PRUNED = {
   'kustomize.toolkit.fluxcd.io/prune': 'disabled',
 } as const;
 
+/** The part of a program's outline that its CRDs follow from. */
+interface CrdSource {
+  readonly name: string;
+  readonly crds: readonly KubeObject[];
+  readonly webhooks: { readonly conversions: Readonly<Record<string, object>> };
+}
+
 /** A program's CRDs as they are installed, in the order of their names. */
-export function crdsOf({ name: program, crds, webhooks }: Outline): KubeObject[] {
+export function crdsOf({ name: program, crds, webhooks }: CrdSource): KubeObject[] {
   const byName = new Map(crds.map((crd) => [crd.metadata.name, crd as KubeObject & { spec: object }]));
   return [...byName]
     .toSorted(([a], [b]) => (a < b ? -1 : 1))

@@ -77,7 +77,7 @@ async function installCrd(program: string, wanted: CustomResourceDefinition, con
   context.log.info('Installed a CustomResourceDefinition', { name });
 }
 
-/** What `--install-crds` does. It changes no CRD of another project, and takes no field out of a schema. */
+/** What `--crds-only` does. It changes no CRD of another project, and takes no field out of a schema. */
 export async function installCrds(
   app: Program,
   names: readonly string[],

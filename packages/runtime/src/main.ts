@@ -80,10 +80,10 @@ async function run(app: Program, args: readonly string[]): Promise<number> {
   const stream = logStream((lines) => log.warn('Dropped lines while the log was not being read', { lines }));
   const log: RootLogger = new RootLogger({ stream });
   try {
-    const { installCrds: crds, ...options } = parseCommandLine(app, args);
+    const { crdsOnly, ...options } = parseCommandLine(app, args);
     if (options.logLevel) log.setLevel(options.logLevel);
-    if (!crds) return await serve(app, options, log);
-    await installCrds(app, crds, options, log);
+    if (!crdsOnly) return await serve(app, options, log);
+    await installCrds(app, crdsOnly, options, log);
     return 0;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;

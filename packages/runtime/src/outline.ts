@@ -93,8 +93,8 @@ function eventsInDefault(permissions: readonly Permission[]): OutlinedRule[] {
 
 /** Reads what a program declares, without starting it. Throws as `parseCommandLine` does for arguments. */
 export function outlineOf(app: Program, args: readonly string[]): Outline {
-  const { installCrds, ...options } = parseCommandLine(app, args);
-  if (installCrds) throw new KeelsonError('A chart gives --install-crds to the Job that needs it. Leave it out.');
+  const { crdsOnly, ...options } = parseCommandLine(app, args);
+  if (crdsOnly) throw new KeelsonError('A chart gives --crds-only to the Job that needs it. Leave it out.');
   return outlineFor(app, options);
 }
 

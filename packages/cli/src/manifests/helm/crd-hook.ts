@@ -34,7 +34,7 @@ function jobPodOf(outline: Outline, launch: Launch): PodSpec {
   return { ...pod, containers, restartPolicy: 'Never' };
 }
 
-/** The Job and its rights, or nothing for a program without CRDs. The templates add `--install-crds`. */
+/** The Job and its rights, or nothing for a program without CRDs. The templates add `--crds-only`. */
 export function crdHookOf(program: Outline, launch: Launch): KubeObject[] {
   const names = crdsOf(program).map(({ metadata }) => metadata.name);
   if (names.length === 0) return [];
