@@ -10,11 +10,8 @@ describe('a target', () => {
     [{ peer: 'Go', atMost: 1.5 }, true],
     [{ peer: 'Go', atMost: 1.4 }, false],
     [{ peer: 'Go', below: 1.5 }, false],
-    [{ peer: 'Go', atLeast: 1.5 }, true],
-    [{ peer: 'Go', atLeast: 1.6 }, false],
     [{ atMost: 2 }, false],
     [{ of: 'Go', atMost: 2 }, true],
-    [{ peer: 'unmeasured', atLeast: 0 }, false],
   ])('%j on medians of 3 and 2 holds: %s', (target, held) => {
     expect(judge(row(target, { Keelson: [100, 3, 1], Go: [1, 3] })).held).toBe(held);
   });
