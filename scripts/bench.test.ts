@@ -12,6 +12,7 @@ describe('a target', () => {
     [{ peer: 'Go', below: 1.5 }, false],
     [{ atMost: 2 }, false],
     [{ of: 'Go', atMost: 2 }, true],
+    [{ peer: 'unmeasured', atMost: 100 }, false],
   ])('%j on medians of 3 and 2 holds: %s', (target, held) => {
     expect(judge(row(target, { Keelson: [100, 3, 1], Go: [1, 3] })).held).toBe(held);
   });
