@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { Cluster, connect, type KubeObject } from '@keelson/kube';
 import { Pod, Service, type Container } from '@keelson/kube/kinds';
-import { startNode, type TestNode } from '@keelson/testing';
+import { eventually, startNode, type TestNode } from '@keelson/testing';
 import { beforeAll, beforeEach, expect } from 'vitest';
 import { manifestsCommand } from '../../../packages/cli/src/manifests/command.js';
 import { listOf, repository, shell } from '../../support/index.js';
@@ -44,7 +44,7 @@ export class Administrator {
     for (const name of names) {
       await this.node.kubectl(['rollout', 'status', `deployment/${name}`, `--namespace=${namespace}`, '--timeout=3m']);
     }
-    await expect.poll(() => this.#unrouted(namespace)).toEqual([]);
+    await eventually(async () => expect(await this.#unrouted(namespace)).toEqual([]), { timeoutMs: 60_000 });
   }
 
   /** kube-proxy refuses calls to a Service for a moment after its first Pod is Ready. It has a chain for each endpoint. */
