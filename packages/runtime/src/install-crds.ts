@@ -7,7 +7,7 @@ import { outlineFor } from './outline.js';
 import type { Program } from './program.js';
 import type { StartOptions } from './start.js';
 
-/** `setup.sh` uses the same, so either can upgrade what the other installed. */
+/** `setup.sh` applies CRDs as this manager too, so either can upgrade what the other installed. */
 const FIELD_MANAGER = 'keelson';
 
 const at = (value: unknown, ...path: string[]): unknown =>
@@ -94,7 +94,7 @@ export async function installCrds(
   const { kubeconfig, context } = options;
   const transport = connect({ kubeconfig, context, userAgent: app.name });
   const cluster = new Cluster({ transport, fieldManager: FIELD_MANAGER });
-  const { signal = new AbortController().signal } = options;
+  const { signal } = new AbortController();
   try {
     await Promise.all(crds.map((crd) => installCrd(app.name, crd, { cluster, log, signal })));
   } finally {

@@ -96,7 +96,10 @@ const undiciForTransport: Plugin = {
 
 const SHEBANG = '#!/usr/bin/env node\n';
 
-/** esbuild escapes all else. One other character would make Node keep the whole source at two bytes for each. */
+/**
+ * esbuild escapes characters outside ASCII, except in these comments. A single such character makes Node hold the whole
+ * bundle in memory at two bytes a character.
+ */
 const LICENSES = /^\/\*! Bundled license information:.*/ms;
 const inAscii = (text: string): string =>
   text.replaceAll(/\P{ASCII}/gu, (one) => `\\u{${one.codePointAt(0)?.toString(16)}}`);

@@ -59,7 +59,7 @@ export async function deleteAndKeepDependents(
 
   await addOwner(false);
   await client.delete(child.metadata, { preconditions: { uid, resourceVersion }, propagationPolicy: 'Orphan' });
-  // If the owner is deleted just now, the garbage collector takes it from each dependent that still has the child, and
-  // then takes the child too. So it may write each twice, and leave it with no owner.
+  // If the owner is deleted now, the garbage collector removes first the owner's reference from a dependent, and then the
+  // child's, so the dependent is never collected. This pass leaves only the owner's. Each of those removals can conflict.
   await retryOnConflict(() => addOwner(true), { attempts: 2 * shared.size + 3 });
 }

@@ -42,7 +42,7 @@ export function namesDeletedObject(steps: readonly Step[]): boolean {
       ) as Partial<Stored>;
       const text = stringifyJson(content);
       const created = step.verb === 'create' && step.object.metadata.name;
-      // Its creation has waited for the earlier object to go.
+      // Re-creating a deleted object waits until the old one is gone, so that deletion has ended.
       deleted = deleted.filter(({ kind, key }) => kind !== step.kind || key.name !== created);
       if (deleted.some(({ key }) => text.includes(JSON.stringify(key.name)))) return true;
     }

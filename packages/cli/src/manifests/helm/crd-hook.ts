@@ -10,7 +10,7 @@ import { podOf, type Launch } from '../workload.js';
 const DEADLINE_S = 600;
 /** Where hooks are applied as plain objects, the finished Job must go before another can take its name. */
 const KEPT_S = 300;
-/** Jobs' names become the values of labels. */
+/** Kubernetes copies a Job's name into a label, whose value has at most this many characters. */
 const MAX_NAME = 63;
 const SUFFIX = '-crds';
 
@@ -25,7 +25,7 @@ function asHook(object: KubeObject, weight: number): KubeObject {
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
 
-/** It serves nothing, and the program's Secrets may not exist yet. */
+/** The program's Pod without ports, probes or volumes: the Job serves nothing, and the Secrets may not exist yet. */
 function jobPodOf(outline: Outline, launch: Launch): PodSpec {
   const { volumes: _volumes, topologySpreadConstraints: _spread, ...pod } = podOf(outline, launch);
   const containers = pod.containers.map(
