@@ -48,14 +48,16 @@ async function reachingLoopback(port: number) {
   return folder;
 }
 
-/** What an apply could change, and the generations that would show a change that was undone since. */
-async function installed() {
-  const { items } = await get('-f', join(CONFIG, 'program.yaml'), ...OUTLIVING);
-  return items.map(({ metadata: { name, generation, labels }, status: _, ...content }) => {
-    // A Deployment counts changes of annotations too, and kubectl keeps one of its own.
-    return { name, labels, content, generation: content.kind === 'Deployment' ? undefined : generation };
-  });
+const installed = async () => (await get('-f', join(CONFIG, 'program.yaml'), ...OUTLIVING)).items;
+
+/** What an apply could change, and the generation that would show a change that was undone since. */
+function essentials({ metadata: { name, generation, labels }, status: _, ...content }) {
+  // A Deployment counts changes of annotations too, and kubectl keeps one of its own.
+  return { name, labels, content, generation: content.kind === 'Deployment' ? undefined : generation };
 }
+
+const webhooksIn = (objects) => objects.filter(({ webhooks }) => webhooks).map(essentials);
+const othersIn = (objects) => objects.filter(({ webhooks }) => !webhooks).map(essentials);
 
 it('installs config/bindings, fights nothing when applied again, and uninstalls alone', async () => {
   await shell(plane, 'sh config/bindings/setup.sh');
@@ -90,12 +92,19 @@ it('installs config/bindings, fights nothing when applied again, and uninstalls 
   await plane.kubectl(['apply', ...example]);
   await plane.kubectl(['wait', '--for=condition=Ready', ...example.slice(0, 2), 'googlecloudsqlbinding/orders-db']);
   const before = await installed();
-  expect(JSON.stringify(before)).toContain(example[1]);
+  expect(JSON.stringify(webhooksIn(before))).toContain(example[1]);
 
   await shell(plane, 'sh config/bindings/setup.sh');
   for (const flags of [[], ['--server-side'], ['--server-side', '--field-manager=gitops'], []]) {
-    await plane.kubectl(['apply', ...flags, '-k', overlay]);
-    expect(await installed()).toEqual(before);
+    const apply = (...more) => plane.kubectl(['apply', ...flags, ...more, '-k', overlay]);
+    // The program replaces its webhooks' keys and narrows their scope on a schedule. A dry run changes nothing, so it can
+    // be repeated when such a write comes between the two reads.
+    await eventually(async () => {
+      const { items } = JSON.parse(await apply('--dry-run=server', '--output=json'));
+      expect(webhooksIn(items)).toEqual(webhooksIn(await installed()));
+    });
+    await apply();
+    expect(othersIn(await installed())).toEqual(othersIn(before));
   }
   expect(await plane.kubectl(['diff', '-k', overlay])).toBe('');
   expect((await get('replicasets', '-n', namespace)).items).toHaveLength(1);

@@ -75,7 +75,9 @@ it.each([
 ])('never fights a $name-side apply of its manifests', async ({ name, flags }) => {
   const app = await painter(name);
   await app.apply(flags);
-  await Promise.all([app.start(), app.start()]);
+  // With time stopped, the replicas do not replace the key of their paths.
+  const clock = new SlowClock(Date.now());
+  await Promise.all([app.start({ clock }), app.start({ clock })]);
   const both = () => Promise.all([validations().get({ name }), mutations().get({ name })]);
   const before = await both();
 
