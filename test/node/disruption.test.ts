@@ -2,9 +2,10 @@
 import { SQLBinding } from '@keelson/bindings';
 import { ConfigMap, Deployment, Lease, Pod } from '@keelson/kube/kinds';
 import { beforeAll, expect, it } from 'vitest';
-import { Cache, StoredCache } from './fixtures/caches.js';
+import { StoredCache } from './fixtures/caches.js';
 import { isBound } from './fixtures/objects.js';
 import { admissionTraffic } from './support/admissions.js';
+import { conversionTraffic } from './support/conversions.js';
 import { fixturesImage, keelsonImage } from './support/images.js';
 import { Traffic } from './support/traffic.js';
 import { SYSTEM, useNode } from './support/use-node.js';
@@ -37,11 +38,7 @@ async function expectNothingLost(namespace) {
 /** Returns the failures of the requests that were sent while the disruption lasted. */
 async function underTraffic(namespace, disrupt) {
   const admissions = await admissionTraffic(admin, namespace);
-  await admin.cluster.client(StoredCache).create({ metadata: { namespace, name: 'fixed' }, spec: { seconds: 2 } });
-  const reads = new Traffic(async () => {
-    const { spec } = await admin.cluster.client(Cache).get({ namespace, name: 'fixed' });
-    if (spec.ms !== 2000) throw new Error(`UNCONVERTED: ${JSON.stringify(spec)}`);
-  });
+  const reads = await conversionTraffic(admin, namespace);
   // Each object is written only a few times, so a change that no replica reconciled stays visible.
   const writes = new Traffic((serial) =>
     admin.cluster

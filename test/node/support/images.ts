@@ -23,9 +23,9 @@ export const keelsonImage: Image = {
 };
 /** The programs of `fixtures/`, and the Site controller, in `/app`. Its entry point stands in for the Cloud SQL proxy. */
 export const fixturesImage: Image = { name: 'fixtures:1', archive: join(folder, 'fixtures.tar') };
-/** `keelson-bindings` and, as `/app/site.mjs`, the Site controller, both of the first release. */
+/** `keelson-bindings`, `/app/site.mjs` and `/app/caches.mjs`, all built with the first release. */
 export const releaseImage: Image = { name: `keelson:${RELEASE}`, archive: join(folder, RELEASE, 'image.tar') };
-/** The first release's manifests for that image, in the folders `bindings` and `site`. */
+/** The first release's manifests for that image, in the folders `bindings`, `site` and `caches`. */
 export const releaseManifests: string = join(folder, RELEASE, 'config');
 
 /** `valkey-server` and `valkey-cli`, from conda-forge. */
@@ -85,10 +85,15 @@ async function buildRelease(): Promise<void> {
   checkOutRelease(checkout);
   run(checkout, 'npm', 'ci', '--ignore-scripts', '--no-audit', '--no-fund', '--prefer-offline');
   run(checkout, 'npm', 'run', 'build:bin');
-  const manifests = (...args: string[]): string =>
-    run(checkout, 'node', 'dist/bin/keelson.js', 'manifests', `--image=${releaseImage.name}`, ...args);
+  const keelson = (...args: string[]): string => run(checkout, 'node', 'dist/bin/keelson.js', ...args);
+  const manifests = (...args: string[]): string => keelson('manifests', `--image=${releaseImage.name}`, ...args);
+  for (const file of ['caches.ts', 'caches-main.ts'])
+    cpSync(join(repository, 'test/node/fixtures', file), join(checkout, file));
+  keelson('build', 'caches-main.ts', '--conditions=keelson-source');
   manifests('keelson-bindings', `--out=${releaseManifests}/bindings`);
   manifests('examples/site/dist/main.js', '--command=/app/site.mjs', `--out=${releaseManifests}/site`);
+  manifests('dist/caches-main.mjs', '--command=/app/caches.mjs', `--out=${releaseManifests}/caches`);
+  cpSync(join(checkout, 'dist/caches-main.mjs'), join(context, 'caches.mjs'));
   cpSync(join(checkout, 'dist/bin/keelson-bindings.js'), join(context, 'bindings.mjs'));
   cpSync(join(checkout, 'examples/site/dist/main.js'), join(context, 'site.mjs'));
   rmSync(checkout, { recursive: true });
