@@ -1,5 +1,6 @@
 // A program that converts, from the first release to this commit, by the steps of the changelog.
-import { expect, it } from 'vitest';
+import { EndpointSlice } from '@keelson/kube/kinds';
+import { expect, it, onTestFinished } from 'vitest';
 import { stepsIn } from '../support/index.js';
 import { conversionTraffic } from './support/conversions.js';
 import { fixturesImage, releaseImage, releaseManifests } from './support/images.js';
@@ -7,12 +8,27 @@ import { SYSTEM, useNode } from './support/use-node.js';
 
 const admin = useNode(releaseImage, fixturesImage);
 
+/** The API server keeps its connection to a Pod that has left the Service, so traffic alone would not show a gap. */
+async function watchReadyEndpoints(service: string) {
+  const selector = { matchLabels: { 'kubernetes.io/service-name': service } };
+  const slices = admin.cluster.informer(EndpointSlice, { namespace: SYSTEM, selector });
+  onTestFinished(() => slices.stop());
+  const counts = new Set();
+  slices.changes.subscribe(() => {
+    const endpoints = slices.list().flatMap((slice) => slice.endpoints ?? []);
+    counts.add(endpoints.filter(({ conditions }) => conditions.ready).length);
+  });
+  await slices.start();
+  return counts;
+}
+
 it('fails no conversion while that moves to a Deployment of its own', async () => {
   const folder = await admin.manifestsOf('test/node/fixtures/caches.ts', 'caches');
   await admin.shell(`kubectl apply -k ${releaseManifests}/caches`);
   await admin.rolledOut(SYSTEM, 'caches');
   const traffic = await conversionTraffic(admin, 'default');
   await traffic.flows();
+  const readyEndpoints = await watchReadyEndpoints('caches-startup');
 
   const protect = await stepsIn('CHANGELOG.md', 'First, protect the namespace and the CRDs', 1);
   await admin.shell(protect.replaceAll('config/', `${folder}/`));
@@ -27,4 +43,6 @@ it('fails no conversion while that moves to a Deployment of its own', async () =
     .not.toContain(releaseImage.name);
   await traffic.flows();
   expect(traffic.failures).toEqual([]);
+  expect(readyEndpoints).toContain(2);
+  expect(readyEndpoints).not.toContain(0);
 });
