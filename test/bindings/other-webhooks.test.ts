@@ -14,13 +14,13 @@ import {
   type Workload,
 } from './fixtures/mutations.js';
 import { binding, deployment, job, labelled, secret } from './fixtures/objects.js';
-import { behind, positions, startOtherWebhooks, type Position } from './fixtures/other-webhooks.js';
+import { behind, positions, startOtherWebhooks, type OtherWebhooks, type Position } from './fixtures/other-webhooks.js';
 import { KnativeService } from './fixtures/workloads.js';
 import { hasProxy, Space, World } from './fixtures/world.js';
 
 let world: World;
 let app: InstalledProgram;
-let others: { close(): void };
+let others: OtherWebhooks;
 
 beforeAll(async () => {
   world = await World.start({ audit: false, controllers: ['clusterrole-aggregation'] });
@@ -270,6 +270,28 @@ it.for(['before-reinvoked', 'after', 'after-reinvoked'] as const)(
     });
   },
 );
+
+it('lets a webhook that is called only once see the proxy of a binding that is edited between our two calls', async () => {
+  const space = await spaceBehind(['registry-rewriter'], 'after');
+  await space.create(deployment('orders', chosen));
+  await space.create(binding('db', labelled(chosen)));
+  await allBound(space, 1, [GoogleCloudSQLBinding]);
+  const edit = (database) =>
+    space.patch(GoogleCloudSQLBinding, 'db', { spec: { instance: `shop:europe-west1:${database}` } });
+  const probe = { ...deployment('probe'), metadata: { namespace: space.name, name: 'probe', labels: chosen } };
+  const admitted = () => world.cluster.client(Deployment).create(probe, { dryRun: true });
+
+  const editedAgain = others.duringNextCall(space.name, async () => {
+    await edit('third');
+    await eventually(async () => expect(JSON.stringify(proxyOf(await admitted()))).toContain('third'));
+  });
+  await Promise.all([edit('second'), editedAgain]);
+  await allBound(space, 1, [GoogleCloudSQLBinding]);
+
+  const proxy = proxyOf(await space.get(Deployment, 'orders'));
+  expect(JSON.stringify(proxy)).toContain('third');
+  expect(proxy.image).toMatch(/^mirror\.example\//);
+});
 
 it('binds by patches beside other webhooks where ours is not called, and undoes only an edit by hand', async () => {
   const space = new Space(world, 'kube-system');

@@ -103,7 +103,7 @@ it('applies the patch in a touch while it is behind, but only for the stored ver
 
 describe('the second call for a touch', () => {
   const stamped = (object) => ({ ...object, metadata: { ...object.metadata, labels: { stamp: '1' } } });
-  const views = [[], [revision(1)], [revision(2)], [revision(3, { deleting: true })]];
+  const views = [[], [revision(1)], [revision(2)], [revision(3)], [revision(3, { deleting: true })]];
   const again = (seen, object, old) =>
     new WorkloadAdmission(new Replica(...seen).catalog, new ManualClock()).admit(object, {
       old,
@@ -117,6 +117,7 @@ describe('the second call for a touch', () => {
     for (const [old, decided] of [
       [workload(), second],
       [first, second],
+      [first, first],
       [second, workload()],
     ]) {
       for (const seen of views) expect(await again(seen, stamped(decided), old)).toEqual(stamped(decided));
@@ -127,6 +128,9 @@ describe('the second call for a touch', () => {
     const injected = structuredClone(await boundAt(2));
     injected.spec.template.spec.containers.unshift({ name: 'mesh' });
     expect(versionIn(await again([revision(2)], injected, workload()))).toBe('2');
+    expect(await again([revision(3)], injected, workload())).toMatchObject({
+      spec: { template: { spec: injected.spec.template.spec } },
+    });
   });
 });
 

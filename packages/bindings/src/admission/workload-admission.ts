@@ -1,6 +1,6 @@
 import { sleep, type Clock, type Frozen, type KubeObject } from '@keelson/kube';
 import type { AdmissionRequest } from '@keelson/webhook';
-import { bind, readRecord, type RecordedBinding, type WorkloadShape } from '../bind/index.js';
+import { bind, hasSameEntries, readRecord, type RecordedBinding, type WorkloadShape } from '../bind/index.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { CatalogEntry } from '../catalog/catalog-entry.js';
 import { shouldKeep } from '../catalog/keep.js';
@@ -75,14 +75,20 @@ export class WorkloadAdmission {
 
   /**
    * The second call for a touch. The first has decided which bindings the workload has, perhaps on a replica that knows
-   * more than this one. What is left is to bind the containers that other webhooks have added since.
+   * more or less than this one. What is left is to bind the containers that other webhooks have added since. A later
+   * version of a binding is left to the next touch, because webhooks that are not called again would miss its entries.
    */
   #readmit(namespace: string, object: Workload, old: Workload, shape: WorkloadShape | undefined): Workload {
     const decided = readRecord(object).bindings;
     const entries = this.#catalog
       .selecting(namespace, object)
       .filter((entry) => decided.some(({ id, revision }) => id === entry.id && revision?.uid === entry.revision?.uid));
-    return bind(object, entries, { previous: old, live: true, shape, keep: () => true }).workload;
+    const options = { previous: old, live: true, shape, keep: () => true };
+    const { workload, outcomes } = bind(object, entries, options);
+    const asDecided = entries.filter(
+      ({ id }) => outcomes.get(id)?.state !== 'bound' || hasSameEntries(id, object, workload),
+    );
+    return asDecided.length === entries.length ? workload : bind(object, asDecided, options).workload;
   }
 
   /**

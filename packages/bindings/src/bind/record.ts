@@ -1,4 +1,4 @@
-import { controllerOf, isRecord, ownValue, type Frozen, type KubeObject } from '@keelson/kube';
+import { controllerOf, isRecord, jsonEqual, ownValue, type Frozen, type KubeObject } from '@keelson/kube';
 import type { z } from 'zod';
 import { formatVersion, ledgerSchema, recordSchema, type BindingRecord, type Ledger } from './format.js';
 import { parseJson } from './json.js';
@@ -42,6 +42,16 @@ export function readRecord(workload: Frozen<KubeObject>): { bindings: RecordedBi
     .filter((id) => id !== standInId)
     .sort();
   return { bindings: ids.map((id) => ({ id, revision: ownValue(ledger?.revisions, id) })) };
+}
+
+/** Whether two states of a workload record the same for a binding, apart from containers that only one of them has. */
+export function hasSameEntries(id: string, before: Frozen<KubeObject>, after: Frozen<KubeObject>): boolean {
+  const ledgers = [before, after].map((workload) => readStored(workload).ledger);
+  const isInBoth = (container: string): boolean => ledgers.every((ledger) => ledger?.containers.includes(container));
+  const [first, second] = ledgers.map((ledger) =>
+    ownValue(ledger?.bindings, id)?.filter(([, , , container]) => container === undefined || isInBoth(container)),
+  );
+  return jsonEqual(first, second);
 }
 
 const makers = new Map([
