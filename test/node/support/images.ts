@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { createHash } from 'node:crypto';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { KeelsonError } from '@keelson/kube';
 import { buildImage } from '@keelson/testing';
 import { run, write } from '../../../scripts/install/shell.js';
@@ -10,6 +11,13 @@ import { bundled } from '../../support/bundled.js';
 
 const RELEASE = '76fe9dd';
 const folder = join(repository, '.cache/node');
+
+/** The program that is built with the release. Its digest names the release's folder, so an edit leads to a new build. */
+const CACHES_SOURCES = ['caches.ts', 'caches-main.ts'].map((file) => join(repository, 'test/node/fixtures', file));
+const digest = createHash('sha256')
+  .update(CACHES_SOURCES.map((file) => readFileSync(file, 'utf8')).join(''))
+  .digest('hex');
+const releaseFolder = join(folder, `${RELEASE}-${digest.slice(0, 8)}`);
 
 export interface Image {
   readonly name: string;
@@ -24,9 +32,9 @@ export const keelsonImage: Image = {
 /** The programs of `fixtures/`, and the Site controller, in `/app`. Its entry point stands in for the Cloud SQL proxy. */
 export const fixturesImage: Image = { name: 'fixtures:1', archive: join(folder, 'fixtures.tar') };
 /** `keelson-bindings`, `/app/site.mjs` and `/app/caches.mjs`, all built with the first release. */
-export const releaseImage: Image = { name: `keelson:${RELEASE}`, archive: join(folder, RELEASE, 'image.tar') };
+export const releaseImage: Image = { name: `keelson:${RELEASE}`, archive: join(releaseFolder, 'image.tar') };
 /** The first release's manifests for that image, in the folders `bindings`, `site` and `caches`. */
-export const releaseManifests: string = join(folder, RELEASE, 'config');
+export const releaseManifests: string = join(releaseFolder, 'config');
 
 /** `valkey-server` and `valkey-cli`, from conda-forge. */
 export const valkeyImage: Image = { name: 'valkey:9', archive: join(folder, 'valkey.tar') };
@@ -78,17 +86,15 @@ function checkOutRelease(checkout: string): void {
   run(checkout, 'tar', '--extract', '--file=source.tar');
 }
 
-/** A commit never changes, so this is built once. */
 async function buildRelease(): Promise<void> {
   if (existsSync(releaseImage.archive)) return;
-  const [checkout, context] = [join(folder, RELEASE, 'source'), join(folder, RELEASE, 'files')];
+  const [checkout, context] = [join(releaseFolder, 'source'), join(releaseFolder, 'files')];
   checkOutRelease(checkout);
   run(checkout, 'npm', 'ci', '--ignore-scripts', '--no-audit', '--no-fund', '--prefer-offline');
   run(checkout, 'npm', 'run', 'build:bin');
   const keelson = (...args: string[]): string => run(checkout, 'node', 'dist/bin/keelson.js', ...args);
   const manifests = (...args: string[]): string => keelson('manifests', `--image=${releaseImage.name}`, ...args);
-  for (const file of ['caches.ts', 'caches-main.ts'])
-    cpSync(join(repository, 'test/node/fixtures', file), join(checkout, file));
+  for (const file of CACHES_SOURCES) cpSync(file, join(checkout, basename(file)));
   keelson('build', 'caches-main.ts', '--conditions=keelson-source');
   manifests('keelson-bindings', `--out=${releaseManifests}/bindings`);
   manifests('examples/site/dist/main.js', '--command=/app/site.mjs', `--out=${releaseManifests}/site`);
