@@ -8,7 +8,10 @@ import { SYSTEM, useNode } from './support/use-node.js';
 
 const admin = useNode(releaseImage, fixturesImage);
 
-/** The API server keeps its connection to a Pod that has left the Service, so traffic alone would not show a gap. */
+/**
+ * Collects each number of ready endpoints that a Service has from now on. Requests alone would not show a moment with
+ * none, because the API server keeps its connection to a Pod that has left the Service.
+ */
 async function watchReadyEndpoints(service: string) {
   const selector = { matchLabels: { 'kubernetes.io/service-name': service } };
   const slices = admin.cluster.informer(EndpointSlice, { namespace: SYSTEM, selector });
@@ -22,7 +25,7 @@ async function watchReadyEndpoints(service: string) {
   return counts;
 }
 
-it('fails no conversion while that moves to a Deployment of its own', async () => {
+it('fails no conversion while the webhook moves to a Deployment of its own', async () => {
   const folder = await admin.manifestsOf('test/node/fixtures/caches.ts', 'caches');
   await admin.shell(`kubectl apply -k ${releaseManifests}/caches`);
   await admin.rolledOut(SYSTEM, 'caches');
